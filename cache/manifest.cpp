@@ -1,0 +1,16 @@
+#include "cache/manifest.hpp"
+
+namespace kjit {
+
+Digest result_key(const Digest& job_key, const Candidate& candidate) {
+  return candidate.is_unconditional() ? job_key : hash_fields(job_key, candidate);
+}
+
+void add_candidate(Manifest& manifest, const Candidate& candidate) {
+  constexpr std::size_t most = 64;
+  std::erase(manifest, candidate);
+  manifest.insert(manifest.begin(), candidate);
+  if (manifest.size() > most) manifest.resize(most);
+}
+
+}  // namespace kjit

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kjit {
+
+/// A kernel's name with one spacing: ` &k < int ,4 >` gives `k<int, 4>`. Throws ArgumentError for
+/// text that could be more than one expression when pasted into source.
+std::string normalise_name_expression(std::string_view text);
+
+/// `ns::k` for `ns::k<int, 4>`.
+std::string_view template_name(std::string_view expression);
+
+}  // namespace kjit

@@ -1,0 +1,126 @@
+#include "compiler/artifact/ptx.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kjit {
+namespace {
+
+/// Splits PTX into words and punctuation, without comments.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  /// Empty at the end.
+  std::string_view next() {
+    skip_blanks();
+    std::size_t size = std::min<std::size_t>(1, rest_.size());
+    if (rest_.starts_with('"')) {
+      size = std::min(rest_.find_first_of("\"\n", 1), rest_.size() - 1) + 1;
+    } else if (size > 0 && (in_word(rest_[0]) || rest_[0] == '.')) {
+      while (size < rest_.size() && in_word(rest_[size])) ++size;
+    }
+    const std::string_view token = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return token;
+  }
+
+  std::string_view expect() {
+    const std::string_view token = next();
+    if (token.empty()) fail<LoadError>("the PTX is cut short");
+    return token;
+  }
+
+ private:
+  static bool in_word(char c) { return is_identifier_character(c) || c == '$' || c == '%'; }
+
+  void skip_blanks() {
+    while (!rest_.empty()) {
+      std::size_t size = 1;
+      if (rest_.starts_with("//")) {
+        size = std::min(rest_.find_first_of("\r\n"), rest_.size());
+      } else if (rest_.starts_with("/*")) {
+        size = std::min(rest_.find("*/", 2), rest_.size() - 2) + 2;
+      } else if (std::string_view(" \t\r\n").find(rest_[0]) == std::string_view::npos) {
+        return;
+      }
+      rest_.remove_prefix(size);
+    }
+  }
+
+  std::string_view rest_;
+};
+
+/// The number that `text` starts with; 0 if none, or if it is too large to be a size.
+std::size_t number(std::string_view text) {
+  std::uint16_t value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+/// Reads `( .param .align 8 .b8 name[24], .param .u64 .ptr .align 1 other )`, after the `(`.
+std::vector<PtxKernel::Slot> read_parameters(Scanner& in) {
+  std::vector<PtxKernel::Slot> slots;
+  bool is_pointer = false;
+  for (std::string_view token = in.expect(); token != ")"; token = in.expect()) {
+    if (token == ".param") {
+      slots.emplace_back();
+      is_pointer = false;
+    }
+    if (slots.empty())
+      fail<LoadError>("the PTX has '{}' where a parameter should be", printable(token));
+    PtxKernel::Slot& slot = slots.back();
+    if (token == ".ptr") {
+      is_pointer = true;
+    } else if (token == ".align") {
+      const std::size_t alignment = number(in.expect());
+      if (!is_pointer) slot.alignment = alignment;
+    } else if (token == "[") {
+      slot.size *= number(in.expect());
+    } else if (token.size() > 2 && token[0] == '.' && number(token.substr(2)) >= 8) {
+      slot.size = number(token.substr(2)) / 8;
+      slot.alignment = std::max(slot.alignment, slot.size);
+    }
+  }
+  return slots;
+}
+
+void read_header(Scanner& in, Ptx& ptx) {
+  if (in.next() != ".version") fail<LoadError>("it is not PTX: there is no .version directive");
+  const std::size_t major = number(in.expect());
+  ptx.version = static_cast<int>((major * 10) + number(in.expect().substr(1)));
+  if (in.expect() != ".target") fail<LoadError>("the PTX has no .target directive");
+  ptx.target = in.expect();
+}
+
+}  // namespace
+
+Ptx read_ptx(std::string_view text) {
+  Scanner in(text);
+  Ptx ptx;
+  read_header(in, ptx);
+  std::optional<PtxKernel> pending;  // Until a body shows that it is no mere declaration.
+  long depth = 0;
+  for (std::string_view token = in.next(); !token.empty(); token = in.next()) {
+    if (token == "{" && depth++ == 0 && pending)
+      ptx.kernels.push_back(*std::exchange(pending, std::nullopt));
+    if (token == "}") --depth;
+    if (depth != 0) continue;
+    if (token == ".entry") pending = PtxKernel{.symbol = std::string(in.expect())};
+    if (token == "(" && pending) pending->parameters = read_parameters(in);
+    if (token == ".pragma") {
+      while (in.expect() != ";") {
+      }
+    }
+    if (token == ";") pending.reset();
+  }
+  if (depth != 0 || pending) fail<LoadError>("the PTX is cut short");
+  return ptx;
+}
+
+}  // namespace kjit

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/artifact/artifact.hpp"
+#include "kjit/error.hpp"
+#include "support/hash.hpp"
+#include "support/rooted_path.hpp"
+
+// What the library and kjit-worker say to each other.
+namespace kjit {
+
+/// A source with all that decides its meaning, but for the files on disk.
+struct Source {
+  std::string name;  ///< A file name with no folder, or the name of a text.
+  std::string text;
+  std::map<std::string, std::string> defines;
+  std::map<std::string, std::string> headers;
+  std::vector<std::string> flags;
+  std::vector<std::string> name_expressions;
+
+  static auto fields(auto& self) {
+    return std::tie(self.name, self.text, self.defines, self.headers, self.flags,
+                    self.name_expressions);
+  }
+};
+
+/// A pure function of itself, the compilers and the files that it reads.
+struct Job {
+  enum class Kind : std::uint8_t {
+    lower,           ///< Dialect to Lowered.
+    build_cuda,      ///< CUDA to an Artifact.
+    build_host,      ///< Generated C++ to an Artifact for this CPU.
+    describe_nvrtc,  ///< To an NvrtcDescription.
+  };
+
+  Kind kind = Kind::lower;
+  Source source;
+  std::string target;
+  /// The entry points of generated code. For plain CUDA the worker finds them.
+  std::vector<EntryPoint> entries;
+
+  bool needs_nvrtc() const { return kind == Kind::build_cuda || kind == Kind::describe_nvrtc; }
+  bool is_build() const { return kind == Kind::build_cuda || kind == Kind::build_host; }
+
+  static auto fields(auto& self) {
+    return std::tie(self.kind, self.source, self.target, self.entries);
+  }
+};
+
+struct NvrtcDescription {
+  std::string version;
+  std::vector<int> architectures;
+
+  static auto fields(auto& self) { return std::tie(self.version, self.architectures); }
+};
+
+/// Files by absolute path. One that was looked for in vain has no bytes.
+using FileSet = std::map<std::string, std::optional<std::string>>;
+
+/// Where NVRTC and its headers are.
+struct ToolkitPaths {
+  std::string nvrtc;
+  std::vector<std::string> include_dirs;
+
+  static auto fields(auto& self) { return std::tie(self.nvrtc, self.include_dirs); }
+};
+
+/// A job, and where things are on this machine.
+struct Request {
+  Job job;
+  Roots roots;
+  /// Files that the compiler must see as given here, whatever is on disk now.
+  FileSet known_files;
+  ToolkitPaths toolkit;
+
+  static auto fields(auto& self) {
+    return std::tie(self.job, self.roots, self.known_files, self.toolkit);
+  }
+};
+
+template <>
+struct Codec<SourceLocation> : FieldsCodec<SourceLocation, Codec<SourceLocation>> {
+  static auto fields(auto& self) {
+    return std::tie(self.file, self.line, self.column, self.source_line);
+  }
+};
+
+struct Response {
+  bool failed = false;
+  /// The encoded result, or the log of a failure.
+  std::string payload;
+  SourceLocation error_location;
+  /// Each of the user's files that the job looked for, with the very bytes that it saw.
+  FileSet files;
+  /// False when the result depends on the clock.
+  bool repeatable = true;
+  /// The build IDs of what ran: either file may have been replaced since the key was made.
+  Digest worker_id;
+  Digest nvrtc_id;
+
+  static auto fields(auto& self) {
+    return std::tie(self.failed, self.payload, self.error_location, self.files, self.repeatable,
+                    self.worker_id, self.nvrtc_id);
+  }
+};
+
+}  // namespace kjit

@@ -1,0 +1,43 @@
+#include "compiler/artifact/target.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
+namespace kjit {
+
+Target::Target(std::string_view name) {
+  if (name == "cpu") return;
+  kind_ = name.starts_with("sm_") ? Kind::cubin : Kind::ptx;
+  std::string_view rest = name.substr(name.find('_') + 1);
+  if (rest.ends_with('a') || rest.ends_with('f')) {
+    suffix_ = rest.back();
+    rest.remove_suffix(1);
+  }
+  std::from_chars(rest.data(), rest.data() + rest.size(), architecture_);
+  if (architecture_ < 10 || this->name() != name) {
+    fail<ArgumentError>("'{}' is not a target: write cpu, or one like sm_90, sm_90a or compute_80",
+                        printable(name));
+  }
+}
+
+std::string Target::name() const {
+  if (kind_ == Kind::cpu) return "cpu";
+  std::string text = fmt::format("{}_{}", kind_ == Kind::cubin ? "sm" : "compute", architecture_);
+  if (suffix_ != 0) text += suffix_;
+  return text;
+}
+
+std::optional<Target> best_target(int capability, std::span<const int> supported) {
+  int best = 0;
+  for (const int architecture : supported) {
+    if (architecture <= capability) best = std::max(best, architecture);
+  }
+  if (best == 0) return std::nullopt;
+  const bool same_major = best / 10 == capability / 10;
+  return Target(fmt::format("{}_{}", same_major ? "sm" : "compute", best));
+}
+
+}  // namespace kjit

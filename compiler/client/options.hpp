@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+
+#include "compiler/artifact/request.hpp"
+#include "kjit/compile_options.hpp"
+
+namespace kjit {
+
+/// A source and its options, checked, and in the one form that keys and compilers see.
+struct Input {
+  Source source;
+  Roots roots;
+  bool specialize = true;
+};
+
+/// `file` is where `text` was read from; for a source given as text it is a bare default name.
+/// Throws ArgumentError.
+Input make_input(std::string text, const std::filesystem::path& file,
+                 const CompileOptions& options);
+
+}  // namespace kjit

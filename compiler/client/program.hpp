@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/client/options.hpp"
+#include "kjit/compile_report.hpp"
+#include "kjit/target.hpp"
+
+namespace kjit {
+
+/// One entry point of an artifact.
+struct Code {
+  std::shared_ptr<const Artifact> artifact;
+  const EntryPoint* entry = nullptr;
+};
+
+struct Built {
+  std::shared_ptr<const Artifact> artifact;
+  /// False if it came from the cache.
+  bool ran = false;
+
+  CompileReport report() const;
+};
+
+/// Where a module's artifacts come from. It knows no device, keeps what it has built, and is safe
+/// to share between threads. Kernel names are normalised. Members throw CompileError, and
+/// ArgumentError for a kernel that is not there.
+class Program {
+ public:
+  Program() = default;
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  virtual ~Program() = default;
+
+  /// What errors call it.
+  virtual std::string name() const = 0;
+
+  /// Dialect kernels take an extent, run on the CPU too, and have one signature for all targets.
+  virtual bool is_dialect() const = 0;
+
+  /// The variants that launches may use, the general one first.
+  virtual std::vector<Variant> variants(const Signature& /*kernel*/) const {
+    return {Variant::general};
+  }
+
+  /// What to ask for on a GPU of this capability (90 for 9.0).
+  virtual Target target_for(int capability);
+
+  /// Builds every plain or declared kernel.
+  virtual CompileReport compile(const Target& target) { return whole(target).report(); }
+
+  /// The kernel's signature on `target`; with none given, on any that will do.
+  virtual Signature signature(const std::string& kernel, const std::optional<Target>& target) = 0;
+
+  /// Throws if the kernel is known not to be there.
+  virtual void check_kernel(const std::string& kernel, const std::optional<Target>& target) {
+    signature(kernel, target);
+  }
+
+  virtual Code code(const std::string& kernel, Variant variant, const Target& target) = 0;
+
+  /// One binary that holds every plain or declared kernel.
+  virtual Built whole(const Target& target) = 0;
+
+  /// The CUDA source of one kernel, or of all when `kernel` is empty.
+  virtual std::string emit(const std::string& kernel) = 0;
+
+ protected:
+  [[noreturn]] void refuse_unknown(const std::string& kernel,
+                                   const std::vector<std::string>& known) const;
+};
+
+std::shared_ptr<Program> make_dialect_program(Input input);
+std::shared_ptr<Program> make_cuda_program(Input input);
+
+}  // namespace kjit

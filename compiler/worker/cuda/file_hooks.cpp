@@ -1,0 +1,87 @@
+#include "compiler/worker/cuda/file_hooks.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+namespace kjit {
+namespace {
+
+SourceFiles* active_files = nullptr;
+const std::vector<std::string>* active_toolkit_dirs = nullptr;
+
+bool is_ours(std::string_view path) {
+  if (active_files == nullptr || path.starts_with("/proc/") || path.starts_with("/sys/"))
+    return false;
+  return std::ranges::none_of(*active_toolkit_dirs, [&](const std::string& folder) {
+    return path.starts_with(folder) && path.substr(folder.size()).starts_with('/');
+  });
+}
+
+/// Runs with the hooks off, as SourceFiles uses libc too.
+template <class Function>
+auto unhooked(Function function) {
+  SourceFiles* files = std::exchange(active_files, nullptr);
+  auto result = function(*files);
+  active_files = files;
+  return result;
+}
+
+const std::string* find(const char* path) {
+  const std::string* text = unhooked([&](SourceFiles& files) { return files.find(path); });
+  if (text == nullptr) errno = ENOENT;
+  return text;
+}
+
+FILE* open_file(const char* path, const char* mode) {
+  static const auto real = reinterpret_cast<decltype(&fopen)>(::dlsym(RTLD_NEXT, "fopen"));
+  if (mode[0] != 'r' || !is_ours(path)) return real(path, mode);
+  const std::string* text = find(path);
+  if (text == nullptr) return nullptr;
+  return text->empty() ? real("/dev/null", mode)
+                       : ::fmemopen(const_cast<char*>(text->data()), text->size(), "r");
+}
+
+int stat_file(const char* path, struct stat* status) {
+  if (!is_ours(path)) return ::fstatat(AT_FDCWD, path, status, 0);
+  *status = {};
+  status->st_dev = 1;
+  // NVRTC looks at the folder of the main source, which is no dependency.
+  if (active_files->main_path().starts_with(std::string(path) + '/')) {
+    status->st_mode = S_IFDIR | 0555;
+    status->st_ino = hash_bytes(path).high;
+    return 0;
+  }
+  const std::string* text = find(path);
+  if (text == nullptr) return -1;
+  status->st_mode = S_IFREG | 0444;
+  status->st_ino = unhooked([&](SourceFiles&) { return SourceFiles::identity(path); });
+  status->st_size = static_cast<off_t>(text->size());
+  return 0;
+}
+
+}  // namespace
+
+FileHooks::FileHooks(SourceFiles& files, const std::vector<std::string>& toolkit_dirs) {
+  active_files = &files;
+  active_toolkit_dirs = &toolkit_dirs;
+}
+
+FileHooks::~FileHooks() { active_files = nullptr; }
+
+}  // namespace kjit
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,readability-identifier-naming)
+#pragma GCC visibility push(default)
+extern "C" {
+FILE* fopen(const char* path, const char* mode) { return kjit::open_file(path, mode); }
+FILE* fopen64(const char* path, const char* mode) { return kjit::open_file(path, mode); }
+int stat(const char* path, struct stat* status) noexcept { return kjit::stat_file(path, status); }
+int __xstat(int, const char* path, struct stat* status) { return kjit::stat_file(path, status); }
+}
+#pragma GCC visibility pop
+// NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,readability-identifier-naming)

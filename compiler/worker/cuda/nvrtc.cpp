@@ -1,0 +1,98 @@
+#include "compiler/worker/cuda/nvrtc.hpp"
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "support/build_id.hpp"
+#include "support/fail.hpp"
+
+#define NVRTC(name) find<decltype(name)>(#name)
+
+namespace kjit {
+
+template <class Function>
+Function* Nvrtc::find(const char* name) const {
+  void* symbol = ::dlsym(library_, name);
+  if (symbol == nullptr)
+    fail<CompileError>("{} has no {}: kjit needs NVRTC 12.4 or later", path_, name);
+  return reinterpret_cast<Function*>(symbol);
+}
+
+const Nvrtc& Nvrtc::at(const std::string& path) {
+  static std::map<std::string, Nvrtc> loaded;
+  const auto found = loaded.find(path);
+  return (found != loaded.end() ? found : loaded.emplace(path, Nvrtc(path)).first)->second;
+}
+
+Nvrtc::Nvrtc(std::string path)
+    : path_(std::move(path)),
+      id_(build_id(path_)),
+      library_(::dlopen(path_.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
+  if (library_ == nullptr) fail<CompileError>("cannot load NVRTC: {}", ::dlerror());
+  NVRTC(nvrtcVersion)(&major_, &minor_);
+  // NVRTC opens this by name and has no run path; a library already loaded satisfies it.
+  const auto builtins = std::filesystem::path(path_).replace_filename(
+      fmt::format("libnvrtc-builtins.so.{}.{}", major_, minor_));
+  ::dlopen(builtins.c_str(), RTLD_LAZY | RTLD_LOCAL);
+}
+
+NvrtcDescription Nvrtc::describe() const {
+  int count = 0;
+  NVRTC(nvrtcGetNumSupportedArchs)(&count);
+  NvrtcDescription description{fmt::format("{}.{}", major_, minor_),
+                               std::vector<int>(static_cast<std::size_t>(count))};
+  NVRTC(nvrtcGetSupportedArchs)(description.architectures.data());
+  return description;
+}
+
+Nvrtc::Output Nvrtc::compile(const Input& input) const {
+  const auto describe_failure = [&](nvrtcResult result) {
+    return fmt::format("NVRTC {}.{} ({}) failed with {}", major_, minor_, path_,
+                       NVRTC(nvrtcGetErrorString)(result));
+  };
+  const auto check = [&](nvrtcResult result) {
+    if (result != NVRTC_SUCCESS) throw CompileError(describe_failure(result));
+  };
+  nvrtcProgram program = nullptr;
+  check(NVRTC(nvrtcCreateProgram)(&program, input.text.c_str(), input.name.c_str(), 0, nullptr,
+                                  nullptr));
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
+      &program, NVRTC(nvrtcDestroyProgram));
+  for (const std::string& expression : input.name_expressions)
+    check(NVRTC(nvrtcAddNameExpression)(program, expression.c_str()));
+
+  std::vector<const char*> options;
+  // Otherwise NVRTC initialises the driver, and keeps a cache of its own.
+  if (std::pair(major_, minor_) >= std::pair(12, 9)) options.push_back("-no-cache");
+  for (const std::string& option : input.options) options.push_back(option.c_str());
+  const nvrtcResult result =
+      NVRTC(nvrtcCompileProgram)(program, static_cast<int>(options.size()), options.data());
+
+  const auto fetch = [&](auto get_size, auto get, bool is_text) {
+    std::size_t size = 0;
+    check(get_size(program, &size));
+    std::string bytes(size, '\0');
+    if (size > 0) check(get(program, bytes.data()));
+    if (is_text && size > 0) bytes.pop_back();
+    return bytes;
+  };
+  Output output{.succeeded = result == NVRTC_SUCCESS,
+                .log = fetch(NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog), true)};
+  if (!output.succeeded) {
+    if (result != NVRTC_ERROR_COMPILATION) output.log += describe_failure(result);
+    return output;
+  }
+  output.ptx = fetch(NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX), true);
+  output.cubin = fetch(NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN), false);
+  for (const std::string& expression : input.name_expressions) {
+    const char* symbol = nullptr;
+    check(NVRTC(nvrtcGetLoweredName)(program, expression.c_str(), &symbol));
+    output.lowered_names[expression] = symbol;
+  }
+  return output;
+}
+
+}  // namespace kjit

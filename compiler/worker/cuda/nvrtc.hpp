@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compiler/artifact/request.hpp"
+
+namespace kjit {
+
+/// The NVRTC library. Every member throws CompileError when it cannot be used.
+class Nvrtc {
+ public:
+  /// The library at `path`, loaded on first use and kept.
+  static const Nvrtc& at(const std::string& path);
+
+  struct Input {
+    std::string name;
+    std::string text;
+    std::vector<std::string> options;
+    std::vector<std::string> name_expressions;
+  };
+
+  struct Output {
+    bool succeeded = false;
+    std::string log;
+    std::string ptx;
+    std::string cubin;
+    /// Symbols, by name expression.
+    std::map<std::string, std::string> lowered_names;
+  };
+
+  Output compile(const Input& input) const;
+  NvrtcDescription describe() const;
+  const Digest& id() const { return id_; }
+
+ private:
+  explicit Nvrtc(std::string path);
+
+  template <class Function>
+  Function* find(const char* name) const;
+
+  std::string path_;
+  Digest id_;
+  void* library_;
+  int major_ = 0;
+  int minor_ = 0;
+};
+
+}  // namespace kjit

@@ -1,0 +1,48 @@
+#include "compiler/worker/cuda/reflection.hpp"
+
+#include <charconv>
+
+#include "compiler/artifact/demangle.hpp"
+#include "support/fail.hpp"
+
+namespace kjit {
+namespace {
+
+/// `item` is `__kjit_item<CODEull, TYPE>`.
+Parameter read_item(std::string_view item) {
+  const std::vector<std::string> parts = template_arguments(item);
+  std::uint64_t code = 0;
+  std::from_chars(parts.at(0).data(), parts[0].data() + parts[0].size(), code);
+  const auto kind = static_cast<DType::Kind>(code & 15U);
+  const bool is_pointer = (code & 16U) != 0;
+  const std::size_t size = code >> 32;
+
+  Parameter parameter{.type = west_const(parts.at(1)),
+                      .kind = is_pointer ? Parameter::Kind::pointer : Parameter::Kind::value,
+                      .writable = is_pointer && (code & 32U) == 0};
+  if (kind == DType::Kind::opaque) {
+    parameter.dtype =
+        cuda_number_type(parameter.type).value_or(DType::opaque(size, (code >> 8) & 0xffffffU));
+  } else if (kind != DType::Kind::none) {
+    parameter.dtype = DType::number(kind, size);
+  }
+  return parameter;
+}
+
+}  // namespace
+
+std::string probe_for(std::string_view address) {
+  return fmt::format("&__kjit_probe<__kjit_describe<decltype({})>::type>", address);
+}
+
+std::vector<Parameter> read_probe(const std::string& symbol) {
+  const std::optional<Demangled> probe = demangle(symbol);
+  if (!probe) fail<CompileError>("cannot read a kernel's parameter types from {}", symbol);
+  std::vector<Parameter> parameters;
+  for (const std::string& item : template_arguments(template_arguments(probe->name).at(0))) {
+    parameters.push_back(read_item(item));
+  }
+  return parameters;
+}
+
+}  // namespace kjit

@@ -1,0 +1,171 @@
+#include "compiler/worker/frontend/calls.hpp"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/DeclTemplate.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
+#include <fmt/core.h>
+
+#include "compiler/worker/frontend/diagnostics.hpp"
+
+namespace kjit {
+namespace {
+
+using namespace clang;
+
+/// Gathers the calls in one function's own code.
+class Collector {
+ public:
+  explicit Collector(ASTContext& context) : context_(&context) {}
+
+  std::vector<CallGraph::Call> collect(const FunctionDecl& function) {
+    if (const auto* constructor = dyn_cast<CXXConstructorDecl>(&function)) {
+      for (const CXXCtorInitializer* member : constructor->inits()) visit(member->getInit());
+    }
+    if (const auto* destructor = dyn_cast<CXXDestructorDecl>(&function)) {
+      const CXXRecordDecl* record = destructor->getParent();
+      for (const FieldDecl* field : record->fields())
+        destroy(field->getType(), field->getLocation());
+      for (const CXXBaseSpecifier& base : record->bases())
+        destroy(base.getType(), base.getBeginLoc());
+    }
+    visit(function.getBody());
+    return std::move(calls_);
+  }
+
+ private:
+  void add(const FunctionDecl* callee, clang::SourceLocation location) {
+    if (callee == nullptr || callee->isTrivial() || callee->isImmediateFunction()) return;
+    const FunctionDecl* definition = callee->getDefinition();
+    calls_.push_back({definition != nullptr ? definition : callee, location});
+  }
+
+  void destroy(QualType type, clang::SourceLocation location) {
+    const CXXRecordDecl* record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+    if (record != nullptr && record->hasDefinition()) add(record->getDestructor(), location);
+  }
+
+  void declare(const DeclStmt& statement) {
+    for (const Decl* decl : statement.decls()) {
+      const auto* variable = dyn_cast<VarDecl>(decl);
+      if (variable == nullptr || variable->hasGlobalStorage() ||
+          variable->isUsableInConstantExpressions(*context_)) {
+        continue;
+      }
+      visit(variable->getInit());
+      destroy(variable->getType(), variable->getLocation());
+    }
+  }
+
+  void use(const DeclRefExpr& reference) {
+    const auto* variable = dyn_cast<VarDecl>(reference.getDecl());
+    if (variable != nullptr && variable->hasGlobalStorage() &&
+        reference.isNonOdrUse() == NOUR_None &&
+        variable->hasDefinition() == VarDecl::DeclarationOnly) {
+      report_error(context_->getDiagnostics(), reference.getLocation(),
+                   fmt::format("'{}' is used but never defined", variable->getNameAsString()));
+    }
+  }
+
+  void visit(const Stmt* statement) {
+    if (statement == nullptr ||
+        isa<ConstantExpr, UnaryExprOrTypeTraitExpr, CXXNoexceptExpr>(statement))
+      return;
+    if (const auto* declaration = dyn_cast<DeclStmt>(statement)) {
+      declare(*declaration);
+    } else if (const auto* branch = dyn_cast<IfStmt>(statement);
+               branch != nullptr && branch->isConstexpr()) {
+      visit(branch->getInit());
+      visit(branch->getNondiscardedCase(*context_).value_or(nullptr));
+    } else if (const auto* lambda = dyn_cast<LambdaExpr>(statement)) {
+      for (const Expr* capture : lambda->capture_inits()) visit(capture);
+    } else {
+      note(*statement);
+      for (const Stmt* child : statement->children()) visit(child);
+    }
+  }
+
+  /// What a node does besides evaluating its children.
+  void note(const Stmt& statement) {
+    const clang::SourceLocation location = statement.getBeginLoc();
+    if (const auto* call = dyn_cast<CallExpr>(&statement)) {
+      add(call->getDirectCallee(), call->getExprLoc());
+    } else if (const auto* construct = dyn_cast<CXXConstructExpr>(&statement)) {
+      add(construct->getConstructor(), location);
+    } else if (const auto* inherited = dyn_cast<CXXInheritedCtorInitExpr>(&statement)) {
+      add(inherited->getConstructor(), location);
+    } else if (const auto* temporary = dyn_cast<CXXBindTemporaryExpr>(&statement)) {
+      add(temporary->getTemporary()->getDestructor(), location);
+    } else if (const auto* argument = dyn_cast<CXXDefaultArgExpr>(&statement)) {
+      visit(argument->getExpr());
+    } else if (const auto* member = dyn_cast<CXXDefaultInitExpr>(&statement)) {
+      visit(member->getExpr());
+    } else if (const auto* list = dyn_cast<InitListExpr>(&statement)) {
+      visit(list->getArrayFiller());
+    } else if (const auto* reference = dyn_cast<DeclRefExpr>(&statement)) {
+      use(*reference);
+    }
+  }
+
+  ASTContext* context_;
+  std::vector<CallGraph::Call> calls_;
+};
+
+}  // namespace
+
+const std::vector<CallGraph::Call>& CallGraph::calls_of(const FunctionDecl& function) {
+  const auto [place, is_new] = calls_.try_emplace(&function);
+  if (is_new) place->second = Collector(*context_).collect(function);
+  return place->second;
+}
+
+void CallGraph::check(const FunctionDecl& function) {
+  if (!entered_.insert(&function).second) return;
+  for (const auto& [callee, location] : calls_of(function)) {
+    if (entered_.contains(callee) && !finished_.contains(callee)) {
+      report_error(
+          context_->getDiagnostics(), location,
+          fmt::format("the dialect has no recursion, and this call leads back to '{}'; use "
+                      "a loop, or a template with a decreasing argument",
+                      function.getNameAsString()));
+    } else if (callee->isDefined()) {
+      check(*callee);
+    } else if (!callee->isImplicit() &&
+               !in_library(context_->getSourceManager(), callee->getLocation())) {
+      report_error(context_->getDiagnostics(), location,
+                   fmt::format("'{}' is called but never defined; a kernel can call only what its "
+                               "source or headers define",
+                               callee->getNameAsString()));
+    }
+  }
+  finished_.insert(&function);
+}
+
+std::vector<CallGraph::Call> CallGraph::reached_from(const FunctionDecl& root) {
+  std::vector<Call> reached = {{&root, root.getLocation()}};
+  std::set<const FunctionDecl*> seen = {&root};
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    for (const Call& call : calls_of(*reached[i].callee)) {
+      if (seen.insert(call.callee).second) reached.push_back(call);
+    }
+  }
+  return reached;
+}
+
+int CallGraph::launch_rank(const FunctionDecl& kernel) {
+  int rank = 0;
+  for (const auto& [callee, location] : reached_from(kernel)) {
+    const TemplateArgumentList* arguments = callee->getTemplateSpecializationArgs();
+    if (arguments == nullptr || callee->getQualifiedNameAsString() != "kjit::tid") continue;
+    const auto used = static_cast<int>(arguments->get(0).getAsIntegral().getExtValue());
+    if (rank != 0) {
+      report_error(context_->getDiagnostics(), location,
+                   fmt::format("'{}' uses both tid<{}>() and tid<{}>(), but a launch has one rank",
+                               kernel.getNameAsString(), rank, used));
+    }
+    rank = used;
+  }
+  return rank;
+}
+
+}  // namespace kjit

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <clang/Basic/Diagnostic.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kjit/error.hpp"
+
+namespace kjit {
+
+/// The file name that errors in a name expression carry.
+inline constexpr std::string_view name_expression_file = "<name expression>";
+
+/// Whether the token at `location` was written, or its macro used, in one of kjit's own headers.
+bool in_library(const clang::SourceManager& sources, clang::SourceLocation location);
+
+/// Reports a breach of the dialect's rules.
+void report_error(clang::DiagnosticsEngine& diagnostics, clang::SourceLocation location,
+                  const std::string& message);
+
+/// Collects Clang's diagnostics, and tells them in terms of the user's own files: one that arises
+/// inside kjit's headers moves to the user's line that led there.
+class DiagnosticLog : public clang::DiagnosticConsumer {
+ public:
+  /// What follows the first `source_size` bytes of the main file is name expressions.
+  explicit DiagnosticLog(std::size_t source_size) : source_size_(source_size) {}
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic& info) override;
+
+  /// The warnings. Throws CompileError if there was an error.
+  std::string text_or_throw() const;
+
+ private:
+  struct Remark {
+    SourceLocation where;  // With no file when it is not in the user's source.
+    std::string message;
+  };
+  struct Group {
+    bool is_error;
+    Remark first;
+    std::vector<Remark> notes;
+  };
+
+  SourceLocation locate(const clang::SourceManager& sources, clang::SourceLocation location) const;
+
+  std::size_t source_size_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace kjit

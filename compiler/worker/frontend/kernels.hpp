@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/artifact/lowered.hpp"
+
+namespace clang {
+class Decl;
+class FunctionDecl;
+class Sema;
+class VarDecl;
+}  // namespace clang
+
+namespace kjit {
+
+/// Source to put after the user's, which makes Clang resolve and instantiate each expression.
+std::string name_expression_source(const std::vector<std::string>& expressions);
+
+/// Whether `name_expression_source` declared this variable.
+bool is_name_expression(const clang::VarDecl& variable);
+
+struct FoundKernel {
+  const clang::FunctionDecl* function;
+  /// The variable that holds its name expression; null for a plain kernel.
+  const clang::VarDecl* expression;
+  /// Has its signature and parameter types; a plain kernel's `function` too.
+  LoweredKernel lowered;
+};
+
+struct FoundKernels {
+  std::vector<FoundKernel> kernels;
+  std::vector<std::string> templates;
+};
+
+/// Finds the plain kernels and those that `expressions` name, and reports any that the host could
+/// not launch.
+///
+///   [[kjit::kernel]] void k(View<const float, 2> x)   k: x is a read-only rank-2 view of float
+FoundKernels find_kernels(clang::Sema& sema, const std::vector<std::string>& expressions);
+
+}  // namespace kjit

@@ -1,0 +1,163 @@
+// The front end's passes, in order.
+
+#include "compiler/worker/frontend/lower.hpp"
+
+#include <clang/AST/ASTConsumer.h>
+#include <clang/AST/ASTContext.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendAction.h>
+#include <clang/Lex/Preprocessor.h>
+
+#include "compiler/worker/frontend/calls.hpp"
+#include "compiler/worker/frontend/diagnostics.hpp"
+#include "compiler/worker/frontend/fragments.hpp"
+#include "compiler/worker/frontend/kernels.hpp"
+#include "compiler/worker/frontend/reach.hpp"
+#include "compiler/worker/frontend/restrictions.hpp"
+#include "compiler/worker/frontend/run_clang.hpp"
+
+namespace kjit {
+namespace {
+
+class ClockWatcher : public clang::PPCallbacks {
+ public:
+  explicit ClockWatcher(SourceFiles& files) : files_(&files) {}
+
+  void MacroExpands(const clang::Token& name, const clang::MacroDefinition&, clang::SourceRange,
+                    const clang::MacroArgs*) override {
+    const clang::IdentifierInfo* macro = name.getIdentifierInfo();
+    if (macro->isStr("__DATE__") || macro->isStr("__TIME__") || macro->isStr("__TIMESTAMP__"))
+      files_->mark_unrepeatable();
+  }
+
+ private:
+  SourceFiles* files_;
+};
+
+class LowerAction : public clang::ASTFrontendAction {
+ public:
+  LowerAction(const std::vector<std::string>& expressions, SourceFiles& files)
+      : expressions_(&expressions), files_(&files) {}
+
+  Lowered take() { return std::move(lowered_); }
+
+ private:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
+                                                        llvm::StringRef) override {
+    compiler.getPreprocessor().setTokenWatcher(
+        [this](const clang::Token& token) { tokens_.add(token); });
+    compiler.getPreprocessor().addPPCallbacks(std::make_unique<ClockWatcher>(*files_));
+    return std::make_unique<clang::ASTConsumer>();
+  }
+
+  void ExecuteAction() override {
+    ASTFrontendAction::ExecuteAction();
+    clang::CompilerInstance& compiler = getCompilerInstance();
+    const auto failed = [&] { return compiler.getDiagnostics().hasErrorOccurred(); };
+    if (failed()) return;
+
+    const auto functions = check_restrictions(compiler.getASTContext());
+    if (failed()) return;
+
+    FoundKernels found = find_kernels(compiler.getSema(), *expressions_);
+    CallGraph calls(compiler.getASTContext());
+    for (const clang::FunctionDecl* function : functions) {
+      if (!function->isConstexpr()) calls.check(*function);
+    }
+    for (FoundKernel& kernel : found.kernels) {
+      calls.check(*kernel.function);
+      kernel.lowered.launch_rank = calls.launch_rank(*kernel.function);
+    }
+    if (!failed()) cut(found, compiler);
+  }
+
+  void cut(FoundKernels& found, clang::CompilerInstance& compiler) {
+    clang::ASTContext& context = compiler.getASTContext();
+    const Units units(tokens_, context);
+    const Reach reach(units, context);
+    FragmentPrinter printer(units, context, compiler.getPreprocessor(), files_->roots(),
+                            lowered_.files);
+
+    std::map<std::size_t, std::uint32_t> fragment_of;
+    std::vector<std::vector<std::size_t>> reached;
+    for (FoundKernel& kernel : found.kernels) {
+      const clang::Decl* root = kernel.function;
+      if (kernel.expression != nullptr) root = kernel.expression;
+      const std::size_t root_unit = units.at(root->getLocation()).value_or(0);
+      std::vector<std::size_t> roots = reach.declaring("LaunchContext");
+      roots.push_back(root_unit);
+      reached.push_back(reach.closure(roots));
+      if (kernel.expression != nullptr) {  // Its unit is `constexpr auto* name = &EXPRESSION;`.
+        const Unit& unit = units.all()[root_unit];
+        kernel.lowered.function = printer.print_inline(unit.begin + 6, unit.end - 1);
+        std::erase(reached.back(), root_unit);
+      }
+      for (const std::size_t unit : reached.back()) fragment_of[unit] = 0;
+    }
+
+    for (auto& [unit, index] : fragment_of) {
+      index = static_cast<std::uint32_t>(lowered_.fragments.size());
+      lowered_.fragments.push_back(printer.print(units.all()[unit]));
+    }
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      LoweredKernel& kernel = lowered_.kernels.emplace_back(std::move(found.kernels[i].lowered));
+      kernel.origin = printer.origin_of(found.kernels[i].function->getLocation());
+      for (const std::size_t unit : reached[i]) kernel.fragments.push_back(fragment_of[unit]);
+    }
+    lowered_.templates = std::move(found.templates);
+  }
+
+  const std::vector<std::string>* expressions_;
+  SourceFiles* files_;
+  Tokens tokens_;
+  Lowered lowered_;
+};
+
+std::vector<std::string> arguments_for(const Source& source, const SourceFiles& files) {
+  const std::string library = std::string(SourceFiles::builtin_folder) + "/dialect";
+  // Exceptions are on so that `check_restrictions`, not Clang, explains their absence.
+  std::vector<std::string> arguments = {"-fcxx-exceptions",
+                                        "-fexceptions",
+                                        "-Wuninitialized",
+                                        "-Werror=return-type",
+                                        "-Werror=vla",
+                                        "-Werror=unknown-attributes",
+                                        "-Wno-gnu-line-marker",
+                                        "-Wno-pragma-once-outside-header",
+                                        "-D__KJIT__=1",
+                                        "-D__host__=",
+                                        "-D__device__=",
+                                        "-D__forceinline__=inline",
+                                        "-D__global__=__attribute__((kjit_cuda_keyword))",
+                                        "-isystem",
+                                        library,
+                                        "-include",
+                                        library + "/kjit/kernel.hpp"};
+  for (const auto& [name, value] : source.defines) arguments.push_back("-D" + name + '=' + value);
+  for (const std::string& folder : files.include_dirs()) arguments.push_back("-I" + folder);
+  return arguments;
+}
+
+Lowered lower_with(const Source& source, const std::vector<std::string>& expressions,
+                   SourceFiles& files) {
+  LowerAction action(expressions, files);
+  const std::string text = files.main_text() + name_expression_source(expressions);
+  std::string log = run_clang(action, text, arguments_for(source, files), files);
+  Lowered lowered = action.take();
+  lowered.log = std::move(log);
+  return lowered;
+}
+
+}  // namespace
+
+Lowered lower(const Source& source, SourceFiles& files) {
+  try {
+    return lower_with(source, source.name_expressions, files);
+  } catch (const CompileError& error) {
+    // A brace left open shows up in what we appended; without that, it shows up in the source.
+    if (error.location().file == name_expression_file) lower_with(source, {}, files);
+    throw;
+  }
+}
+
+}  // namespace kjit

@@ -1,0 +1,95 @@
+// kjit-worker: runs compiler jobs that arrive on a socket, until the socket closes.
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "compiler/artifact/channel.hpp"
+#include "compiler/worker/cuda/build.hpp"
+#include "compiler/worker/cuda/nvrtc.hpp"
+#include "compiler/worker/frontend/lower.hpp"
+#include "compiler/worker/host/build.hpp"
+#include "support/build_id.hpp"
+
+namespace kjit {
+namespace {
+
+std::string run(const Request& request, SourceFiles& files) {
+  switch (request.job.kind) {
+    case Job::Kind::lower:
+      return encode(lower(request.job.source, files));
+    case Job::Kind::build_cuda:
+      return encode(build_cuda(request, files));
+    case Job::Kind::build_host:
+      return encode(build_host(request.job, files));
+    case Job::Kind::describe_nvrtc:
+      return encode(Nvrtc::at(request.toolkit.nvrtc).describe());
+  }
+  throw DecodeError();
+}
+
+Response answer(const std::string& message) {
+  Response response;
+  try {
+    static const Digest own_id = build_id("/proc/self/exe");
+    const auto request = decode<Request>(message);
+    SourceFiles files(request);
+    response.payload = run(request, files);
+    response.files = files.record();
+    response.repeatable = files.repeatable();
+    response.worker_id = own_id;
+    if (request.job.needs_nvrtc()) response.nvrtc_id = Nvrtc::at(request.toolkit.nvrtc).id();
+  } catch (const CompileError& error) {
+    response = {.failed = true, .payload = error.what(), .error_location = error.location()};
+  } catch (const std::exception& error) {
+    response = {.failed = true, .payload = std::string("kjit-worker: ") + error.what()};
+  }
+  return response;
+}
+
+void* serve(void*) {
+  try {
+    while (const auto message = receive_message(worker_socket)) {
+      if (!send_message(worker_socket, encode(answer(*message)))) break;
+    }
+  } catch (const DecodeError&) {
+    send_message(worker_socket, {});  // Tells the other side which protocol this is.
+  }
+  ::_exit(0);
+}
+
+/// Returns when the program that we serve has closed its end or died, even in mid-compile.
+/// PR_SET_PDEATHSIG would not do: it fires when the *thread* that started us ends.
+void wait_for_hangup() {
+  pollfd socket{.fd = worker_socket, .events = POLLRDHUP, .revents = 0};
+  while (::poll(&socket, 1, -1) < 0 && errno == EINTR) {
+  }
+}
+
+}  // namespace
+}  // namespace kjit
+
+int main() {
+  struct stat status{};
+  if (::fstat(kjit::worker_socket, &status) != 0 || !S_ISSOCK(status.st_mode)) {
+    std::fputs("kjit-worker is started by libkjit. To compile a file, use `kjit compile`.\n",
+               stderr);
+    return 2;
+  }
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  if (::chdir("/") != 0) return 1;
+
+  // Both compilers recurse as deeply as the source nests, whatever stack limit we inherited.
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 64U << 20);
+  pthread_t server{};
+  if (pthread_create(&server, &attributes, kjit::serve, nullptr) != 0) return 1;
+  kjit::wait_for_hangup();
+  ::_exit(0);
+}

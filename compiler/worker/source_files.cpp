@@ -1,0 +1,98 @@
+#include "compiler/worker/source_files.hpp"
+
+#include <filesystem>
+#include <span>
+
+#include "support/embedded_file.hpp"
+#include "support/file.hpp"
+#include "support/text.hpp"
+
+namespace kjit {
+
+std::span<const EmbeddedFile> embedded_headers();
+
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string tidy(std::string_view path) { return fs::path(path).lexically_normal().string(); }
+
+std::optional<std::string> name_within(std::string_view folder, std::string_view path) {
+  if (!path.starts_with(folder) || path.size() <= folder.size()) return std::nullopt;
+  return tidy(path.substr(folder.size() + 1));
+}
+
+}  // namespace
+
+SourceFiles::SourceFiles(const Request& request)
+    : request_(&request), main_text_(normalise_source(request.job.source.text)) {
+  const bool is_file = !roots().empty() && !roots().front().empty();
+  main_path_ =
+      (is_file ? roots().front() : std::string(text_folder)) + '/' + request.job.source.name;
+  texts_[main_path_] = main_text_;
+}
+
+std::vector<std::string> SourceFiles::include_dirs() const {
+  std::vector<std::string> folders;
+  if (!request_->job.source.headers.empty()) folders.emplace_back(memory_folder);
+  if (!roots().empty()) folders.insert(folders.end(), roots().begin() + 1, roots().end());
+  return folders;
+}
+
+const std::string* SourceFiles::find(const std::string& path) {
+  const auto [place, is_new] = texts_.try_emplace(path);
+  std::optional<std::string>& text = place->second;
+  if (is_new) {
+    if (const auto bytes = load(path)) text = normalise_source(*bytes);
+  }
+  return text ? &*text : nullptr;
+}
+
+std::optional<std::string> SourceFiles::load(const std::string& path) {
+  if (is_virtual(path)) return load_virtual(path);
+  if (!path.starts_with('/')) return std::nullopt;  // The working directory is never searched.
+  const auto known = request_->known_files.find(path);
+  try {
+    return record_[path] =
+               known != request_->known_files.end() ? known->second : read_if_present(path);
+  } catch (const FileError& error) {
+    if (unreadable_.empty()) unreadable_ = error.what();
+    return std::nullopt;
+  }
+}
+
+std::optional<std::string> SourceFiles::load_virtual(std::string_view path) const {
+  if (const auto name = name_within(builtin_folder, path)) {
+    for (const EmbeddedFile& file : embedded_headers()) {
+      if (file.name == *name) return std::string(file.bytes);
+    }
+  } else if (const auto header = name_within(memory_folder, path)) {
+    for (const auto& [given, text] : request_->job.source.headers) {
+      if (tidy(given) == *header) return text;
+    }
+  }
+  return std::nullopt;
+}
+
+void SourceFiles::throw_if_unreadable() const {
+  if (!unreadable_.empty())
+    throw CompileError(request_->job.source.name + ": error: " + unreadable_);
+}
+
+std::uint64_t SourceFiles::identity(const std::string& path) {
+  std::error_code error;
+  const fs::path real = is_virtual(path) ? fs::path() : fs::canonical(path, error);
+  return hash_bytes(real.empty() ? tidy(path) : real.string()).low;
+}
+
+std::string SourceFiles::without_virtual_folders(std::string text) {
+  for (const std::string_view folder : {text_folder, memory_folder}) {
+    const std::string prefix = std::string(folder) + '/';
+    for (std::size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;) {
+      text.erase(at, prefix.size());
+    }
+  }
+  return text;
+}
+
+}  // namespace kjit

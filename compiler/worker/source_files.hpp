@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/artifact/request.hpp"
+
+namespace kjit {
+
+/// The only way that a compiler reaches source. Each file is read once, so the bytes that the
+/// cache hashes are the bytes that were compiled, whatever happens on disk meanwhile.
+///
+/// Sources that are not on disk get paths in made-up folders.
+class SourceFiles {
+ public:
+  static constexpr std::string_view text_folder = "/<text>";      ///< A source given as text.
+  static constexpr std::string_view memory_folder = "/<memory>";  ///< CompileOptions::headers.
+  static constexpr std::string_view builtin_folder = "/<kjit>";   ///< kjit's own headers.
+
+  explicit SourceFiles(const Request& request);
+
+  const Roots& roots() const { return request_->roots; }
+  const std::string& main_path() const { return main_path_; }
+  const std::string& main_text() const { return main_text_; }
+  /// The user's search path, in order.
+  std::vector<std::string> include_dirs() const;
+
+  /// The normalised text of the file at `path`, valid as long as this object; null if there is no
+  /// such file. Either answer about the disk goes on record.
+  const std::string* find(const std::string& path);
+
+  /// Throws CompileError if `find` met something that exists but could not be read.
+  void throw_if_unreadable() const;
+
+  /// Whether `path` is in one of the made-up folders.
+  static bool is_virtual(std::string_view path) { return path.starts_with("/<"); }
+
+  /// Equal for two paths to one file, as `#pragma once` needs.
+  static std::uint64_t identity(const std::string& path);
+
+  /// `text` with the made-up folders taken out of the paths in it.
+  static std::string without_virtual_folders(std::string text);
+
+  /// Notes that the result depends on the clock.
+  void mark_unrepeatable() { repeatable_ = false; }
+  bool repeatable() const { return repeatable_; }
+
+  const FileSet& record() const { return record_; }
+
+ private:
+  std::optional<std::string> load(const std::string& path);
+  std::optional<std::string> load_virtual(std::string_view path) const;
+
+  const Request* request_;
+  std::string main_path_;
+  std::string main_text_;
+  FileSet texts_;
+  FileSet record_;
+  std::string unreadable_;
+  bool repeatable_ = true;
+};
+
+}  // namespace kjit

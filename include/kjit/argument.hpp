@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "kjit/any_array.hpp"
+
+namespace kjit {
+
+/// A value for a pointer parameter that skips the checks; see `raw`.
+struct Raw {
+  const void* pointer = nullptr;
+  AnyArray array{};
+};
+
+/// Passes an address, or an array's, whatever its type, layout and device. An array passed so
+/// still counts as written, for ordering and lifetime.
+inline Raw raw(const void* pointer) { return {pointer, {}}; }
+inline Raw raw(const AnyArray& array) { return {array.data(), array}; }
+
+class Argument;
+
+namespace detail {
+
+/// One argument of a launch in progress. It refers to the caller's value.
+struct ArgumentRef {
+  enum class Kind : std::uint8_t { value, array, raw, null, refused };
+
+  Kind kind = Kind::null;
+  DType dtype{};
+  /// The value's bytes, an AnyArray, a Raw, or a description of what is refused.
+  const void* object = nullptr;
+};
+
+template <class T>
+ArgumentRef refer_to(const T& value) {
+  using Kind = ArgumentRef::Kind;
+  if constexpr (std::is_same_v<T, Argument>) {
+    return value.reference();
+  } else if constexpr (std::is_base_of_v<AnyArray, T>) {
+    return {Kind::array, {}, static_cast<const AnyArray*>(&value)};
+  } else if constexpr (std::is_same_v<T, Raw>) {
+    return {Kind::raw, {}, &value};
+  } else if constexpr (std::is_null_pointer_v<T>) {
+    return {};
+  } else if constexpr (std::is_pointer_v<T> || std::is_array_v<T> || std::is_function_v<T>) {
+    return {Kind::refused, {}, "a host pointer; pass an Array, or kjit::raw for a device address"};
+  } else if constexpr (std::ranges::borrowed_range<T> ||
+                       (std::ranges::range<T> && !std::is_trivially_copyable_v<T>)) {
+    return {
+        Kind::refused, {}, "a host container; copy it with kjit::from_vector, or use kjit::wrap"};
+  } else if constexpr (std::is_same_v<T, long double> || !std::is_trivially_copyable_v<T>) {
+    return {Kind::refused, {}, "a value that is long double or not trivially copyable"};
+  } else {
+    return {Kind::value, dtype_of<T>(), &value};
+  }
+}
+
+}  // namespace detail
+
+/// An argument for `Kernel::launch_with`: anything that `launch` takes. It keeps a copy of a value,
+/// and a handle to an array.
+class KJIT_API Argument {
+ public:
+  template <class T>
+  Argument(const T& value) : Argument(detail::refer_to(value), Owned()) {}
+
+  /// A number or a struct whose type is known only at run time. Throws ArgumentError unless
+  /// `bytes` has that type's size.
+  Argument(DType type, std::span<const std::byte> bytes);
+
+  detail::ArgumentRef reference() const;
+
+ private:
+  struct Owned {};
+  Argument(const detail::ArgumentRef& source, Owned);
+
+  detail::ArgumentRef reference_;
+  std::vector<std::byte> bytes_;
+  Raw held_;
+};
+
+}  // namespace kjit

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "kjit/any_array.hpp"
+
+namespace kjit {
+
+/// An AnyArray of T. `Array<const T>` is the read-only form; a handle's own constness means
+/// nothing.
+template <class T>
+class Array : public AnyArray {
+ public:
+  using value_type = std::remove_const_t<T>;
+
+  Array() = default;
+
+  /// Throws ArgumentError unless the elements are T. An empty handle stays empty.
+  explicit Array(const AnyArray& array) : AnyArray(std::is_const_v<T> ? array.read_only() : array) {
+    if (array) expect(dtype_of<T>(), !std::is_const_v<T>);
+  }
+
+  template <class U>
+    requires std::is_same_v<const U, T> && (!std::is_const_v<U>)
+  Array(const Array<U>& array) : AnyArray(array.read_only()) {}
+
+  T* data() const { return static_cast<T*>(AnyArray::data()); }
+
+  Array slice(const Slice& first, const Slice& second = {}, const Slice& third = {},
+              const Slice& fourth = {}) const {
+    return Array(AnyArray::slice(first, second, third, fourth));
+  }
+  Array select(int dimension, std::int64_t index) const {
+    return Array(AnyArray::select(dimension, index));
+  }
+  Array transpose() const { return Array(AnyArray::transpose()); }
+  Array transpose(const Shape& order) const { return Array(AnyArray::transpose(order)); }
+  Array reshape(const Shape& shape) const { return Array(AnyArray::reshape(shape)); }
+  Array indexed(const std::vector<AnyArray>& indices) const {
+    return Array(AnyArray::indexed(indices));
+  }
+  Array grad() const { return Array(AnyArray::grad()); }
+  Array<value_type> clone() const { return Array<value_type>(AnyArray::clone()); }
+  Array to(const Place& place) const { return Array(AnyArray::to(place)); }
+
+  using AnyArray::reinterpret;
+  template <class U>
+  auto reinterpret() const {
+    return Array<std::conditional_t<std::is_const_v<T>, const U, U>>(reinterpret(dtype_of<U>()));
+  }
+
+  void fill(const value_type& value) const { fill_bytes(std::as_bytes(std::span(&value, 1))); }
+  void fill(const value_type& value, const Stream& stream) const {
+    fill_bytes(std::as_bytes(std::span(&value, 1)), stream);
+  }
+
+  /// Waits for the work on this array, and returns its elements in row-major order.
+  std::vector<value_type> to_vector() const {
+    const auto count = static_cast<std::size_t>(size());
+    if constexpr (std::is_same_v<value_type, bool>) {  // std::vector<bool> packs bits.
+      std::vector<unsigned char> bytes(count);
+      read_bytes(std::as_writable_bytes(std::span(bytes)));
+      return {bytes.begin(), bytes.end()};
+    } else {
+      // A struct need not have a default constructor.
+      std::vector<value_type> values(count,
+                                     std::bit_cast<value_type>(std::array<std::byte, sizeof(T)>{}));
+      read_bytes(std::as_writable_bytes(std::span(values)));
+      return values;
+    }
+  }
+};
+
+template <class T>
+Array<T> AnyArray::as() const {
+  return Array<T>(*this);
+}
+
+}  // namespace kjit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace kjit {
+
+struct CompileOptions {
+  /// Macros, by name. An empty value defines the macro as nothing.
+  std::map<std::string, std::string> defines;
+  /// Searched in order. Relative paths are made absolute when the Module is created.
+  std::vector<std::filesystem::path> include_dirs;
+  /// Headers in memory, by the name that `#include` uses. They come before `include_dirs`.
+  std::map<std::string, std::string> headers;
+  /// NVRTC options. `-D` and `-I` apply to every device; the others to GPUs.
+  std::vector<std::string> flags;
+  /// Template kernels to instantiate up front, such as `scale<float>`.
+  std::vector<std::string> name_expressions;
+  /// When false, dialect kernels always run their general variant.
+  bool specialize = true;
+  /// What errors and cache listings call a source that is given as text.
+  std::string name;
+};
+
+}  // namespace kjit

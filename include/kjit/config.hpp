@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+
+#include "kjit/export.hpp"
+
+// Each setter wins over its environment variable. An empty path, or 0, hands the choice back.
+namespace kjit {
+
+/// The most compiler processes that run at once (KJIT_WORKERS; by default one a core).
+KJIT_API void set_worker_count(unsigned count);
+
+/// The `kjit-worker` executable (KJIT_WORKER_PATH; by default found relative to libkjit.so).
+KJIT_API void set_worker_path(const std::filesystem::path& path);
+
+/// The only folder in which to look for NVRTC and the CUDA headers (KJIT_TOOLKIT).
+KJIT_API void set_toolkit_path(const std::filesystem::path& path);
+
+/// The CUDA driver library (KJIT_DRIVER; by default libcuda.so.1). It is opened once, when a GPU
+/// is first asked for.
+KJIT_API void set_driver_path(const std::filesystem::path& path);
+
+}  // namespace kjit

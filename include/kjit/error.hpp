@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "kjit/export.hpp"
+
+namespace kjit {
+
+/// The base of everything that kjit throws.
+class KJIT_API Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A place in the user's own source. Lines and columns count from 1; 0 means not known.
+struct SourceLocation {
+  std::string file;
+  int line = 0;
+  int column = 0;
+  std::string source_line;
+};
+
+/// The source is wrong, or no compiler could run. `what()` holds the whole log.
+class KJIT_API CompileError : public Error {
+ public:
+  explicit CompileError(const std::string& log, SourceLocation where = {})
+      : Error(log), where_(std::make_shared<const SourceLocation>(std::move(where))) {}
+
+  /// Where the first error is.
+  const SourceLocation& location() const noexcept { return *where_; }
+
+ private:
+  std::shared_ptr<const SourceLocation> where_;  // Shared, so that copying cannot throw.
+};
+
+/// A call was refused before it did anything.
+class KJIT_API ArgumentError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file or a binary could not be read or loaded.
+class KJIT_API LoadError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The driver or the device failed, or is not there.
+class KJIT_API DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An allocation failed, even after unused memory was given back.
+class KJIT_API OutOfMemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Queued work met an index out of range. Thrown by the next wait; the device stays usable.
+class KJIT_API BoundsError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The request makes sense, but not on this device or in this state.
+class KJIT_API UnsupportedError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace kjit

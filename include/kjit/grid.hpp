@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kjit/shape.hpp"
+
+namespace kjit {
+
+/// One to three sizes, from integers of any types.
+struct Dim3 {
+  std::int64_t x = 1;
+  std::int64_t y = 1;
+  std::int64_t z = 1;
+
+  constexpr Dim3() = default;
+  template <Integer X, Integer Y = int, Integer Z = int>
+  constexpr Dim3(X width, Y height = 1, Z depth = 1)
+      : x(detail::checked(width)), y(detail::checked(height)), z(detail::checked(depth)) {}
+};
+
+/// How a plain CUDA kernel is launched: `Grid{.blocks = {(n + 255) / 256}, .threads = {256}}`.
+struct Grid {
+  Dim3 blocks{};
+  Dim3 threads{};
+  /// Dynamic shared memory.
+  Count shared_bytes{};
+};
+
+}  // namespace kjit

@@ -1,0 +1,91 @@
+#pragma once
+
+#include "kjit/kernel/abi.hpp"
+
+namespace kjit {
+
+template <class T, int N = 1>
+class View;
+
+/// A read-only array of rank N and any layout. A specialised entry point builds it from constants,
+/// and the layout tests fold away.
+template <class T, int N>
+class View<const T, N> {
+  static_assert(N >= 1 && N <= abi::max_rank, "a View has rank 1 to 4");
+
+ public:
+  using value_type = T;
+  static constexpr int rank = N;
+
+  explicit View(const abi::Descriptor<N>& array) : array_(array) {}
+
+  explicit View(const abi::Dense<N>& dense) : array_{dense.data, 0, 0, {}} {
+    abi::Int64 stride = 1;
+    for (int d = N - 1; d >= 0; --d) {
+      array_.axes[d].extent = dense.shape[d];
+      array_.axes[d].stride = stride;
+      stride *= dense.shape[d];
+    }
+  }
+
+  /// The extent of one dimension; 1 beyond the rank.
+  abi::Int64 shape(int dimension) const {
+    abi::Int64 extent = 1;  // A select, as a variable index would push the View into memory.
+    for (int d = 0; d < N; ++d) extent = d == dimension ? array_.axes[d].extent : extent;
+    return extent;
+  }
+
+  abi::Int64 size() const {
+    abi::Int64 count = 1;
+    for (int d = 0; d < N; ++d) count *= array_.axes[d].extent;
+    return count;
+  }
+
+  template <class I>
+  const T& operator[](I i) const {
+    return *locate(i);
+  }
+  template <class... I>
+  const T& operator()(I... i) const {
+    return *locate(i...);
+  }
+
+ protected:
+  template <class... I>
+  T* locate(I... i) const {
+    static_assert(sizeof...(I) == N, "a View takes one index for each of its dimensions");
+    static_assert((requires { i % 1; } && ...), "a View's indices must be integers");
+    const abi::Int64 at[] = {static_cast<abi::Int64>(i)...};
+    abi::Int64 position = 0;
+    for (int d = 0; d < N; ++d) {
+      position += array_.axes[d].stride * abi::resolve(array_.axes[d], at[d]);
+    }
+    if (N > 1 || array_.bucket_count == 0) return static_cast<T*>(array_.data) + position;
+    position += array_.origin;
+    const abi::Bucket* bucket = abi::find_bucket(array_.data, array_.bucket_count, position);
+    return static_cast<T*>(bucket->data) + (position - bucket->first);
+  }
+
+ private:
+  abi::Descriptor<N> array_;
+};
+
+/// A writable array. It derives from the read-only form so that it passes to a helper that takes
+/// `View<const T>`, also where T is deduced.
+template <class T, int N>
+class View : public View<const T, N> {
+ public:
+  explicit View(const abi::Descriptor<N>& array) : View<const T, N>(array) {}
+  explicit View(const abi::Dense<N>& dense) : View<const T, N>(dense) {}
+
+  template <class I>
+  T& operator[](I i) const {
+    return *this->locate(i);
+  }
+  template <class... I>
+  T& operator()(I... i) const {
+    return *this->locate(i...);
+  }
+};
+
+}  // namespace kjit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "kjit/dtype.hpp"
+
+namespace kjit {
+
+/// One parameter of a kernel.
+struct Parameter {
+  enum class Kind : std::uint8_t {
+    value,    ///< A number or a struct.
+    view,     ///< A `View<T, N>`.
+    pointer,  ///< A `T*`.
+  };
+
+  std::string name;  ///< Empty where the source or the image does not give it.
+  std::string type;  ///< As a person would write it: `View<const float, 2>`.
+  Kind kind = Kind::value;
+  DType dtype;            ///< Of the value, or of the elements. `DType()` for `void*`.
+  int rank = 0;           ///< Of a view.
+  bool writable = false;  ///< Whether the elements are not const.
+
+  friend bool operator==(const Parameter&, const Parameter&) = default;
+};
+
+/// A kernel's name and parameters.
+struct Signature {
+  std::string name;
+  std::vector<Parameter> parameters;
+
+  friend bool operator==(const Signature&, const Signature&) = default;
+};
+
+}  // namespace kjit

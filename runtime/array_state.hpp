@@ -1,0 +1,93 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "kjit/any_array.hpp"
+#include "runtime/allocation.hpp"
+#include "runtime/geometry.hpp"
+#include "support/small_list.hpp"
+
+namespace kjit::detail {
+
+/// Addresses [begin, end).
+struct Bytes {
+  std::uintptr_t begin;
+  std::uintptr_t end;
+};
+
+/// A block that an indexed or bucketed array lies in, or finds its elements through.
+struct Part {
+  std::shared_ptr<Allocation> memory;
+  Bytes bytes;
+  bool is_table;
+};
+
+/// What an array is, but for its gradient. It never changes once a handle has it.
+struct Elements {
+  DType dtype;
+  DeviceState* device = nullptr;
+  bool is_pinned = false;
+  /// Null for a bucketed array.
+  std::shared_ptr<Allocation> memory;
+  std::vector<Part> parts;
+
+  // Set together, by `arrange`.
+  Walk walk{};
+  Shape shape;
+  std::int64_t size = 0;
+  Layout layout = Layout::contiguous;
+
+  void arrange(const Walk& new_walk);
+
+  void* data() const { return walk.array.data; }
+  std::size_t bytes() const { return static_cast<std::size_t>(size) * dtype.size(); }
+  bool is_pageable() const { return !device->is_cuda() && !is_pinned; }
+  /// Where the elements of an array that is not bucketed lie.
+  Bytes extent_in_memory() const;
+  /// Such as `Array<float> of shape [3, 4]`.
+  std::string describe(bool read_only = false) const;
+};
+
+struct ArrayState : Elements {
+  explicit ArrayState(Elements elements) : Elements(std::move(elements)) {}
+
+  std::shared_ptr<ArrayState> gradient() const;
+  void set_gradient(std::shared_ptr<ArrayState> gradient);
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<ArrayState> gradient_;
+};
+
+using Needs = SmallList<Need, 72>;
+
+inline void add_needs(Needs& needs, const Elements& array, bool writes) {
+  if (array.memory) needs.push_back({array.memory.get(), writes});
+  for (const Part& part : array.parts)
+    needs.push_back({part.memory.get(), writes && !part.is_table});
+}
+
+/// Blocks until the host may read, or write, the array.
+void wait_on_host(const Elements& array, bool writes);
+
+/// Whether writing `destination` could change what is read from `source`, or how either is found.
+bool overlaps(const Elements& destination, const Elements& source);
+
+/// A contiguous array over all of `memory`.
+Elements elements_over(std::shared_ptr<Allocation> memory, DType type, const Shape& shape,
+                       bool is_pinned);
+
+/// Pageable or pinned memory of the caller's, for the length of one call.
+Elements borrow_host(const void* data, DType type, const Shape& shape);
+
+inline ArrayState& state_of(const AnyArray& array) { return Access::state(array, "Array"); }
+
+/// Throws ArgumentError, naming `action`, if the array is read-only.
+ArrayState& writable_state_of(const AnyArray& array, const char* action);
+
+AnyArray make_array(Elements elements, bool read_only = false);
+
+}  // namespace kjit::detail

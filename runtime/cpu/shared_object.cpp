@@ -1,0 +1,96 @@
+#include "runtime/cpu/shared_object.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+
+#include "runtime/cpu/thread_pool.hpp"
+#include "support/fail.hpp"
+#include "support/file.hpp"
+
+namespace kjit::detail {
+namespace {
+
+struct HostFunction : Function {
+  explicit HostFunction(HostEntry entry) : kernel(entry) {}
+  void prepare(const Grid&, const std::string& name) override {
+    fail<UnsupportedError>("{}: the CPU takes no Grid", name);
+  }
+
+  HostKernel kernel;
+};
+
+/// A path to the descriptor that no other load has used. dlopen returns an object that is already
+/// loaded when the path matches, and descriptors are reused, so the path spells out a serial number
+/// in no-op steps. It holds the process id so that a debugger can open it too.
+std::string unique_path(const Descriptor& file) {
+  static std::atomic<std::uint64_t> loads = 0;
+  std::error_code error;
+  const std::filesystem::path self = std::filesystem::canonical("/proc/self", error);
+  std::string path = (error ? "/proc/self" : self.string()) + "/fd/";
+  for (std::uint64_t serial = loads++; serial != 0; serial /= 2)
+    path += serial % 2 != 0 ? "./" : ".//";
+  return path + std::to_string(file.get());
+}
+
+class SharedObject : public Library {
+ public:
+  SharedObject(const Artifact& artifact, const std::string& name) try
+      : file_(memory_file("kjit-kernel", artifact.binary)),
+        handle_(::dlopen(unique_path(file_).c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ == nullptr) fail<LoadError>("cannot load {} on the CPU: {}", name, ::dlerror());
+    // Only debuggers need the descriptor now, and a program with many kernels must not run out.
+    constexpr int spare_below = 256;
+    if (file_.get() >= spare_below) file_ = Descriptor();
+  } catch (const FileError& error) {
+    fail<LoadError>("cannot load {} on the CPU: {}", name, error.what());
+  }
+
+  ~SharedObject() override { ::dlclose(handle_); }
+
+  std::unique_ptr<Function> function(const EntryPoint& entry) override {
+    void* address = ::dlsym(handle_, entry.symbol.c_str());
+    if (address == nullptr)
+      fail<LoadError>("the CPU code of {} lacks {}", entry.signature.name, entry.symbol);
+    return std::make_unique<HostFunction>(reinterpret_cast<HostEntry>(address));
+  }
+
+ private:
+  Descriptor file_;
+  void* handle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Library> load_shared_object(const Artifact& artifact, const std::string& name) {
+  return std::make_unique<SharedObject>(artifact, name);
+}
+
+const HostKernel& host_kernel(Function& function) {
+  return static_cast<HostFunction&>(function).kernel;
+}
+
+void HostKernel::run(const std::byte* arguments) const {
+  std::int64_t count = 0;
+  std::memcpy(&count, arguments + offsetof(abi::LaunchContext, count), sizeof count);
+  if (count == 1) return entry_(arguments, 0, 1);
+
+  constexpr double nanoseconds_worth_sharing = 8000;
+  constexpr double cheapest = 0.01;
+  const double cost = std::max(cost_->load(std::memory_order_relaxed), cheapest);
+  std::atomic<std::int64_t> nanoseconds = 0;
+  parallel_for(count, static_cast<std::int64_t>(nanoseconds_worth_sharing / cost) + 1,
+               [&](std::int64_t begin, std::int64_t end) {
+                 const auto start = std::chrono::steady_clock::now();
+                 entry_(arguments, begin, end);
+                 nanoseconds.fetch_add(
+                     std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count(),
+                     std::memory_order_relaxed);
+               });
+  cost_->store(static_cast<double>(nanoseconds) / static_cast<double>(count),
+               std::memory_order_relaxed);
+}
+
+}  // namespace kjit::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "support/function_ref.hpp"
+
+namespace kjit::detail {
+
+/// Calls `work(begin, end)` over parts of [0, count), on all cores and with the caller among them,
+/// and returns when all are done. No part is smaller than `grain`, but for the last. While another
+/// thread has the pool, the caller does all the work. `work` must not throw.
+void parallel_for(std::int64_t count, std::int64_t grain,
+                  FunctionRef<void(std::int64_t, std::int64_t)> work);
+
+}  // namespace kjit::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "runtime/backend.hpp"
+#include "runtime/cuda/context.hpp"
+#include "runtime/cuda/element_kernels.hpp"
+
+namespace kjit::detail {
+
+/// The back end of one context.
+class CudaDevice : public Backend {
+ public:
+  template <class... ContextArguments>
+  explicit CudaDevice(ContextArguments... arguments)
+      : context_(arguments...), element_kernels_(context_) {}
+
+  static CudaDevice& of(Backend& backend) { return static_cast<CudaDevice&>(backend); }
+
+  Context& context() { return context_; }
+  ElementKernels& element_kernels() { return element_kernels_; }
+
+  Properties properties() override;
+  std::size_t free_memory() override;
+  void* native_handle() override { return context_.handle(); }
+  bool is_usable() override;
+  void synchronize() override;
+  void run_in_context(const std::function<void()>& work) override;
+
+  std::unique_ptr<Queue> create_queue(int priority) override;
+  std::unique_ptr<Queue> wrap_queue(void* handle) override;
+  std::unique_ptr<Marker> create_marker(bool timing) override;
+  std::unique_ptr<Library> load(const Artifact& artifact, const std::string& name) override;
+
+  void* allocate(std::size_t bytes) override;
+  void free(void* data) override;
+  void* allocate_pinned(std::size_t bytes) override;
+  void free_pinned(void* data) override;
+  Pool& pool() override;
+
+  bool can_reach(Backend& owner) override;
+  bool reaches(Backend& owner) override;
+  void set_reaches(Backend& owner, bool enabled) override;
+
+ private:
+  Context context_;
+  ElementKernels element_kernels_;
+  std::mutex mutex_;
+  std::unique_ptr<Pool> owned_pool_;
+  std::atomic<Pool*> pool_ = nullptr;
+  /// The driver has no query for peer access.
+  std::set<Backend*> reached_;
+};
+
+}  // namespace kjit::detail

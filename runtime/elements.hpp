@@ -1,0 +1,69 @@
+#pragma once
+
+// Copies and fills over arrays of any layout, as plans that every device carries out. nvcc compiles
+// this file too.
+
+#include "kjit/kernel/abi.hpp"
+
+namespace kjit::detail {
+
+/// Where queued work reports an index out of range. It is host memory that the device can write.
+struct IndexFault {
+  int raised;
+  abi::Int64 index;
+  abi::Int64 limit;
+};
+
+/// Some bytes of each element of an array.
+struct Walk {
+  abi::Descriptor<abi::max_rank> array;
+  abi::Int64 element_bytes;
+  int rank;
+};
+
+struct CopyPlan {
+  Walk destination;
+  Walk source;       // With the same extents.
+  abi::Int64 count;  // Elements.
+  int word_bytes;    // A power of two, at most 16, that divides every address and size.
+  IndexFault* fault;
+};
+
+/// Sets the bytes [offset, offset + size) of each element. A large element takes several plans.
+struct FillPlan {
+  static constexpr int capacity = 256;
+
+  alignas(16) unsigned char pattern[capacity];  // NOLINT(modernize-avoid-c-arrays): device code
+  Walk destination;
+  abi::Int64 count;
+  abi::Int64 offset;
+  int size;
+  int word_bytes;
+  IndexFault* fault;
+};
+
+/// The address of the element that is number `ordinal` in row-major order. Null, with the fault on
+/// record, if an index array points outside its dimension.
+template <class Ordinal>
+KJIT_ABI_FUNCTION char* address_of(const Walk& walk, Ordinal ordinal, IndexFault* fault) {
+  abi::Int64 position = walk.array.origin;
+  for (int d = abi::max_rank - 1; d >= 0; --d) {
+    if (d >= walk.rank) continue;
+    const abi::Axis& axis = walk.array.axes[d];
+    const Ordinal outer = d == 0 ? 0 : ordinal / static_cast<Ordinal>(axis.extent);
+    const abi::Int64 at = abi::resolve(
+        axis, static_cast<abi::Int64>(ordinal - (outer * static_cast<Ordinal>(axis.extent))));
+    if (axis.index != nullptr && (at < 0 || at >= axis.index_limit)) {
+      *fault = {1, at, axis.index_limit};
+      return nullptr;
+    }
+    position += at * axis.stride;
+    ordinal = outer;
+  }
+  if (walk.array.bucket_count == 0)
+    return static_cast<char*>(walk.array.data) + (position * walk.element_bytes);
+  const abi::Bucket* bucket = abi::find_bucket(walk.array.data, walk.array.bucket_count, position);
+  return static_cast<char*>(bucket->data) + ((position - bucket->first) * walk.element_bytes);
+}
+
+}  // namespace kjit::detail

@@ -1,0 +1,43 @@
+#include "kjit/info.hpp"
+
+#include "compiler/client/compilers.hpp"
+#include "compiler/client/jobs.hpp"
+#include "runtime/cuda/driver.hpp"
+
+namespace kjit {
+namespace {
+
+template <class Find>
+Component look_for(Find find) {
+  Component component;
+  try {
+    find(component);
+    component.found = true;
+  } catch (const Error& error) {
+    component.problem = error.what();
+  }
+  return component;
+}
+
+}  // namespace
+
+std::string version() { return KJIT_VERSION; }
+
+Installation installation() {
+  return {
+      .driver = look_for([](Component& driver) {
+        driver.path = detail::driver().path;
+        driver.version = detail::version_text(detail::driver().version);
+      }),
+      .nvrtc = look_for([](Component& nvrtc) {
+        nvrtc.path = find_toolkit().paths.nvrtc;
+        nvrtc.version = describe_nvrtc().version;
+      }),
+      .worker = look_for([](Component& worker) {
+        worker.path = find_worker().path;
+        worker.version = "build " + find_worker().id.hex().substr(0, 12);
+      }),
+  };
+}
+
+}  // namespace kjit

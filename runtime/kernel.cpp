@@ -1,0 +1,32 @@
+#include "kjit/launch.hpp"
+#include "runtime/module_state.hpp"
+
+namespace kjit {
+namespace {
+
+detail::KernelState& state_of(const Kernel& kernel) {
+  return detail::Access::state(kernel, "Kernel");
+}
+
+}  // namespace
+
+const std::string& Kernel::name() const { return state_of(*this).name(); }
+
+std::vector<Parameter> Kernel::parameters() const {
+  const detail::ModuleState& module = state_of(*this).module();
+  return module.program().signature(name(), module.likely_target()).parameters;
+}
+
+void Kernel::run(const Stream* stream, const Extent* extent, const Grid* grid,
+                 std::span<const detail::ArgumentRef> arguments) const {
+  state_of(*this).launch({stream, extent, grid, arguments});
+}
+
+void Kernel::run_with(const Stream* stream, const Extent* extent, const Grid* grid,
+                      std::span<const Argument> arguments) const {
+  SmallList<detail::ArgumentRef, 64> references;
+  for (const Argument& argument : arguments) references.push_back(argument.reference());
+  run(stream, extent, grid, references.items());
+}
+
+}  // namespace kjit

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "runtime/packing.hpp"
+
+namespace kjit::detail {
+
+class LoadedCode;
+
+/// What to launch, and where. With neither an extent nor a grid, it is only prepared.
+struct LaunchRequest {
+  const Stream* stream;
+  const Extent* extent;
+  const Grid* grid;
+  std::span<const ArgumentRef> arguments;
+};
+
+/// One kernel of a module. After the first launch on a device, a launch there hashes nothing,
+/// allocates nothing and takes no lock but its stream's.
+class KernelState {
+ public:
+  KernelState(ModuleState& module, std::string name) : module_(&module), name_(std::move(name)) {}
+
+  ModuleState& module() const { return *module_; }
+  const std::string& name() const { return name_; }
+
+  void launch(const LaunchRequest& request);
+
+  /// Builds and loads every variant.
+  void load(DeviceState& device);
+
+ private:
+  struct Entry {
+    PackingPlan plan;
+    /// Set, after the three below it, once the code is loaded.
+    std::atomic<bool> is_ready = false;
+    std::unique_ptr<Function> function;
+    LoadedCode* code = nullptr;
+    int launch_rank = 0;
+  };
+
+  struct OnDevice {
+    DeviceState* device = nullptr;
+    OnDevice* next = nullptr;
+    bool is_dialect = false;
+    Signature signature;
+    std::vector<Variant> variants;
+    std::array<Entry, variant_count> entries;
+  };
+
+  OnDevice& on(DeviceState& device);
+  OnDevice& add(DeviceState& device);
+  void make_ready(OnDevice& here, Entry& entry);
+  /// Returns the number of threads.
+  std::int64_t write_context(const Extent& extent, const OnDevice& here, const Entry& entry,
+                             std::byte* buffer) const;
+
+  ModuleState* module_;
+  std::string name_;
+  std::mutex mutex_;
+  std::list<OnDevice> devices_;
+  /// The same items, linked for readers that take no lock.
+  std::atomic<OnDevice*> first_ = nullptr;
+};
+
+}  // namespace kjit::detail

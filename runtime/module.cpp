@@ -1,0 +1,125 @@
+#include "kjit/module.hpp"
+
+#include <chrono>
+
+#include "compiler/artifact/name_expression.hpp"
+#include "runtime/module_state.hpp"
+#include "support/config.hpp"
+#include "support/file.hpp"
+#include "support/process_local.hpp"
+
+namespace kjit {
+namespace {
+
+using detail::Access;
+using detail::ModuleState;
+
+ModuleState& state_of(const Module& module) { return Access::state(module, "Module"); }
+
+struct AllModules {
+  std::mutex mutex;
+  std::vector<std::weak_ptr<ModuleState>> modules;
+};
+
+Module make_module(std::shared_ptr<Program> program) {
+  auto state = std::make_shared<ModuleState>(std::move(program));
+  AllModules& all = ProcessLocal<AllModules>::get();
+  const std::lock_guard lock(all.mutex);
+  if (all.modules.size() == all.modules.capacity())
+    std::erase_if(all.modules, [](const auto& each) { return each.expired(); });
+  all.modules.push_back(state);
+  return Access::make<Module>(std::move(state));
+}
+
+template <class Work>
+auto as_load_error(Work work) {
+  try {
+    return work();
+  } catch (const FileError& error) {
+    throw LoadError(error.what());
+  }
+}
+
+template <class Work>
+CompileReport timed(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  CompileReport report = work();
+  report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return report;
+}
+
+}  // namespace
+
+Module Module::from_dialect(std::string_view source, const CompileOptions& options) {
+  return make_module(make_dialect_program(make_input(std::string(source), "kernel.kj", options)));
+}
+
+Module Module::from_cuda(std::string_view source, const CompileOptions& options) {
+  return make_module(make_cuda_program(make_input(std::string(source), "kernel.cu", options)));
+}
+
+Module Module::from_file(const std::filesystem::path& path, const CompileOptions& options) {
+  std::string bytes = as_load_error([&] { return InputFile(path).read_all(); });
+  const std::string extension = path.extension();
+  if (extension == ".kj")
+    return make_module(make_dialect_program(make_input(std::move(bytes), anchored(path), options)));
+  if (extension == ".cu" || extension == ".cuh")
+    return make_module(make_cuda_program(make_input(std::move(bytes), anchored(path), options)));
+  fail<LoadError>("cannot tell what {} holds: name the dialect .kj, and CUDA .cu or .cuh",
+                  path.string());
+}
+
+Kernel Module::kernel(std::string_view name) const {
+  return Access::make<Kernel>(
+      std::shared_ptr<detail::KernelState>(state_, &state_of(*this).kernel(name)));
+}
+
+CompileReport Module::compile(Device device) const {
+  return compile(state_of(*this).target_for(detail::state_of(device)));
+}
+
+CompileReport Module::compile(const Target& target) const {
+  return timed([&] { return state_of(*this).program().compile(target); });
+}
+
+void Module::load(Device device) const {
+  for (const Signature& kernel : compile(device).kernels)
+    state_->kernel(kernel.name).load(detail::state_of(device));
+}
+
+std::string Module::emit(std::string_view kernel) const {
+  return state_of(*this).program().emit(kernel.empty() ? "" : normalise_name_expression(kernel));
+}
+
+CompileReport Module::save(const std::filesystem::path& path,
+                           const std::vector<Target>& targets) const {
+  const bool is_ptx = path.extension() == ".ptx";
+  if (!is_ptx && path.extension() != ".cubin")
+    fail<ArgumentError>("cannot tell what to write to {}: name it .cubin or .ptx", path.string());
+  if (targets.size() != 1 || !targets[0].is_cuda() ||
+      (!is_ptx && targets[0].kind() != Target::Kind::cubin)) {
+    fail<ArgumentError>("{} holds code for exactly one target, such as {}", path.string(),
+                        is_ptx ? "compute_80" : "sm_90");
+  }
+  const std::string name = targets[0].name();
+  return timed([&] {
+    const Built built = state_of(*this).program().whole(
+        is_ptx ? Target("compute" + name.substr(name.find('_'))) : targets[0]);
+    publish_file(path, built.artifact->binary, 0666);
+    return built.report();
+  });
+}
+
+void load_all_modules(Device device) {
+  AllModules& all = ProcessLocal<AllModules>::get();
+  std::unique_lock lock(all.mutex);
+  const std::vector<std::weak_ptr<ModuleState>> modules = all.modules;
+  lock.unlock();
+  for (const auto& each : modules) {
+    auto state = each.lock();
+    if (state && (device.is_cuda() || state->program().is_dialect()))
+      Access::make<Module>(std::move(state)).load(device);
+  }
+}
+
+}  // namespace kjit

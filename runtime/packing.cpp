@@ -1,0 +1,196 @@
+#include "runtime/packing.hpp"
+
+#include <cstring>
+
+#include "runtime/numbers.hpp"
+#include "support/text.hpp"
+
+namespace kjit {
+namespace detail {
+namespace {
+
+using Kind = ArgumentRef::Kind;
+
+const AnyArray& array_in(const ArgumentRef& argument) {
+  return *static_cast<const AnyArray*>(argument.object);
+}
+const Raw& raw_in(const ArgumentRef& argument) { return *static_cast<const Raw*>(argument.object); }
+
+/// Null for anything else, and for an empty handle.
+const Elements* elements_in(const ArgumentRef& argument) {
+  return argument.kind == Kind::array ? Access::pointer(array_in(argument)).get() : nullptr;
+}
+
+std::string describe(const ArgumentRef& argument) {
+  switch (argument.kind) {
+    case Kind::value:
+      return is_number(argument.dtype) ? describe_number(argument.dtype, argument.object)
+                                       : "a " + argument.dtype.name();
+    case Kind::array:
+      return array_in(argument) ? elements_in(argument)->describe(array_in(argument).is_read_only())
+                                : "an empty Array handle";
+    case Kind::raw:
+      return "a raw address";
+    case Kind::null:
+      return "nullptr";
+    default:
+      return static_cast<const char*>(argument.object);
+  }
+}
+
+/// One argument on its way to one parameter.
+struct Slot {
+  const Signature* signature;
+  std::size_t index;
+  const ArgumentRef* argument;
+  std::byte* bytes;
+
+  const Parameter& parameter() const { return signature->parameters[index]; }
+
+  [[noreturn, gnu::cold]] void refuse(std::string_view reason = {}) const {
+    const Parameter& wanted = parameter();
+    const bool is_struct =
+        wanted.dtype.kind() == DType::Kind::opaque && wanted.type != wanted.dtype.name();
+    fail<ArgumentError>("{}: argument {}{} needs {}{}, got {}{}", signature->name, index + 1,
+                        wanted.name.empty() ? "" : " (" + wanted.name + ')', wanted.type,
+                        is_struct ? " (" + wanted.dtype.name() + ')' : "", describe(*argument),
+                        reason);
+  }
+
+  template <class T>
+  void put(const T& value, std::size_t offset = 0) const {
+    std::memcpy(bytes + offset, static_cast<const void*>(&value), sizeof value);
+  }
+};
+
+void pack_value(const Slot& slot) {
+  const ArgumentRef& argument = *slot.argument;
+  const DType type = slot.parameter().dtype;
+  if (argument.kind != Kind::value) slot.refuse();
+  if (argument.dtype == type) {
+    std::memcpy(slot.bytes, argument.object, type.size());
+  } else if (!is_number(type) || !is_number(argument.dtype)) {
+    slot.refuse();
+  } else if (!convert_number(argument.dtype, argument.object, type, slot.bytes)) {
+    slot.refuse(", which it cannot hold");
+  }
+}
+
+const Elements& checked_array(const Slot& slot, const DeviceState& device) {
+  const Parameter& parameter = slot.parameter();
+  const Elements* array = elements_in(*slot.argument);
+  if (array == nullptr || (array->dtype != parameter.dtype && parameter.dtype != DType()))
+    slot.refuse();
+  if (parameter.writable && array_in(*slot.argument).is_read_only())
+    slot.refuse(", which is read-only");
+  if (array->device != &device) {
+    slot.refuse(fmt::format(" on {}, but the launch is on {}; move it with .to(device)",
+                            array->device->id(), device.id()));
+  }
+  return *array;
+}
+
+void pack_view(const Slot& slot, const Elements& array, Variant variant) {
+  const auto rank = static_cast<std::size_t>(array.walk.rank);
+  if (array.walk.rank != slot.parameter().rank) slot.refuse();
+  if (variant == Variant::general) {
+    std::memcpy(slot.bytes, &array.walk.array,
+                offsetof(abi::Descriptor<1>, axes) + (rank * sizeof(abi::Axis)));
+    return;
+  }
+  slot.put(array.data());
+  for (std::size_t d = 0; d < rank; ++d)
+    slot.put(array.walk.array.axes[d].extent,
+             offsetof(abi::Dense<1>, shape) + (d * sizeof(abi::Int64)));
+}
+
+void pack_pointer(const Slot& slot, const DeviceState& device, Needs& needs) {
+  const void* address = nullptr;
+  if (slot.argument->kind == Kind::raw) {
+    const Raw& raw = raw_in(*slot.argument);
+    address = raw.pointer;
+    if (raw.array) add_needs(needs, state_of(raw.array), true);
+  } else if (slot.argument->kind != Kind::null) {
+    const Elements& array = checked_array(slot, device);
+    if (array.layout != Layout::contiguous)
+      slot.refuse(", which is not contiguous; clone it first");
+    address = array.data();
+    add_needs(needs, array, slot.parameter().writable);
+  }
+  slot.put(address);
+}
+
+[[noreturn]] void refuse_count(const Signature& signature, std::size_t given) {
+  std::vector<std::string> wanted;
+  for (const Parameter& each : signature.parameters)
+    wanted.push_back(each.name.empty() ? each.type : each.type + ' ' + each.name);
+  fail<ArgumentError>("{}: needs {} argument{} ({}), got {}", signature.name, wanted.size(),
+                      wanted.size() == 1 ? "" : "s", join(wanted), given);
+}
+
+}  // namespace
+
+Variant best_variant(std::span<const ArgumentRef> arguments) {
+  for (const ArgumentRef& argument : arguments) {
+    const Elements* array = elements_in(argument);
+    if (array != nullptr && array->layout != Layout::contiguous) return Variant::general;
+  }
+  return Variant::contiguous;
+}
+
+DeviceState* device_of(std::span<const ArgumentRef> arguments) {
+  DeviceState* of_raw = nullptr;
+  for (const ArgumentRef& argument : arguments) {
+    if (const Elements* array = elements_in(argument)) return array->device;
+    if (argument.kind == Kind::raw && raw_in(argument).array &&
+        raw_in(argument).array.device().is_cuda()) {
+      of_raw = state_of(raw_in(argument).array).device;
+    }
+  }
+  return of_raw;
+}
+
+void pack(const PackingPlan& plan, std::span<const ArgumentRef> arguments,
+          const DeviceState& device, std::byte* buffer, Needs& needs) {
+  if (arguments.size() != plan.signature->parameters.size())
+    refuse_count(*plan.signature, arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Slot slot{plan.signature, i, &arguments[i], buffer + plan.layout.offsets[i]};
+    if (slot.parameter().kind == Parameter::Kind::view) {
+      const Elements& array = checked_array(slot, device);
+      pack_view(slot, array, plan.variant);
+      add_needs(needs, array, slot.parameter().writable);
+    } else if (slot.parameter().kind == Parameter::Kind::pointer) {
+      pack_pointer(slot, device, needs);
+    } else {
+      pack_value(slot);
+    }
+  }
+}
+
+}  // namespace detail
+
+Argument::Argument(const detail::ArgumentRef& source, Owned) : reference_(source) {
+  if (source.kind == detail::Kind::value) {
+    const auto* first = static_cast<const std::byte*>(source.object);
+    bytes_.assign(first, first + source.dtype.size());
+  }
+  if (source.kind == detail::Kind::array) held_.array = detail::array_in(source);
+  if (source.kind == detail::Kind::raw) held_ = detail::raw_in(source);
+}
+
+Argument::Argument(DType type, std::span<const std::byte> bytes)
+    : reference_{detail::Kind::value, type}, bytes_(bytes.begin(), bytes.end()) {
+  if (bytes.size() != type.size() || bytes.empty())
+    fail<ArgumentError>("one {} has {} bytes, got {}", type.name(), type.size(), bytes.size());
+}
+
+detail::ArgumentRef Argument::reference() const {
+  detail::ArgumentRef reference = reference_;
+  if (reference.kind == detail::Kind::value) reference.object = bytes_.data();
+  if (reference.kind == detail::Kind::array) reference.object = &held_.array;
+  if (reference.kind == detail::Kind::raw) reference.object = &held_;
+  return reference;
+}
+
+}  // namespace kjit

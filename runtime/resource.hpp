@@ -1,0 +1,67 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "kjit/fwd.hpp"
+
+namespace kjit::detail {
+
+/// One piece of work: a stream numbers what it is given.
+struct Use {
+  std::shared_ptr<StreamState> stream;
+  std::uint64_t ticket = 0;
+};
+
+/// Memory, a module or a graph: anything that queued work needs. It remembers the streams that use
+/// it, so staying on one stream costs no driver call.
+class Resource : public std::enable_shared_from_this<Resource> {
+ public:
+  Resource() = default;
+  Resource(const Resource&) = delete;
+  Resource& operator=(const Resource&) = delete;
+  virtual ~Resource() = default;
+
+  /// Notes that `stream`, which the caller has locked, uses this in `ticket`. But if there is
+  /// conflicting work that the stream does not yet follow, notes nothing and returns that work.
+  std::optional<Use> claim(StreamState& stream, std::uint64_t ticket, bool writes);
+
+  /// The work, not known to have ended, that a reader or a writer would have to wait for.
+  std::vector<Use> conflicts(bool writes);
+
+  /// The stream that used this last; null if none has.
+  std::shared_ptr<StreamState> last_stream();
+
+ private:
+  struct Entry {
+    std::shared_ptr<StreamState> stream;
+    std::uint64_t last_use;
+    std::uint64_t last_write;  // 0 for none.
+  };
+
+  /// Held for a few instructions, on every launch for every argument.
+  class SpinLock {
+   public:
+    void lock();
+    void unlock() { held_.store(false, std::memory_order_release); }
+
+   private:
+    std::atomic<bool> held_ = false;
+  };
+
+  void drop_finished(std::vector<Entry>& dropped);
+
+  SpinLock lock_;
+  std::vector<Entry> entries_;
+};
+
+/// A resource, and what some work does with it.
+struct Need {
+  Resource* resource;
+  bool writes;
+};
+
+}  // namespace kjit::detail

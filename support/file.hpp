@@ -1,0 +1,86 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "kjit/error.hpp"
+
+namespace kjit {
+
+/// A system call on a file failed.
+class FileError : public Error {
+ public:
+  FileError(std::string_view action, const std::filesystem::path& path, int code);
+  FileError(std::string_view action, const std::filesystem::path& path, std::string_view reason);
+
+  /// Whether there is simply no file at that path.
+  bool is_missing() const { return missing_; }
+
+ private:
+  bool missing_ = false;
+};
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+/// A regular file, open for reading. Opening a pipe or a device fails rather than blocks.
+/// Every member throws FileError.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path, int extra_flags = 0);
+
+  std::uint64_t size() const { return size_; }
+  /// Seconds since 1970.
+  std::int64_t modified() const { return modified_; }
+  int descriptor() const { return file_.get(); }
+
+  /// Up to `count` bytes from `offset`; fewer at the end of the file.
+  std::string read(std::uint64_t offset, std::uint64_t count) const;
+  std::string read_all() const { return read(0, size_); }
+
+ private:
+  std::filesystem::path path_;
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+  std::int64_t modified_ = 0;
+};
+
+/// The file's bytes, or nothing if there is no file or a folder at `path`. Throws FileError.
+std::optional<std::string> read_if_present(const std::filesystem::path& path);
+
+/// Puts `bytes` at `path` by renaming a finished temporary file, so that a reader sees all or
+/// nothing. Throws FileError, and then leaves no file behind.
+void publish_file(const std::filesystem::path& path, std::string_view bytes, mode_t mode);
+
+/// What `publish_file` puts after a file's name, followed by random digits, while it writes.
+inline constexpr std::string_view temporary_infix = ".tmp-";
+
+/// Creates `path` and its missing parents for the user alone. Throws FileError.
+void create_private_folders(const std::filesystem::path& path);
+
+/// A file that lives in memory and holds `bytes`. Throws FileError.
+Descriptor memory_file(const char* name, std::string_view bytes);
+
+}  // namespace kjit

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include "kjit/log.hpp"
+
+namespace kjit {
+
+bool log_enabled(LogLevel level);
+
+/// Hands a message to the sink, whatever the level. A sink that throws loses that message.
+void write_log(LogLevel level, std::string_view message) noexcept;
+
+template <class... Args>
+void log(LogLevel level, fmt::format_string<Args...> format, Args&&... args) {
+  if (log_enabled(level)) write_log(level, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace kjit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+namespace kjit {
+
+/// A path as the search folder that it lies in and the rest, so that it means the same in another
+/// checkout.
+struct RootedPath {
+  static constexpr std::int32_t no_root = -1;
+
+  std::int32_t root = no_root;
+  std::string path;
+
+  static auto fields(auto& self) { return std::tie(self.root, self.path); }
+  friend bool operator==(const RootedPath&, const RootedPath&) = default;
+};
+
+/// Absolute folders: first the source's own (empty for a text), then the include folders.
+using Roots = std::vector<std::string>;
+
+RootedPath to_rooted(const Roots& roots, std::string_view path);
+std::string from_rooted(const Roots& roots, const RootedPath& path);
+
+}  // namespace kjit

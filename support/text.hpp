@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kjit {
+
+/// Source text as every compiler should see it: UTF-8 with no byte-order mark, and LF line ends.
+/// UTF-16 with a byte-order mark is converted. NVRTC rejects the mark, and lets a `//` comment run
+/// past a lone CR.
+std::string normalise_source(std::string_view bytes);
+
+/// Line `number` of `text`, counting from 1; empty if there is none.
+std::string_view line_of(std::string_view text, int number);
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
+
+/// `text` with control characters written as \xNN, so that it is safe on a terminal.
+std::string printable(std::string_view text);
+
+bool is_identifier_character(char c);
+
+}  // namespace kjit

@@ -1,0 +1,45 @@
+find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+include(GoogleTest)
+
+# Tests spend their time in the library and the compilers.
+add_compile_options(-O0)
+
+add_library(kjit_harness STATIC harness/main.cpp harness/process.cpp harness/scratch.cpp)
+target_include_directories(kjit_harness PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(kjit_harness PUBLIC GTest::gmock GTest::gtest kjit_cuda_headers ${CMAKE_DL_LIBS})
+
+function(kjit_tests name library)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE kjit_harness ${library} nlohmann_json::nlohmann_json)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 600)
+endfunction()
+
+# Decisions, as pure functions, with no device and no compiler.
+kjit_tests(kjit-unit-tests kjit_runtime
+  cache/entry_test.cpp
+  compiler/artifact_test.cpp
+  runtime/numbers_test.cpp
+  support/support_test.cpp)
+
+# Through the public API of libkjit.so, on every device found.
+kjit_tests(kjit-tests kjit::kjit
+  cache/hits_test.cpp
+  compiler/diagnostics_test.cpp
+  compiler/dialect_test.cpp
+  compiler/emit_test.cpp
+  compiler/plain_cuda_test.cpp
+  compiler/worker_test.cpp
+  runtime/arguments_test.cpp
+  runtime/device_test.cpp
+  runtime/launch_test.cpp
+  tools/tools_test.cpp)
+
+if(NOT KJIT_SANITIZE)
+  add_test(NAME package.layers COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
+           -P ${CMAKE_CURRENT_SOURCE_DIR}/package/layers.cmake)
+  add_test(NAME package.install COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+           -DCOMPILER=${CMAKE_CXX_COMPILER} -DNVCC=${KJIT_NVCC}
+           -P ${CMAKE_CURRENT_SOURCE_DIR}/package/install.cmake)
+endif()

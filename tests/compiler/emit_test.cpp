@@ -1,0 +1,72 @@
+#include "tests/harness/fixtures.hpp"
+
+namespace testing_kjit {
+namespace {
+
+constexpr const char* two_kernels = R"(
+#define GAIN 3
+struct Unused { int secret; };
+float boost(float x) { return GAIN * x; }  // A comment.
+double boost(double x) { return 77 * x; }
+float scale(float x) { return 55 * x; }
+
+[[kjit::kernel]] void first(float scale, kjit::View<float> y) {
+  if (scale > 0)
+    y[kjit::tid()] = boost(scale);
+}
+
+[[kjit::kernel]] void second(kjit::View<float> y) { y[0] = std::cos(scale(1)); }
+)";
+
+TEST(Emit, KeepsTheUsersLayout) {
+  EXPECT_THAT(kjit::Module::from_dialect(two_kernels).emit("first"), HasSubstr(R"(
+__device__ float boost(float x) { return 3 * x; }
+
+__device__ void first(float scale, kjit::View<float> y) {
+  if (scale > 0)
+    y[kjit::tid()] = boost(scale);
+}
+)"));
+}
+
+TEST(Emit, HoldsOnlyWhatTheKernelReaches) {
+  const std::string text = kjit::Module::from_dialect(two_kernels).emit("first");
+  for (const char* absent :
+       {"Unused", "77", "55", "second", "cos", "A comment", "#define", "#include"})
+    EXPECT_THAT(text, Not(HasSubstr(absent)));
+}
+
+TEST(Emit, OfTheWholeModuleIsPlainCuda) {
+  const std::string text = kjit::Module::from_dialect(two_kernels).emit();
+  const kjit::CompileReport report =
+      kjit::Module::from_cuda(text, {.flags = {"-std=c++20"}}).compile(kjit::Target("sm_90"));
+  EXPECT_EQ(report.kernels.size(), 4U);
+}
+
+TEST(Emit, AnEditRebuildsOnlyTheKernelsThatReachIt) {
+  const FreshCache cache;
+  const auto builds_after = [](const std::string& from, const std::string& to) {
+    std::string source = two_kernels;
+    source.replace(source.find(from), from.size(), to);
+    return kjit::Module::from_dialect(source, {.specialize = false})
+        .compile(kjit::Target("sm_90"))
+        .compiled;
+  };
+  EXPECT_EQ(builds_after("", ""), 2);
+  EXPECT_EQ(builds_after("  if (scale", "\n  // New.\n\n  if (scale"), 0);
+  EXPECT_EQ(builds_after("77", "78"), 0);
+  EXPECT_EQ(builds_after("GAIN 3", "GAIN 4"), 1);
+}
+
+TEST(Emit, CpuCodeIsVectorised) {
+  const FreshCache cache;
+  const kjit::DeviceScope scope(kjit::device("cpu"));
+  axpy().prepare(1, kjit::zeros<float>(1), kjit::zeros<float>(1));
+  const std::string entry = read_file(kjit::Cache().list().at(0).path);
+  const std::string object = cache.write("axpy.so", entry.substr(entry.find("\177ELF")));
+  EXPECT_THAT(run({"objdump", "-d", object}).out,
+              testing::ContainsRegex("fmadd[0-9]+ps|mulps|fmla\tv"));
+}
+
+}  // namespace
+}  // namespace testing_kjit

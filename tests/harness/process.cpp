@@ -1,0 +1,105 @@
+#include "tests/harness/process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+namespace testing_kjit {
+namespace {
+
+std::vector<char*> pointers_to(Words& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// A process's state and its parent; {0, 0} if it is gone.
+std::pair<char, pid_t> status_of(const std::string& pid) {
+  std::string line;
+  std::getline(std::ifstream("/proc/" + pid + "/stat"), line);
+  std::pair<char, pid_t> status{};
+  std::istringstream(line.substr(line.rfind(')') + 1)) >> status.first >> status.second;
+  return status;
+}
+
+}  // namespace
+
+Process::Process(Words command, const Environment& changes) {
+  Words environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (!changes.contains(text.substr(0, text.find('=')))) environment.push_back(text);
+  }
+  for (const auto& [name, value] : changes) {
+    if (value) environment.push_back(name + '=' + *value);
+  }
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_.write("out", "").c_str(),
+                                   O_WRONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, output_.write("err", "").c_str(),
+                                   O_WRONLY, 0);
+  const int error = posix_spawnp(&pid_, command[0].c_str(), &actions, nullptr,
+                                 pointers_to(command).data(), pointers_to(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), command[0]);
+}
+
+Process::~Process() {
+  if (pid_ <= 0) return;
+  ::kill(pid_, SIGKILL);
+  ::waitpid(pid_, nullptr, 0);
+}
+
+Finished Process::wait() {
+  int status = 0;
+  ::waitpid(pid_, &status, 0);
+  pid_ = -1;
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), out_so_far(),
+          read_file(output_ / "err")};
+}
+
+Words scenario(const std::string& name, const Words& arguments) {
+  Words command = {std::filesystem::canonical("/proc/self/exe"), "--scenario", name};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+std::map<std::string, Scenario>& scenarios() {
+  static std::map<std::string, Scenario> all;
+  return all;
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const std::string name = entry.path().filename();
+    if (std::isdigit(name[0]) != 0 && status_of(name).second == parent)
+      children.push_back(std::stoi(name));
+  }
+  return children;
+}
+
+bool is_running(pid_t pid) {
+  const char state = status_of(std::to_string(pid)).first;
+  return state != 0 && state != 'Z';
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(60);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > give_up) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return true;
+}
+
+}  // namespace testing_kjit

@@ -1,0 +1,32 @@
+# Checks that each folder includes only those below it.
+
+set(may_use_include "")
+set(may_use_support "support")
+set(may_use_cache "cache|support")
+set(may_use_compiler/artifact "compiler/artifact|support")
+set(may_use_compiler/generate "compiler/(generate|artifact)|support")
+set(may_use_compiler/client "compiler/(client|generate|artifact)|cache|support")
+set(may_use_compiler/worker "compiler/(worker|artifact)|support")
+set(may_use_runtime "runtime|compiler/(client|artifact)|cache|support")
+set(may_use_tools "")
+
+foreach(folder include support cache compiler/artifact compiler/generate compiler/client
+               compiler/worker runtime tools)
+  file(GLOB_RECURSE files ${SOURCE}/${folder}/*.cpp ${SOURCE}/${folder}/*.hpp)
+  if(NOT files)
+    message(SEND_ERROR "${folder} holds no source")
+  endif()
+  foreach(file IN LISTS files)
+    file(STRINGS ${file} lines REGEX "^#include")
+    foreach(line IN LISTS lines)
+      if(line MATCHES "[\"<](support|cache|compiler|runtime)/"
+         AND NOT line MATCHES "\"(${may_use_${folder}})/")
+        message(SEND_ERROR "${file} may not ${line}")
+      elseif(line MATCHES "<(clang|llvm|lld|nvrtc)" AND NOT folder STREQUAL "compiler/worker")
+        message(SEND_ERROR "${file} may not ${line}: only the worker holds compilers")
+      elseif(folder STREQUAL "include" AND line MATCHES "<.*[./]")
+        message(SEND_ERROR "${file} may not ${line}: public headers use the standard library alone")
+      endif()
+    endforeach()
+  endforeach()
+endforeach()

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <kjit/kjit.hpp>
+
+#include "commands.hpp"
+
+namespace tools {
+
+inline void add_source_options(CLI::App& command, SourceArguments& source) {
+  command.add_option("FILE", source.file, "The source: .kj, .cu or .cuh")->required();
+  const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type,
+                              const char* help) {
+    command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+  };
+  repeatable("--kernel", source.kernels, "EXPR",
+             "A kernel, or an instantiation such as 'axpy<float>'");
+  repeatable("-D", source.defines, "NAME[=VALUE]", "Define a macro");
+  repeatable("-I", source.include_dirs, "DIR", "Search a folder for headers");
+  repeatable("--flag", source.flags, "FLAG", "An NVRTC option, as --flag=--use_fast_math");
+}
+
+/// Runs the command that `describe` sets up. Returns 0, 1 for a reported error, or 2 for wrong
+/// usage.
+template <class Describe>
+int run_command_line(const char* name, int argc, char** argv, Describe describe) noexcept {
+  try {
+    CLI::App app("", name);
+    app.require_subcommand(1);
+    app.set_version_flag("--version", [] { return "kjit " + kjit::version(); });
+    describe(app);
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app.exit(error) == 0 ? 0 : 2;
+    }
+    if (std::fflush(stdout) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    return 0;
+  } catch (const kjit::CompileError& error) {
+    std::fprintf(stderr, "%s\n", error.what());  // Unprefixed, as editors parse it.
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s: %s\n", name, error.what());
+  }
+  return 1;
+}
+
+}  // namespace tools

@@ -1,0 +1,129 @@
+#include "commands.hpp"
+
+#include <fmt/format.h>
+
+#include "output.hpp"
+
+namespace tools {
+namespace {
+
+kjit::Module open_module(const SourceArguments& source) {
+  kjit::CompileOptions options{
+      .include_dirs = {source.include_dirs.begin(), source.include_dirs.end()},
+      .flags = source.flags,
+      .name_expressions = source.kernels};
+  for (const std::string& define : source.defines) options.flags.push_back("-D" + define);
+  return kjit::Module::from_file(source.file, options);
+}
+
+std::vector<kjit::Target> targets_of(const CompileArguments& arguments) {
+  if (arguments.targets.empty()) return {kjit::current_device().target()};
+  return {arguments.targets.begin(), arguments.targets.end()};
+}
+
+std::string declaration(const kjit::Signature& kernel) {
+  std::vector<std::string> parameters;
+  for (const kjit::Parameter& each : kernel.parameters)
+    parameters.push_back(each.name.empty() ? each.type : each.type + ' ' + each.name);
+  return fmt::format("{}({})", kernel.name, fmt::join(parameters, ", "));
+}
+
+Json to_json(const kjit::Signature& kernel) {
+  Json parameters = Json::array();
+  for (const kjit::Parameter& each : kernel.parameters)
+    parameters.push_back({{"name", each.name}, {"type", each.type}});
+  return {{"name", kernel.name}, {"parameters", parameters}};
+}
+
+Json to_json(const kjit::Component& part) {
+  return {{"found", part.found},
+          {"path", part.path},
+          {"version", part.version},
+          {"problem", part.problem}};
+}
+
+std::string capability_of(const kjit::Device& device) {
+  return fmt::format("{}.{}", device.compute_capability().major, device.compute_capability().minor);
+}
+
+}  // namespace
+
+void info(bool json) {
+  const kjit::Installation found = kjit::installation();
+  const kjit::Cache cache;
+  const auto parts = {std::pair("driver", &found.driver), std::pair("nvrtc", &found.nvrtc),
+                      std::pair("worker", &found.worker)};
+  if (json) {
+    Json all = {{"version", kjit::version()},
+                {"cache", cache.directory().string()},
+                {"devices", Json::array()}};
+    for (const auto& [name, part] : parts) all[name] = to_json(*part);
+    for (const kjit::Device& device : kjit::devices()) {
+      all["devices"].push_back({{"id", device.id()},
+                                {"name", device.name()},
+                                {"compute_capability", capability_of(device)},
+                                {"multiprocessors", device.multiprocessor_count()},
+                                {"total_memory", device.total_memory()}});
+    }
+    return print_json(all);
+  }
+  fmt::print("{:8}{}\n", "kjit", kjit::version());
+  for (const kjit::Device& device : kjit::devices()) {
+    const std::string units =
+        device.is_cuda() ? fmt::format("compute capability {}, {} multiprocessors",
+                                       capability_of(device), device.multiprocessor_count())
+                         : fmt::format("{} cores", device.multiprocessor_count());
+    fmt::print("{:8}{}, {}, {}\n", device.id(), device.name(), units,
+               size_text(device.total_memory()));
+  }
+  for (const auto& [name, part] : parts) {
+    fmt::print("{:8}{}\n", name == std::string_view("nvrtc") ? "NVRTC" : name,
+               part->found ? fmt::format("{} ({})", part->path, part->version)
+                           : "unavailable: " + part->problem);
+  }
+  fmt::print(
+      "{:8}{}\n", "cache",
+      cache.directory().empty() ? "none: set KJIT_CACHE_DIR or HOME" : cache.directory().string());
+}
+
+void emit(const SourceArguments& source) {
+  if (source.kernels.size() != 1) return fmt::print("{}", open_module(source).emit());
+  SourceArguments undeclared = source;
+  undeclared.kernels.clear();
+  fmt::print("{}", open_module(undeclared).emit(source.kernels.front()));
+}
+
+void compile(const CompileArguments& arguments) {
+  const std::vector<kjit::Target> targets = targets_of(arguments);
+  const kjit::Module module = open_module(arguments.source);
+  kjit::CompileReport total;
+  std::vector<std::string> names;
+  for (const kjit::Target& target : targets) {
+    const kjit::CompileReport report =
+        arguments.output.empty() ? module.compile(target) : module.save(arguments.output, targets);
+    if (total.log.find(report.log) == std::string::npos) total.log += report.log;
+    total = {total.log, report.kernels, total.compiled + report.compiled,
+             total.cached + report.cached, total.seconds + report.seconds};
+    names.push_back(target.name());
+    if (!arguments.output.empty()) break;
+  }
+
+  fmt::print(stderr, "{}", total.log);
+  if (arguments.json) {
+    Json kernels = Json::array();
+    for (const kjit::Signature& kernel : total.kernels) kernels.push_back(to_json(kernel));
+    return print_json({{"compiled", total.compiled},
+                       {"cached", total.cached},
+                       {"seconds", total.seconds},
+                       {"targets", names},
+                       {"kernels", kernels},
+                       {"log", total.log}});
+  }
+  for (const kjit::Signature& kernel : total.kernels) fmt::print("{}\n", declaration(kernel));
+  if (total.kernels.empty())
+    fmt::print("no kernels; a template needs an instantiation, such as --kernel 'name<float>'\n");
+  fmt::print("{}: {} compiled, {} cached, {:.0f} ms\n", fmt::join(names, ", "), total.compiled,
+             total.cached, total.seconds * 1000);
+}
+
+}  // namespace tools

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <kjit/kjit.hpp>
+#include <string>
+#include <vector>
+
+// What `kjit` does once its command line is parsed.
+namespace tools {
+
+struct SourceArguments {
+  std::string file;
+  std::vector<std::string> kernels;
+  std::vector<std::string> defines;
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> flags;
+};
+
+struct CompileArguments {
+  SourceArguments source;
+  std::vector<std::string> targets;
+  std::string output;
+  bool json = false;
+};
+
+void info(bool json);
+void emit(const SourceArguments& source);
+void compile(const CompileArguments& arguments);
+
+}  // namespace tools
