@@ -15,12 +15,20 @@ void Elements::arrange(const Walk& new_walk) {
   layout = layout_of(walk);
 }
 
-Bytes Elements::extent_in_memory() const {
-  const auto address = reinterpret_cast<std::uintptr_t>(data());
-  if (layout == Layout::contiguous) return {address, address + bytes()};
-  const Span span = span_of(walk);
-  return {address + static_cast<std::uintptr_t>(span.low),
-          address + static_cast<std::uintptr_t>(span.high)};
+void Elements::cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents, bool in_pinned_memory) {
+  dtype = type;
+  device = &all->device();
+  is_pinned = in_pinned_memory;
+  shape = extents;
+  walk.element_bytes = static_cast<std::int64_t>(type.size());
+  walk.rank = extents.rank();
+  walk.array.data = all->data();
+  size = 1;
+  for (int d = walk.rank - 1; d >= 0; size *= extents[d--]) {
+    walk.array.axes[d].extent = extents[d];
+    walk.array.axes[d].stride = size;
+  }
+  memory = std::move(all);
 }
 
 std::string Elements::describe(bool read_only) const {
@@ -28,14 +36,10 @@ std::string Elements::describe(bool read_only) const {
                      shape.to_string());
 }
 
-std::shared_ptr<ArrayState> ArrayState::gradient() const {
-  const std::lock_guard lock(mutex_);
-  return gradient_;
-}
-
 void ArrayState::set_gradient(std::shared_ptr<ArrayState> gradient) {
   const std::lock_guard lock(mutex_);
   gradient_.swap(gradient);
+  has_gradient_ = gradient_ != nullptr;
 }
 
 void wait_on_host(const Elements& array, bool writes) {
@@ -67,12 +71,9 @@ bool overlaps(const Elements& destination, const Elements& source) {
 
 Elements elements_over(std::shared_ptr<Allocation> memory, DType type, const Shape& shape,
                        bool is_pinned) {
-  Elements elements{.dtype = type,
-                    .device = &memory->device(),
-                    .is_pinned = is_pinned,
-                    .memory = std::move(memory)};
-  elements.arrange(make_walk(elements.memory->data(), type.size(), shape));
-  return elements;
+  Elements elements;
+  elements.cover(std::move(memory), type, shape, is_pinned);
+return elements;
 }
 
 Elements borrow_host(const void* data, DType type, const Shape& shape) {

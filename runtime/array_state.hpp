@@ -35,29 +35,41 @@ struct Elements {
   std::vector<Part> parts;
 
   // Set together, by `arrange`.
+  Layout layout = Layout::contiguous;
+  std::int64_t size = 0;
   Walk walk{};
   Shape shape;
-  std::int64_t size = 0;
-  Layout layout = Layout::contiguous;
 
   void arrange(const Walk& new_walk);
+  /// Makes this a contiguous array over `all`, which has room for it.
+  void cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents, bool in_pinned_memory);
 
   void* data() const { return walk.array.data; }
   std::size_t bytes() const { return static_cast<std::size_t>(size) * dtype.size(); }
   bool is_pageable() const { return !device->is_cuda() && !is_pinned; }
   /// Where the elements of an array that is not bucketed lie.
-  Bytes extent_in_memory() const;
+  Bytes extent_in_memory() const {
+    const auto address = reinterpret_cast<std::uintptr_t>(data());
+    const Span span = layout == Layout::contiguous ? Span{0, size * walk.element_bytes} : span_of(walk);
+    return {address + static_cast<std::uintptr_t>(span.low), address + static_cast<std::uintptr_t>(span.high)};
+  }
   /// Such as `Array<float> of shape [3, 4]`.
   std::string describe(bool read_only = false) const;
 };
 
 struct ArrayState : Elements {
   explicit ArrayState(Elements elements) : Elements(std::move(elements)) {}
+  ArrayState(std::shared_ptr<Allocation> all, DType type, const Shape& extents, bool in_pinned_memory) { cover(std::move(all), type, extents, in_pinned_memory); }
 
-  std::shared_ptr<ArrayState> gradient() const;
+  std::shared_ptr<ArrayState> gradient() const {
+    if (!has_gradient_.load(std::memory_order_acquire)) return nullptr;
+    const std::lock_guard lock(mutex_);
+    return gradient_;
+  }
   void set_gradient(std::shared_ptr<ArrayState> gradient);
 
  private:
+  std::atomic<bool> has_gradient_ = false;
   mutable std::mutex mutex_;
   std::shared_ptr<ArrayState> gradient_;
 };

@@ -57,11 +57,12 @@ struct Launch {
 
 struct Transfer {
   void* destination;
-  Backend* destination_device;
+  Backend* destination_gpu;  // Null for the host.
   const void* source;
-  Backend* source_device;
+  Backend* source_gpu;
   std::size_t bytes;
   bool captured;
+  bool pageable;
 };
 
 /// What a capture recorded.

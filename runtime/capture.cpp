@@ -53,7 +53,7 @@ void Capture::begin(StreamState& origin) {
       fail<UnsupportedError>("this stream is capturing already");
     origin.fence(origin.submitted_);  // Others may need to wait for its earlier work meanwhile.
     origin.queue_->begin_capture();
-    origin.capture_ = capture;
+    origin.set_capture(capture);
   } catch (...) {
     if (is_cuda) resume_releases();
     throw;
@@ -85,7 +85,7 @@ std::shared_ptr<GraphState> Capture::finish(StreamState& origin) {
   std::vector<std::unique_lock<std::mutex>> locks;
   for (const auto& member : members) {
     locks.emplace_back(member->mutex_);
-    member->capture_.reset();
+    member->set_capture(nullptr);
   }
   try {
     for (const auto& member : members) join(origin, *member);
@@ -127,7 +127,7 @@ std::shared_ptr<Capture> Capture::discover(StreamState& stream, std::uint64_t id
 
 void Capture::admit(StreamState& stream) {
   if (is_foreign_) return stream.expose();
-  stream.capture_ = shared_from_this();
+  stream.set_capture(shared_from_this());
   const std::lock_guard lock(mutex_);
   streams_.push_back(stream.shared_from_this());
 }

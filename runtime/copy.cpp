@@ -4,6 +4,7 @@
 #include "runtime/copy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "kjit/copy.hpp"
@@ -41,8 +42,18 @@ void check_capturable(const Elements& destination, const Elements& source) {
 
 void enqueue_transfer(Queue& queue, const Elements& to, const Elements& from,
                       const Capture* capture) {
-  queue.transfer({to.data(), &to.device->backend(), from.data(), &from.device->backend(),
-                  to.bytes(), capture != nullptr});
+  const auto gpu_of = [](const Elements& side) { return side.device->is_cuda() ? &side.device->backend() : nullptr; };
+  queue.transfer({to.data(), gpu_of(to), from.data(), gpu_of(from), to.bytes(), capture != nullptr, to.is_pageable() || from.is_pageable()});
+}
+
+/// The usual copy: one transfer on the stream's own device, between memory that the stream orders.
+bool is_single_transfer(const Elements& to, const Elements& from, const StreamState& stream) {
+  if (!is_contiguous(to) || !is_contiguous(from)) return false;
+  const DeviceState* device = &stream.device();
+  if (to.device != from.device) return (to.is_pinned && from.device == device) || (from.is_pinned && to.device == device);
+  const Bytes written = to.extent_in_memory();
+  const Bytes read = from.extent_in_memory();
+  return to.device == device && (written.end <= read.begin || read.end <= written.begin);
 }
 
 class Copy {
@@ -63,14 +74,13 @@ class Copy {
       move(staged, from);
       return move(to, staged);
     }
+    if (is_contiguous(to) && is_contiguous(from)) return transfer(to, from);
     // All staging comes first, so that running out of memory leaves the destination untouched.
-    const std::optional<Elements> gathered =
-        is_contiguous(from) ? std::nullopt : std::optional(staging(*from.device));
-    const std::optional<Elements> landed =
-        is_contiguous(to) ? std::nullopt : std::optional(staging(*to.device));
-    if (gathered) move(*gathered, from);
-    transfer(landed ? *landed : to, gathered ? *gathered : from);
-    if (landed) move(to, *landed);
+    const Elements gathered = is_contiguous(from) ? from : staging(*from.device);
+    const Elements landed = is_contiguous(to) ? to : staging(*to.device);
+    if (!is_contiguous(from)) move(gathered, from);
+    transfer(landed, gathered);
+    if (!is_contiguous(to)) move(to, landed);
   }
 
  private:
@@ -105,12 +115,10 @@ class Copy {
       return route_.on_host(needs.items(), defers_,
                             [steps = plan(to, from)] { copy_on_host(steps); });
     }
-    const std::optional<CopyPlan> steps =
-        is_contiguous(to) && is_contiguous(from) ? std::nullopt : std::optional(plan(to, from));
     route_.on(*to.device, [&](StreamState& stream) {
-      stream.submit(needs.items(), [&](Queue& queue, const Capture* capture) {
-        steps ? queue.copy(*steps) : enqueue_transfer(queue, to, from, capture);
-      });
+      if (is_contiguous(to) && is_contiguous(from)) return copy_elements(to, from, stream);
+      const CopyPlan steps = plan(to, from);
+      stream.submit(needs.items(), [&](Queue& queue, Capture*) { queue.copy(steps); });
     });
   }
 
@@ -200,7 +208,10 @@ IndexFault* fault_for(const Elements& array, StreamState& stream) {
 }
 
 void copy_elements(const Elements& destination, const Elements& source, StreamState& stream) {
-  if (destination.size != 0) Copy(destination, source, stream).run();
+  if (destination.size == 0) return;
+  if (!is_single_transfer(destination, source, stream)) return Copy(destination, source, stream).run();
+  const std::array needs = {Need{source.memory.get(), false}, Need{destination.memory.get(), true}};
+  stream.submit(needs, [&](Queue& queue, const Capture* capture) { enqueue_transfer(queue, destination, source, capture); });
 }
 
 void on_capable_stream(StreamState& stream, DeviceState& device,

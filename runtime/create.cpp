@@ -117,7 +117,7 @@ AnyArray empty(DType type, const Shape& shape, const Place& place) {
   check_type(type);
   const auto bytes =
       static_cast<std::size_t>(detail::element_count(shape, type.size())) * type.size();
-  return detail::make_array(elements_over(allocate_in(place, bytes), type, shape, place.is_pinned));
+  return detail::Access::make<AnyArray>(std::make_shared<detail::ArrayState>(allocate_in(place, bytes), type, shape, place.is_pinned), false);
 }
 
 AnyArray empty(DType type, const Shape& shape, const Strides& strides, const Place& place) {

@@ -26,7 +26,10 @@ class DeviceState {
   }
   Device handle() { return Access::make<Device>(this); }
 
-  const Stream& default_stream() { return built_in(default_); }
+  const Stream& default_stream() {
+    const Stream* ready = default_.load(std::memory_order_acquire);
+    return ready != nullptr ? *ready : built_in(default_);
+  }
   /// For kjit's own allocations and frees when the caller's stream cannot take them. Never
   /// captures.
   StreamState& service_stream() { return *Access::pointer(built_in(service_)); }

@@ -16,9 +16,9 @@ struct IndexFault {
 
 /// Some bytes of each element of an array.
 struct Walk {
-  abi::Descriptor<abi::max_rank> array;
   abi::Int64 element_bytes;
   int rank;
+  abi::Descriptor<abi::max_rank> array;
 };
 
 struct CopyPlan {

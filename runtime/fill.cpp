@@ -48,20 +48,21 @@ std::vector<FillPlan> plan_fill(const Elements& array, Pattern element, StreamSt
 void fill_on(StreamState& given, const Elements& array, Pattern element) {
   Needs needs;
   add_needs(needs, array, true);
+  const Pattern pattern = short_pattern(array, element);
+  const auto set = [&](Queue& queue, Capture*) { queue.set(array.data(), pattern, array.bytes() / pattern.size()); };
+  if (!pattern.empty() && array.device == &given.device()) return given.submit(needs.items(), set);
+
   const Route route(given);
   if (!array.device->is_cuda() && given.device().is_cuda()) {
     return route.on_host(
         needs.items(), array.is_pinned,
         [plans = plan_fill(array, element, given)] { std::ranges::for_each(plans, fill_on_host); });
   }
-  const Pattern pattern = short_pattern(array, element);
-  const std::vector<FillPlan> plans =
-      pattern.empty() ? plan_fill(array, element, given) : std::vector<FillPlan>();
   route.on(*array.device, [&](StreamState& stream) {
-    stream.submit(needs.items(), [&](Queue& queue, Capture*) {
-      if (!pattern.empty()) queue.set(array.data(), pattern, array.bytes() / pattern.size());
-      for (const FillPlan& plan : plans) queue.fill(plan);
-    });
+    if (!pattern.empty()) return stream.submit(needs.items(), set);
+    for (const FillPlan& plan : plan_fill(array, element, given)) {
+      stream.submit(needs.items(), [&](Queue& queue, Capture*) { queue.fill(plan); });
+    }
   });
 }
 

@@ -127,9 +127,7 @@ Walk make_walk(void* data, std::size_t element_bytes, const Shape& shape, const 
     fail<ArgumentError>("the shape {} needs {} strides, got {}", shape.to_string(), shape.rank(),
                         strides.to_string());
   }
-  Walk walk{.array = {.data = data},
-            .element_bytes = static_cast<std::int64_t>(element_bytes),
-            .rank = shape.rank()};
+  Walk walk{static_cast<std::int64_t>(element_bytes), shape.rank(), {.data = data}};
   std::int64_t dense = 1;
   for (int d = walk.rank - 1; d >= 0; --d) {
     walk.array.axes[d] = {.extent = shape[d], .stride = strides.rank() != 0 ? strides[d] : dense};

@@ -68,7 +68,10 @@ void pack_value(const Slot& slot) {
   const DType type = slot.parameter().dtype;
   if (argument.kind != Kind::value) slot.refuse();
   if (argument.dtype == type) {
-    std::memcpy(slot.bytes, argument.object, type.size());
+    // With a size that it knows, the compiler makes one move instead of a call.
+    const auto copy = [&](std::size_t size) { std::memcpy(slot.bytes, argument.object, size); };
+    if (type.size() == 4) return copy(4);
+    type.size() == 8 ? copy(8) : copy(type.size());
   } else if (!is_number(type) || !is_number(argument.dtype)) {
     slot.refuse();
   } else if (!convert_number(argument.dtype, argument.object, type, slot.bytes)) {

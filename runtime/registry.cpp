@@ -25,7 +25,7 @@ Registry& registry() {
 }
 
 /// A plain pointer, because statics still use it after the main thread's locals have gone.
-thread_local std::list<Stream>* chosen_streams = nullptr;
+[[gnu::tls_model("initial-exec")]] thread_local std::list<Stream>* chosen_streams = nullptr;
 
 struct ChosenStreamsOwner {
   ChosenStreamsOwner() = default;
@@ -97,7 +97,7 @@ std::vector<DeviceState*> known_devices() {
 }
 
 DeviceState*& chosen_device() {
-  thread_local DeviceState* chosen = nullptr;
+  [[gnu::tls_model("initial-exec")]] thread_local DeviceState* chosen = nullptr;
   return chosen;
 }
 

@@ -1,16 +1,11 @@
 #include "runtime/resource.hpp"
 
 #include <algorithm>
-#include <mutex>
-#include <thread>
+
 
 #include "runtime/stream_state.hpp"
 
 namespace kjit::detail {
-
-void Resource::SpinLock::lock() {
-  while (held_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
-}
 
 std::optional<Use> Resource::claim(StreamState& stream, std::uint64_t ticket, bool writes) {
   std::vector<Entry> dropped;  // Outlives the lock: dropping a stream calls the driver.
@@ -27,7 +22,7 @@ std::optional<Use> Resource::claim(StreamState& stream, std::uint64_t ticket, bo
   if (own == nullptr || (writes && entries_.size() > 1)) {
     // A write follows all earlier work, so it alone need be remembered.
     if (writes) dropped.swap(entries_);
-    drop_finished(dropped);
+    if (!entries_.empty()) drop_finished(dropped);
     own = &entries_.emplace_back(Entry{stream.shared_from_this(), 0, 0});
   }
   own->last_use = ticket;

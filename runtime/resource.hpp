@@ -3,7 +3,9 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "kjit/fwd.hpp"
@@ -29,6 +31,15 @@ class Resource : public std::enable_shared_from_this<Resource> {
   /// conflicting work that the stream does not yet follow, notes nothing and returns that work.
   std::optional<Use> claim(StreamState& stream, std::uint64_t ticket, bool writes);
 
+  /// The same for the usual case, that no other stream has used this; false in any other.
+  bool claim_if_sole(const StreamState& stream, std::uint64_t ticket, bool writes) {
+    const std::lock_guard lock(lock_);
+    if (entries_.size() != 1 || entries_[0].stream.get() != &stream) return false;
+    entries_[0].last_use = ticket;
+    if (writes) entries_[0].last_write = ticket;
+    return true;
+  }
+
   /// The work, not known to have ended, that a reader or a writer would have to wait for.
   std::vector<Use> conflicts(bool writes);
 
@@ -45,7 +56,9 @@ class Resource : public std::enable_shared_from_this<Resource> {
   /// Held for a few instructions, on every launch for every argument.
   class SpinLock {
    public:
-    void lock();
+    void lock() {
+      while (held_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+    }
     void unlock() { held_.store(false, std::memory_order_release); }
 
    private:

@@ -25,7 +25,8 @@ bool StreamState::try_submit(std::span<const Need> needs, Enqueue enqueue, bool 
     std::shared_ptr<Capture> capture;  // Outlives the lock: it may hold the last handle to memory.
     std::unique_lock lock(mutex_);
     std::optional<Use> conflict;
-    if ((capture = capture_locked())) {
+    if (may_be_capturing()) capture = capture_locked();
+    if (capture) {
       if (!may_capture) return false;
       conflict = capture->unfinished_before_foreign_replay(*this, needs);
       if (!conflict) {
@@ -42,7 +43,9 @@ bool StreamState::try_submit(std::span<const Need> needs, Enqueue enqueue, bool 
     // ahead of the work. A ticket that ends up with no work behind it does no harm.
     const std::uint64_t ticket = ++submitted_;
     for (const Need& need : needs) {
-      if ((conflict = need.resource->claim(*this, ticket, need.writes))) break;
+      if (need.resource->claim_if_sole(*this, ticket, need.writes)) continue;
+      conflict = need.resource->claim(*this, ticket, need.writes);
+      if (conflict) break;
     }
     try {
       if (!conflict) enqueue(*queue_, nullptr);
@@ -200,9 +203,9 @@ std::shared_ptr<Capture> StreamState::capture_locked() {
   return id != 0 ? Capture::discover(*this, id) : nullptr;
 }
 
-std::shared_ptr<Capture> StreamState::capture() {
-  const std::lock_guard lock(mutex_);
-  return capture_locked();
+void StreamState::set_capture(std::shared_ptr<Capture> capture) {
+  capture_ = std::move(capture);
+  in_own_capture_ = capture_ != nullptr;
 }
 
 void wait_on_host(Resource& resource, bool writes) {

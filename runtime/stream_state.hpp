@@ -66,11 +66,16 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
 
   /// Notes that other code has the native handle, and so may begin a capture behind our back.
   void expose() { exposed_ = true; }
-  std::shared_ptr<Capture> capture();
+  std::shared_ptr<Capture> capture() {
+    if (!may_be_capturing()) return nullptr;
+    const std::lock_guard lock(mutex_);
+    return capture_locked();
+  }
 
  private:
   friend Capture;
 
+  bool may_be_capturing() const { return exposed_.load(std::memory_order_relaxed) || in_own_capture_.load(std::memory_order_relaxed); }
   bool try_submit(std::span<const Need> needs, Enqueue enqueue, bool may_capture);
   void follow(const Use& use);
   // These need the lock.
@@ -78,11 +83,13 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   void fence(std::uint64_t ticket);
   void record_fence();
   void finish(std::uint64_t ticket);
+  void set_capture(std::shared_ptr<Capture> capture);
 
   DeviceState* device_;
   std::unique_ptr<Queue> queue_;
   bool is_foreign_;
   std::atomic<bool> exposed_;
+  std::atomic<bool> in_own_capture_ = false;
   std::atomic<std::uint64_t> completed_ = 0;
 
   std::mutex mutex_;

@@ -70,7 +70,9 @@ std::vector<std::string> toolkit_places() {
 }
 
 Toolkit describe_toolkit(const fs::path& root, const fs::path& nvrtc) {
-  Toolkit toolkit{.paths = {.nvrtc = nvrtc}, .nvrtc_id = build_id(nvrtc)};
+  // Apart, as g++ 12 destroys a nested aggregate twice when a later initialiser throws.
+  const Digest id = build_id(nvrtc);
+  Toolkit toolkit{.paths = {.nvrtc = nvrtc}, .nvrtc_id = id};
   std::error_code error;
   for (const char* folder : {"include", "include/cccl"}) {
     if (fs::is_directory(root / folder, error)) toolkit.paths.include_dirs.push_back(root / folder);

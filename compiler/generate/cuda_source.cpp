@@ -8,7 +8,7 @@ namespace kjit {
 namespace {
 
 // A helper cannot name its kernel's parameters, so each thread copies the extents to where any
-// function can read them. After inlining the compiler forwards the values, and the copy goes.
+// function can read them. After inlining the compiler forwards the values, and nothing is loaded.
 constexpr std::string_view extents = R"(
 static __shared__ long kjit_count, kjit_extent[4];
 static __device__ long kjit_thread_count() { return kjit_count; }

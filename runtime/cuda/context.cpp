@@ -8,7 +8,7 @@ Context::Context(int ordinal) : ordinal_(ordinal) { KJIT_CUDA(cuDeviceGet, &devi
 
 Context::Context(int ordinal, CUcontext foreign, std::uint64_t id) : Context(ordinal) {
   foreign_id_ = id;
-  handle_ = foreign;
+  foreign_ = foreign;
 }
 
 int Context::attribute(CUdevice_attribute name) const {
@@ -17,29 +17,23 @@ int Context::attribute(CUdevice_attribute name) const {
   return value;
 }
 
-CUcontext Context::handle() {
-  CUcontext handle = handle_.load(std::memory_order_acquire);
+CUcontext Context::retain_or_verify() {
   if (!is_primary()) {  // By its id, because a new context can get an old one's handle.
+    CUcontext handle = foreign_;
     unsigned long long id = 0;
-    if (handle != nullptr && driver().cuCtxGetId(handle, &id) == CUDA_SUCCESS && id == foreign_id_)
-      return handle;
-    handle_ = nullptr;
+    if (handle != nullptr && driver().cuCtxGetId(handle, &id) == CUDA_SUCCESS && id == foreign_id_) return handle;
+    foreign_ = nullptr;
     fail<DeviceError>("this device's context, on cuda:{}, has been destroyed", ordinal_);
   }
-  if (handle != nullptr) return handle;
   const std::lock_guard lock(mutex_);
-  if (handle_ == nullptr) {
+  if (CUcontext handle = nullptr; primary_ == nullptr) {
     KJIT_CUDA(cuDevicePrimaryCtxRetain, &handle, device_);
-    handle_ = handle;
+    primary_ = handle;
   }
-  return handle_;
+  return primary_;
 }
 
-ContextScope::ContextScope(Context& context) {
-  CUcontext current = nullptr;
-  KJIT_CUDA(cuCtxGetCurrent, &current);
-  CUcontext wanted = context.handle();
-  if (current == wanted) return;
+void ContextScope::switch_to(const Context& context, CUcontext wanted, CUcontext current) {
   if (current == nullptr && context.is_primary() && context.ordinal() == 0) {
     // The CUDA runtime would choose this one too, so it may stay, and spare later calls a switch.
     KJIT_CUDA(cuCtxSetCurrent, wanted);
@@ -49,17 +43,9 @@ ContextScope::ContextScope(Context& context) {
   }
 }
 
-ContextScope::~ContextScope() {
+void ContextScope::pop() {
   CUcontext popped = nullptr;
-  if (const Driver* api = pushed_ ? open_driver() : nullptr) api->cuCtxPopCurrent(&popped);
-}
-
-RelaxedScope::RelaxedScope(Context& context) : context_(context) {
-  KJIT_CUDA(cuThreadExchangeStreamCaptureMode, &mode_);
-}
-
-RelaxedScope::~RelaxedScope() {
-  if (const Driver* api = open_driver()) api->cuThreadExchangeStreamCaptureMode(&mode_);
+  if (const Driver* api = open_driver()) api->cuCtxPopCurrent(&popped);
 }
 
 }  // namespace kjit::detail

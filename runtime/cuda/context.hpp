@@ -20,25 +20,40 @@ class Context {
   int attribute(CUdevice_attribute name) const;
 
   /// Throws DeviceError if the program has destroyed its context.
-  CUcontext handle();
+  CUcontext handle() {
+    CUcontext ready = primary_.load(std::memory_order_acquire);
+    return ready != nullptr ? ready : retain_or_verify();
+  }
 
  private:
+  CUcontext retain_or_verify();
+
+  std::atomic<CUcontext> primary_ = nullptr;
   int ordinal_;
   CUdevice device_ = 0;
   std::uint64_t foreign_id_ = 0;
-  std::atomic<CUcontext> handle_ = nullptr;
+  std::atomic<CUcontext> foreign_ = nullptr;
   std::mutex mutex_;
 };
 
 /// Makes a context current, and afterwards the one that was.
 class ContextScope {
  public:
-  explicit ContextScope(Context& context);
+  explicit ContextScope(Context& context) {
+    CUcontext current = nullptr;
+    KJIT_CUDA(cuCtxGetCurrent, &current);
+    if (CUcontext wanted = context.handle(); wanted != current) switch_to(context, wanted, current);
+  }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope();
+  ~ContextScope() {
+    if (pushed_) pop();
+  }
 
  private:
+  void switch_to(const Context& context, CUcontext wanted, CUcontext current);
+  static void pop();
+
   bool pushed_ = false;
 };
 
@@ -46,10 +61,12 @@ class ContextScope {
 /// default mode, ruining that capture too. kjit itself keeps such calls off capturing streams.
 class RelaxedScope {
  public:
-  explicit RelaxedScope(Context& context);
+  explicit RelaxedScope(Context& context) : context_(context) { KJIT_CUDA(cuThreadExchangeStreamCaptureMode, &mode_); }
   RelaxedScope(const RelaxedScope&) = delete;
   RelaxedScope& operator=(const RelaxedScope&) = delete;
-  ~RelaxedScope();
+  ~RelaxedScope() {
+    if (const Driver* api = open_driver()) api->cuThreadExchangeStreamCaptureMode(&mode_);
+  }
 
  private:
   ContextScope context_;

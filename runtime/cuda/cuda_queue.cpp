@@ -1,6 +1,7 @@
 #include "runtime/cuda/cuda_queue.hpp"
 
 #include <cstring>
+#include <optional>
 
 #include "support/fail.hpp"
 #include "support/small_list.hpp"
@@ -95,22 +96,20 @@ class CudaQueue : public Queue {
   }
 
   void transfer(const Transfer& transfer) override {
-    const auto& [destination, to, source, from, bytes, captured] = transfer;
-    auto* to_context = static_cast<CUcontext>(to->native_handle());
-    auto* from_context = static_cast<CUcontext>(from->native_handle());
-    const RelaxedScope scope(context());
+    const auto& [destination, to, source, from, bytes, captured, pageable] = transfer;
+    const ContextScope scope(context());
+    std::optional<RelaxedScope> relaxed;
+    if (pageable) relaxed.emplace(context());  // The driver may wait for the stream.
     if (to == from) {
       KJIT_CUDA(cuMemcpyDtoDAsync, address(destination), address(source), bytes, stream_);
-    } else if (from_context == nullptr) {
+    } else if (from == nullptr) {
       KJIT_CUDA(cuMemcpyHtoDAsync, address(destination), source, bytes, stream_);
-    } else if (to_context == nullptr) {
+    } else if (to == nullptr) {
       KJIT_CUDA(cuMemcpyDtoHAsync, destination, address(source), bytes, stream_);
-    } else if (captured) {  // The peer form, which needs no access between pools, cannot be
-                            // captured.
+    } else if (captured) {  // The peer form needs no pool access, but cannot be captured.
       KJIT_CUDA(cuMemcpyAsync, address(destination), address(source), bytes, stream_);
     } else {
-      KJIT_CUDA(cuMemcpyPeerAsync, address(destination), to_context, address(source), from_context,
-                bytes, stream_);
+      KJIT_CUDA(cuMemcpyPeerAsync, address(destination), CudaDevice::of(*to).context().handle(), address(source), CudaDevice::of(*from).context().handle(), bytes, stream_);
     }
   }
 

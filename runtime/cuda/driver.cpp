@@ -14,7 +14,7 @@ namespace {
 
 constexpr int oldest_driver = 12040;
 
-std::atomic<const Driver*> usable = nullptr;
+
 std::atomic<bool> was_forked = false;
 
 std::string describe_with(const Driver& api, CUresult result) {
@@ -82,13 +82,17 @@ Driver load() {
   return api;
 }
 
-const Driver& load_once() {
+}  // namespace
+
+std::atomic<const Driver*> usable_driver = nullptr;
+
+const Driver& load_driver() {
   static const auto* const outcome = []() -> std::variant<Driver, std::string>* {
     try {
       auto* loaded = new std::variant<Driver, std::string>(load());
-      usable = &std::get<Driver>(*loaded);
+      usable_driver = &std::get<Driver>(*loaded);
       pthread_atfork(nullptr, nullptr, [] {
-        usable = nullptr;
+        usable_driver = nullptr;
         was_forked = true;
       });
       return loaded;
@@ -104,15 +108,6 @@ const Driver& load_once() {
   if (const auto* problem = std::get_if<std::string>(outcome)) throw DeviceError(*problem);
   return std::get<Driver>(*outcome);
 }
-
-}  // namespace
-
-const Driver& driver() {
-  const Driver* ready = usable.load(std::memory_order_acquire);
-  return ready != nullptr ? *ready : load_once();
-}
-
-const Driver* open_driver() noexcept { return usable.load(std::memory_order_acquire); }
 
 std::string version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);

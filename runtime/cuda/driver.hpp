@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <atomic>
 #include <string>
 
 namespace kjit::detail {
@@ -50,12 +51,19 @@ struct Driver {
   int device_count;
 };
 
+/// Set while the driver is open and usable.
+extern std::atomic<const Driver*> usable_driver;
+const Driver& load_driver();
+
+/// Null unless the driver is open and usable.
+inline const Driver* open_driver() noexcept { return usable_driver.load(std::memory_order_acquire); }
+
 /// Opens and initialises the driver on first use. Throws DeviceError if that failed, and in a child
 /// that was forked after it.
-const Driver& driver();
-
-/// The driver if it is open and usable; else null.
-const Driver* open_driver() noexcept;
+inline const Driver& driver() {
+  const Driver* ready = open_driver();
+  return ready != nullptr ? *ready : load_driver();
+}
 
 std::string version_text(int version);
 

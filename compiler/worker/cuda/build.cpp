@@ -21,6 +21,11 @@ struct Question {
   std::string address;
 };
 
+std::string name_of(const std::string& symbol) {
+  const std::optional<Demangled> parts = demangle(symbol);
+  return parts ? normalise_name_expression(parts->name) : symbol;
+}
+
 class Build {
  public:
   Build(const Request& request, SourceFiles& files) : request_(&request), files_(&files) {}
@@ -52,10 +57,12 @@ class Build {
     if (output.succeeded && add_hidden_kernels(output, questions)) output = compile(questions);
 
     Artifact artifact = finish(output);
-    for (const auto& [name, address] : questions) {
-      artifact.entries.push_back(
-          {.signature = {name, read_probe(output.lowered_names.at(probe_for(address)))},
-           .symbol = output.lowered_names.at(address)});
+    for (std::size_t i = 0; i < questions.size(); ++i) {
+      const std::string& symbol = output.lowered_names.at(questions[i].address);
+      // A guess may have been a macro that stands for the name.
+      Signature signature{i < declared ? questions[i].name : name_of(symbol),
+                          read_probe(output.lowered_names.at(probe_for(questions[i].address)))};
+      artifact.entries.push_back({std::move(signature), symbol});
     }
     return artifact;
   }
@@ -67,8 +74,7 @@ class Build {
       if (std::ranges::any_of(output.lowered_names,
                               [&](const auto& known) { return known.second == kernel.symbol; }))
         continue;
-      const std::optional<Demangled> parts = demangle(kernel.symbol);
-      const std::string name = parts ? normalise_name_expression(parts->name) : kernel.symbol;
+      const std::string name = name_of(kernel.symbol);
       questions.push_back({name, '&' + name});
     }
     return questions.size() > before;
