@@ -4,7 +4,7 @@ project(kjit VERSION 0.1.0 DESCRIPTION "A kernel JIT compiler and module cache" 
 option(KJIT_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 option(KJIT_BUILD_WORKER "Build kjit-worker, which needs LLVM 19" ON)
 option(KJIT_WERROR "Treat warnings as errors" OFF)
-set(KJIT_SANITIZE "" CACHE STRING "Sanitizers for all but the worker, such as address,undefined")
+set(KJIT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined; see scripts/sanitize")
 
 include(GNUInstallDirs)
 include(cmake/Settings.cmake)

@@ -32,9 +32,28 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/plain_cuda_test.cpp
   compiler/worker_test.cpp
   runtime/arguments_test.cpp
+  runtime/array_test.cpp
+  runtime/copy_test.cpp
   runtime/device_test.cpp
+  runtime/graph_test.cpp
+  runtime/interop_test.cpp
   runtime/launch_test.cpp
+  runtime/memory_test.cpp
+  runtime/process_test.cpp
+  runtime/stream_test.cpp
   tools/tools_test.cpp)
+
+# Several GPUs, old drivers and failing calls.
+add_library(fake-cuda MODULE fake_driver/devices.cpp fake_driver/memory.cpp fake_driver/modules.cpp
+                             fake_driver/streams.cpp)
+target_include_directories(fake-cuda PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(fake-cuda PRIVATE kjit_cuda_headers)
+kjit_tests(kjit-fake-driver-tests kjit::kjit fake_driver/several_gpus_test.cpp)
+
+add_library(kjit_copy_matrix OBJECT runtime/copy_matrix.cpp)
+target_link_libraries(kjit_copy_matrix PRIVATE kjit_harness)
+target_link_libraries(kjit-tests PRIVATE kjit_copy_matrix)
+target_link_libraries(kjit-fake-driver-tests PRIVATE kjit_copy_matrix)
 
 if(NOT KJIT_SANITIZE)
   add_test(NAME package.layers COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}

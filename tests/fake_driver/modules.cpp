@@ -1,0 +1,115 @@
+// Modules and launches.
+
+#include <cstring>
+
+#include "runtime/elements.hpp"
+#include "tests/fake_driver/model.hpp"
+
+namespace fake {
+namespace {
+
+using kjit::detail::CopyPlan;
+using kjit::detail::FillPlan;
+
+struct Function {
+  CUmodule module;
+  std::string name;
+};
+
+struct Code {
+  Table<CUmodule, CUcontext> modules;
+  Table<CUfunction, Function> functions;
+};
+
+Code& code() { return lasting<Code>(); }
+
+/// An element as a kernel on `device` would reach it.
+char* element(const kjit::detail::Walk& walk, long ordinal, int word_bytes,
+              kjit::detail::IndexFault* fault, int device) {
+  const auto check = [&](const void* data, long bytes) {
+    const Block* block = block_at(data, static_cast<std::size_t>(bytes));
+    require(block != nullptr && block->device == device && block->is_ready,
+            "a kernel cannot reach this memory");
+  };
+  if (walk.array.bucket_count != 0) check(walk.array.data, 1);
+  for (int d = 0; d < walk.rank; ++d) {
+    if (walk.array.axes[d].index != nullptr) check(walk.array.axes[d].index, 1);
+  }
+  char* data = address_of(walk, ordinal, fault);
+  if (data != nullptr) check(data, walk.element_bytes);
+  require(reinterpret_cast<std::intptr_t>(data) % word_bytes == 0, "a word is misaligned");
+  return data;
+}
+
+Work imitate(const std::string& name, void** arguments, int device) {
+  if (name.starts_with("kjit_copy_") && std::isdigit(name.back()) != 0) {
+    return [plan = *static_cast<const CopyPlan*>(arguments[0]), device] {
+      for (long i = 0; i < plan.count; ++i) {
+        char* to = element(plan.destination, i, plan.word_bytes, plan.fault, device);
+        const char* from = element(plan.source, i, plan.word_bytes, plan.fault, device);
+        if (to != nullptr && from != nullptr)
+          std::memcpy(to, from, static_cast<std::size_t>(plan.source.element_bytes));
+      }
+    };
+  }
+  if (name.starts_with("kjit_fill_") && std::isdigit(name.back()) != 0) {
+    return [plan = *static_cast<const FillPlan*>(arguments[0]), device] {
+      for (long i = 0; i < plan.count; ++i) {
+        char* to = element(plan.destination, i, plan.word_bytes, plan.fault, device);
+        if (to != nullptr)
+          std::memcpy(to + plan.offset, plan.pattern, static_cast<std::size_t>(plan.size));
+      }
+    };
+  }
+  return [] { ++fake_control()->launches; };
+}
+
+}  // namespace
+}  // namespace fake
+
+using namespace fake;
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+CUresult cuModuleLoadDataEx(CUmodule* module, const void*, unsigned, CUjit_option*, void**) {
+  ENTRY(unsafe_call(); *module = code().modules.add(std::make_shared<CUcontext>(current_context()));
+        ++fake_control()->modules);
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return entry(__func__, [&] {
+    disturbing_call();
+    require(*code().modules.at(module) == current_context(), "the module is of another context");
+    code().modules.erase(module);
+    --fake_control()->modules;
+  });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  ENTRY(code().modules.at(module);
+        *function = code().functions.add(std::make_shared<Function>(Function{module, name})));
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction function) {
+  ENTRY(code().functions.at(function); *value = 1024);
+}
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute, int) {
+  ENTRY(code().functions.at(function));
+}
+
+CUresult cuLaunchKernel(CUfunction handle, unsigned, unsigned, unsigned, unsigned, unsigned,
+                        unsigned, unsigned, CUstream stream, void** arguments, void**) {
+  return entry(__func__, [&] {
+    const Function& function = *code().functions.at(handle);
+    require(*code().modules.at(function.module) == current_context(),
+            "the function is of another context");
+    stream_of(stream).add([module = function.module,
+                           work = imitate(function.name, arguments, current_context()->device)] {
+      code().modules.at(module);
+      work();
+    });
+  });
+}
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

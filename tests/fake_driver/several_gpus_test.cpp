@@ -1,0 +1,129 @@
+// What one real GPU cannot show, on the fake driver.
+
+#include <iostream>
+
+#include "tests/fake_driver/fake_driver.hpp"
+#include "tests/harness/gpu.hpp"
+#include "tests/runtime/copy_matrix.hpp"
+
+namespace testing_kjit {
+namespace {
+
+const bool uses_the_fake = (kjit::set_driver_path(built("lib/libfake-cuda.so")), true);
+
+fake::Control& control() {
+  return *reinterpret_cast<decltype(&fake_control)>(driver_symbol("fake_control"))();
+}
+
+kjit::Device gpu(int ordinal) { return kjit::device("cuda:" + std::to_string(ordinal)); }
+
+class FakeDriver : public testing::Test {
+ protected:
+  void TearDown() override {
+    // Twice, as what the first wait releases may queue frees of its own.
+    for (int i = 0; i < 2; ++i) kjit::synchronize();
+    EXPECT_THAT(std::exchange(control().violations, {}), IsEmpty());
+    EXPECT_EQ(control().bytes, 0U);
+  }
+
+  static void fail_next(const char* call, CUresult error) {
+    control().failing_call = call;
+    control().injected_error = error;
+  }
+};
+
+using Route = std::tuple<const char*, const char*, const char*>;
+struct FakeCopyMatrix : FakeDriver, testing::WithParamInterface<std::tuple<Route, bool>> {};
+
+TEST_P(FakeCopyMatrix, GivesTheDataOrThePredictedError) {
+  const auto& [to, from, bystander] = std::get<0>(GetParam());
+  check_copy_matrix(kjit::device(to), kjit::device(from), kjit::device(bystander),
+                    std::get<1>(GetParam()));
+}
+
+INSTANTIATE_TEST_SUITE_P(, FakeCopyMatrix,
+                         testing::Combine(testing::Values(Route("cuda:0", "cuda:1", "cuda:2"),
+                                                          Route("cuda:2", "cuda:0", "cuda:1"),
+                                                          Route("cuda:1", "cuda:1", "cuda:0"),
+                                                          Route("cpu", "cuda:1", "cuda:0"),
+                                                          Route("cuda:1", "cpu", "cuda:0"),
+                                                          Route("cpu", "cpu", "cuda:1")),
+                                          testing::Bool()));
+
+TEST_F(FakeDriver, AccessIsOneWayAndScoped) {
+  {
+    const kjit::PeerAccessScope peer(gpu(0), gpu(1), true);
+    kjit::set_peer_access_enabled(gpu(0), gpu(1), true);
+    EXPECT_TRUE(kjit::is_peer_access_enabled(gpu(0), gpu(1)));
+    EXPECT_FALSE(kjit::is_peer_access_enabled(gpu(1), gpu(0)) ||
+                 kjit::is_pool_access_enabled(gpu(0), gpu(1)));
+    const kjit::PoolAccessScope pool(gpu(0), gpu(1), true);
+    EXPECT_TRUE(kjit::is_pool_access_enabled(gpu(0), gpu(1)));
+    EXPECT_FALSE(kjit::is_pool_access_enabled(gpu(1), gpu(0)));
+  }
+  EXPECT_FALSE(kjit::is_peer_access_enabled(gpu(0), gpu(1)) ||
+               kjit::is_pool_access_enabled(gpu(0), gpu(1)));
+}
+
+TEST_F(FakeDriver, AGpuWithNoPeersAndNoPoolsSaysSo) {
+  EXPECT_FALSE(kjit::is_peer_access_supported(gpu(0), gpu(2)) ||
+               kjit::is_pool_access_supported(gpu(0), gpu(2)) || kjit::is_pool_enabled(gpu(2)));
+  kjit::set_peer_access_enabled(gpu(0), gpu(2), false);
+  kjit::set_pool_access_enabled(gpu(0), gpu(2), false);
+  EXPECT_REFUSED(UnsupportedError, "cuda:2 cannot have peer access to cuda:0",
+                 kjit::set_peer_access_enabled(gpu(0), gpu(2), true));
+  EXPECT_REFUSED(UnsupportedError, "pool access",
+                 kjit::set_pool_access_enabled(gpu(0), gpu(2), true));
+  EXPECT_REFUSED(UnsupportedError, "no memory pool",
+                 kjit::set_pool_release_threshold(gpu(2), kjit::Fraction{0.5}));
+}
+
+TEST_F(FakeDriver, OneKernelIsBuiltForEachTargetLoadedOnEachDeviceAndUnloadedAfterItsWork) {
+  const FreshCache cache;
+  const int before = control().modules;
+  {
+    const kjit::Kernel kernel =
+        kjit::Module::from_dialect("[[kjit::kernel]] void k() {}").kernel("k");
+    for (const int ordinal : {0, 1, 2, 0}) kernel.launch(kjit::Stream(gpu(ordinal)), 1);
+    EXPECT_EQ(control().modules, before + 3);
+    EXPECT_EQ(kjit::Cache().list().size(), 2U);
+  }
+  kjit::synchronize();
+  EXPECT_EQ(control().modules, before);
+}
+
+TEST_F(FakeDriver, AFailedCallIsADeviceErrorAndTheNextOneWorks) {
+  const kjit::Array<int> x = kjit::zeros<int>(4);
+  fail_next("cuMemsetD32", CUDA_ERROR_UNKNOWN);
+  EXPECT_REFUSED(DeviceError, "cuMemsetD32Async failed: FAKE_ERROR_999", x.fill(1));
+  fail_next("cuGraphInstantiate", CUDA_ERROR_UNKNOWN);
+  EXPECT_THROW(kjit::capture([&] { x.fill(2); }), kjit::DeviceError);
+  fail_next("cuMemAllocFromPool", CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_THAT(x.clone().to_vector(), Each(0));
+  fail_next("cuMemFreeAsync", CUDA_ERROR_UNKNOWN);
+}
+
+TEST_F(FakeDriver, MemoryDroppedOnAnotherDevicesStreamOutlivesThatWork) {
+  const kjit::Array<int> result = kjit::zeros<int>(8, gpu(1));
+  for (const int ordinal : {0, 2}) {
+    kjit::copy(result, kjit::full<int>(8, ordinal + 1, gpu(ordinal)), kjit::Stream(gpu(1)));
+    gpu(ordinal).synchronize();
+    EXPECT_THAT(result.to_vector(), Each(ordinal + 1));
+  }
+}
+
+SCENARIO(list_devices) {
+  std::cout << kjit::devices().size() << kjit::current_device().id();
+  return gpu(0).ordinal();
+}
+
+TEST(FakeDriverStart, AnOldOrIdleDriverLeavesTheCpu) {
+  const Finished old = run(scenario("list_devices"), {{"FAKE_DRIVER_VERSION", "12020"}});
+  EXPECT_EQ(old.out, "1cpu");
+  EXPECT_THAT(old.err, HasSubstr("supports CUDA 12.2, but kjit needs 12.4"));
+  EXPECT_THAT(run(scenario("list_devices"), {{"FAKE_DRIVER_NO_DEVICE", "1"}}).err,
+              HasSubstr("did not start: FAKE_ERROR_100"));
+}
+
+}  // namespace
+}  // namespace testing_kjit

@@ -1,0 +1,279 @@
+#include <numeric>
+#include <random>
+
+#include "tests/harness/gpu.hpp"
+
+namespace testing_kjit {
+namespace {
+
+ON_EVERY_DEVICE(Arrays);
+
+template <class T>
+void check_element(const T& value) {
+  const auto bytes_of = [](const kjit::Array<T>& array) {
+    return array.template reinterpret<unsigned char>().to_vector();
+  };
+  const auto one = std::bit_cast<std::array<unsigned char, sizeof(T)>>(value);
+  std::vector<unsigned char> expected(5 * sizeof(T));
+  for (const std::size_t i : {0U, 2U, 3U}) std::ranges::copy(one, &expected[i * sizeof(T)]);
+
+  const kjit::Array<T> x = kjit::full<T>(5, value);
+  x.slice({1, 5, 3}).zero();
+  EXPECT_EQ(bytes_of(x), expected) << x.dtype().name();
+  const kjit::Array<T> y = kjit::zeros_like(x);
+  y.indexed({kjit::from_vector({3, 0, 2})}).fill(value);
+  EXPECT_EQ(bytes_of(y.slice({.step = -1}).clone().slice({.step = -1}).clone()), expected)
+      << x.dtype().name();
+}
+
+TEST_P(Arrays, HoldEveryElementType) {
+  check_element(true);
+  check_element<std::int8_t>(-3);
+  check_element<std::uint16_t>(0x1234);
+  check_element<std::int32_t>(-77);
+  check_element<std::uint64_t>(0x0102030405060708);
+  check_element<std::int64_t>(-1);
+  check_element<kjit::half>(1.5F);
+  check_element<kjit::bfloat16>(-2.25F);
+  check_element(0.1F);
+  check_element(0.1);
+  check_element(std::complex(1.0F, 1.0F));
+  check_element(std::complex(1.0, -2.0));
+  check_element(std::array<char, 3>{1, 2, 3});
+  std::array<short, 333> large{};
+  std::iota(large.begin(), large.end(), 1);
+  check_element(large);
+  EXPECT_THAT(kjit::from_vector(std::vector{true, false}).to_vector(), ElementsAre(true, false));
+}
+
+TEST_P(Arrays, ArangeCounts) {
+  EXPECT_THAT(kjit::arange<short>(3).to_vector(), ElementsAre(0, 1, 2));
+  EXPECT_THAT(kjit::arange<int>(5, -2, -3).to_vector(), ElementsAre(5, 2, -1));
+  EXPECT_THAT(kjit::arange<kjit::half>(0, 1, 0.375).to_vector(), ElementsAre(0.0F, 0.375F, 0.75F));
+  EXPECT_THAT(kjit::arange<double>(2, 1).to_vector(), IsEmpty());
+  EXPECT_THAT(kjit::arange_like(kjit::empty<float>({2, 2})).to_vector(), ElementsAre(0, 1, 2, 3));
+  EXPECT_REFUSED(ArgumentError, "step", kjit::arange<int>(0, 5, 0));
+  EXPECT_REFUSED(ArgumentError, "reach 256, which unsigned char cannot hold",
+                 kjit::arange<std::uint8_t>(257));
+}
+
+TEST_P(Arrays, LikeFormsKeepDeviceAndPinnedness) {
+  const kjit::Array<int> pinned = kjit::empty<int>({2, 3}, kjit::pinned);
+  const kjit::Array<int> local = kjit::empty<int>({2, 3});
+  const kjit::DeviceScope elsewhere(cpu());
+  for (const kjit::Array<const int> model : {pinned.transpose(), local.transpose()}) {
+    for (const kjit::Array<int>& like :
+         {kjit::empty_like(model), kjit::zeros_like(model), kjit::full_like(model, 1),
+          kjit::arange_like(model), model.clone()}) {
+      EXPECT_EQ(std::tuple(like.device(), like.is_pinned(), like.shape(), like.layout()),
+                std::tuple(model.device(), model.is_pinned(), kjit::Shape(3, 2),
+                           kjit::Layout::contiguous));
+    }
+  }
+  EXPECT_TRUE(pinned.is_pinned());
+  EXPECT_FALSE(local.is_pinned());
+}
+
+TEST_P(Arrays, ToCopiesOnlyWhenItMust) {
+  const kjit::Array<int> x = kjit::arange<int>(3);
+  EXPECT_EQ(x.to(here()).data(), x.data());
+  EXPECT_TRUE(x.to(kjit::pinned).is_pinned());
+  EXPECT_THAT(x.to(kjit::pinned).to(cpu()).to(here()).to_vector(), ElementsAre(0, 1, 2));
+}
+
+TEST_P(Arrays, WrongSizesAreRefused) {
+  EXPECT_REFUSED(ArgumentError, "negative", kjit::empty<int>({2, -1}));
+  EXPECT_REFUSED(ArgumentError, "negative", kjit::empty<int>(SIZE_MAX));
+  EXPECT_REFUSED(ArgumentError, "overflows", kjit::empty<int>(INT64_MAX / 2));
+  EXPECT_REFUSED(ArgumentError, "overflows", kjit::empty<int>({2, 2}, {INT64_MAX, 1}));
+  EXPECT_REFUSED(ArgumentError, "needs 2 strides", kjit::empty<int>({2, 2}, {1}));
+  EXPECT_REFUSED(ArgumentError, "at most 4", kjit::empty<int>({1, 1, 1, 1, 1}));
+  EXPECT_REFUSED(ArgumentError, "at least one", kjit::empty<int>({}));
+  EXPECT_REFUSED(OutOfMemoryError, "cannot allocate 4503599627370496 bytes",
+                 kjit::empty<char>(1L << 52));
+}
+
+TEST_P(Arrays, MayHaveNoElements) {
+  const kjit::Array<float> none = kjit::zeros<float>({3, 0});
+  kjit::copy(none.transpose().transpose(), none.clone());
+  EXPECT_THAT(none.slice({1, 2}).to_vector(), IsEmpty());
+  EXPECT_THAT(kjit::arange<int>(3).indexed({kjit::empty<int>(0)}).to_vector(), IsEmpty());
+  EXPECT_THAT(kjit::Array<int>().to_vector(), IsEmpty());
+}
+
+TEST_P(Arrays, CanBeAllocatedWithStrides) {
+  const kjit::Array<int> x = kjit::empty<int>({2, 3}, {-1, 4});
+  kjit::copy(x, kjit::arange<int>(6).reshape({2, 3}));
+  EXPECT_EQ(x.strides(), kjit::Strides(-1, 4));
+  EXPECT_THAT(x.transpose().to_vector(), ElementsAre(0, 3, 1, 4, 2, 5));
+}
+
+TEST_P(Arrays, WrongViewsAreRefused) {
+  const kjit::Array<int> x = kjit::zeros<int>({4, 6});
+  EXPECT_REFUSED(ArgumentError, "5 is out of range", x.slice({0, 5}));
+  EXPECT_REFUSED(ArgumentError, "step", x.slice({.step = 0}));
+  EXPECT_REFUSED(ArgumentError, "no dimension 2", x.slice({}, {}, {0, 1}));
+  EXPECT_REFUSED(ArgumentError, "not an order", x.transpose({1, 1}));
+  EXPECT_REFUSED(ArgumentError, "numbers of elements differ", x.reshape(25));
+  EXPECT_REFUSED(ArgumentError, "without a copy", x.transpose().reshape(24));
+  EXPECT_REFUSED(ArgumentError, "int32 or int64, got Array<float>",
+                 x.indexed({kjit::zeros<float>(1)}));
+  EXPECT_REFUSED(ArgumentError, "1-D", x.indexed({x}));
+  EXPECT_REFUSED(ArgumentError, "indexed already",
+                 x.indexed({x.select(0, 0)}).indexed({x.select(0, 0)}));
+  EXPECT_REFUSED(ArgumentError, "bucket 1 is a non-contiguous",
+                 kjit::bucketed({x.select(0, 0), x.select(1, 0)}));
+  EXPECT_REFUSED(ArgumentError, "expected an Array<float>", x.as<float>());
+  EXPECT_REFUSED(ArgumentError, "got Array<const int>", x.read_only().as<int>());
+  EXPECT_REFUSED(ArgumentError, "writable", x.read_only().slice({0, 1}).zero());
+  if (here().is_cuda()) {
+    EXPECT_REFUSED(ArgumentError, "but is on cpu", x.indexed({kjit::zeros<int>(1, cpu())}));
+  }
+}
+
+TEST_P(Arrays, ReinterpretFoldsAndUnfoldsTheLastDimensions) {
+  using Vector = std::array<int, 3>;
+  using Matrix = std::array<int, 6>;
+  const kjit::Array<int> x = kjit::arange<int>(12).reshape({2, 2, 3});
+  EXPECT_EQ(x.reinterpret<Vector>().shape(), kjit::Shape(2, 2));
+  EXPECT_EQ(x.reinterpret<Matrix>().shape(), kjit::Shape(2));
+  EXPECT_EQ(x.reshape(12).reinterpret<Vector>().shape(), kjit::Shape(4));
+  EXPECT_EQ(x.reinterpret<short>().shape(), kjit::Shape(2, 2, 3, 2));
+  const kjit::Array<Vector> column = x.slice({.step = -1}).select(1, 1).reinterpret<Vector>();
+  EXPECT_THAT(column.to_vector(), ElementsAre(Vector{9, 10, 11}, Vector{3, 4, 5}));
+  EXPECT_THAT(column.reinterpret<int>().select(1, 2).to_vector(), ElementsAre(11, 5));
+  EXPECT_REFUSED(ArgumentError, "cannot reinterpret", x.reinterpret<double>());
+  EXPECT_REFUSED(ArgumentError, "cannot reinterpret", x.transpose().reinterpret<Vector>());
+  EXPECT_REFUSED(ArgumentError, "not aligned", x.reshape(12).slice({1, 3}).reinterpret<double>());
+}
+
+TEST_P(Arrays, AGradientFollowsViewsAndCopies) {
+  const kjit::Array<int> x = kjit::zeros<int>({2, 2});
+  const kjit::AnyArray earlier_handle = x;
+  EXPECT_FALSE(x.grad());
+  x.set_grad(kjit::arange_like(x));
+  EXPECT_TRUE(earlier_handle.has_grad());
+  EXPECT_THAT(x.transpose().select(0, 1).clone().grad().to_vector(), ElementsAre(1, 3));
+
+  const kjit::Array<int> y = kjit::zeros_like(x);
+  kjit::copy(y, x);
+  EXPECT_FALSE(y.has_grad());
+  kjit::copy(x, y);
+  EXPECT_THAT(x.grad().to_vector(), ElementsAre(0, 1, 2, 3));
+  EXPECT_REFUSED(ArgumentError, "must be the same", x.set_grad(kjit::zeros<int>(4)));
+  EXPECT_REFUSED(ArgumentError, "layout", x.set_grad(y.transpose()));
+  x.set_grad({});
+  EXPECT_FALSE(x.has_grad());
+}
+
+TEST_P(Arrays, AGradientCanBeMadeForEveryLayout) {
+  const kjit::Array<int> x = kjit::arange<int>(6);
+  const kjit::Array<int> indices = kjit::from_vector({4, 0, 2});
+  const kjit::Array<int> joined = kjit::bucketed({x.slice({4, 6}), x.slice({0, 4})});
+  for (const kjit::Array<int>& view : {x.slice({0, 3}), x.slice({.step = -2}), x.indexed({indices}),
+                                       joined.slice({1, 4}), joined.indexed({indices})}) {
+    view.enable_grad();
+    EXPECT_EQ(view.grad().layout(), view.layout());
+    view.slice({1, 2}).grad().fill(9);
+    EXPECT_THAT(view.grad().to_vector(), ElementsAre(0, 9, 0));
+  }
+  EXPECT_THAT(x.to_vector(), ElementsAre(0, 1, 2, 3, 4, 5));
+}
+
+/// A view, and the same thing spelled out on the host: the element numbers that it holds.
+struct Model {
+  kjit::Array<int> view;
+  std::vector<int> values;
+
+  /// Keeps the positions `kept` of one dimension.
+  void take(int dimension, const std::vector<int>& kept, const kjit::Array<int>& next) {
+    const auto extent = static_cast<std::size_t>(view.shape(dimension));
+    std::size_t inner = 1;
+    for (int d = dimension + 1; d < view.rank(); ++d)
+      inner *= static_cast<std::size_t>(view.shape(d));
+    std::vector<int> taken;
+    for (std::size_t outer = 0; outer < values.size(); outer += extent * inner) {
+      for (const int at : kept)
+        std::copy_n(&values[outer + (static_cast<std::size_t>(at) * inner)], inner,
+                    std::back_inserter(taken));
+    }
+    *this = {next, taken};
+  }
+
+  /// Moves the first dimension to the end.
+  void rotate() {
+    const auto rows = static_cast<std::size_t>(view.shape(0));
+    std::vector<int> moved(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i)
+      moved[i] = values[(i % rows * (values.size() / rows)) + (i / rows)];
+    kjit::Shape order;
+    for (int d = 0; d < view.rank(); ++d) order.push_back((d + 1) % view.rank());
+    *this = {view.transpose(order), moved};
+  }
+
+  void change(std::mt19937& random) {
+    const auto below = [&](std::int64_t limit) {
+      return static_cast<int>(random() % static_cast<unsigned>(limit));
+    };
+    const int dimension = below(view.rank());
+    const auto extent = static_cast<int>(view.shape(dimension));
+    const int step = std::array{1, 2, -1, -3}.at(random() % 4);
+    std::vector<int> kept;
+    for (int at = below(extent); at >= 0 && at < extent; at += step) kept.push_back(at);
+    std::array<kjit::Slice, 4> slices{};
+    slices.at(static_cast<std::size_t>(dimension)) = {.start = kept[0] - (below(2) * extent),
+                                                      .step = step};
+    try {
+      switch (below(4)) {
+        case 0:
+          return take(dimension, kept, view.slice(slices[0], slices[1], slices[2], slices[3]));
+        case 1: {
+          std::ranges::shuffle(kept, random);
+          std::vector<kjit::AnyArray> indices(static_cast<std::size_t>(dimension));
+          indices.push_back(
+              kjit::from_vector(std::vector<long>(kept.rbegin(), kept.rend())).slice({.step = -1}));
+          return take(dimension, kept, view.indexed(indices));
+        }
+        case 2:
+          return rotate();
+        default:
+          view = view.reshape({extent, view.size() / extent});
+      }
+    } catch (const kjit::ArgumentError& error) {
+      EXPECT_THAT(error.what(),
+                  testing::AnyOf(HasSubstr("without a copy"), HasSubstr("indexed already")));
+    }
+  }
+};
+
+constexpr const char* negate_source = R"(
+template <int N> [[kjit::kernel]] void negate(kjit::View<int, N> x) {
+  if constexpr (N == 1) { x[kjit::tid()] *= -1; }
+  if constexpr (N == 2) { auto [a, b] = kjit::tid<2>(); x(a, b) *= -1; }
+  if constexpr (N == 3) { auto [a, b, c] = kjit::tid<3>(); x(a, b, c) *= -1; }
+  if constexpr (N == 4) { auto [a, b, c, d] = kjit::tid<4>(); x(a, b, c, d) *= -1; }
+})";
+
+TEST_P(Arrays, RandomViewsAgreeWithAHostModelInCopiesAndKernels) {
+  const auto module = kjit::Module::from_dialect(negate_source);
+  const std::array<kjit::Shape, 4> shapes = {{{360}, {18, 20}, {6, 5, 12}, {4, 6, 3, 5}}};
+  std::mt19937 random(20);
+  for (std::size_t round = 0; round < 300; ++round) {
+    const kjit::Array<int> all = kjit::arange<int>(360);
+    std::vector<int> expected = all.to_vector();
+    Model model{round % 5 == 4 ? kjit::bucketed({all.slice({0, 1}), all.slice({1, 200}),
+                                                 all.slice({200, 360})})
+                               : all.reshape(shapes.at(round % 5)),
+                expected};
+    for (int i = 0; i < 4; ++i) model.change(random);
+    ASSERT_EQ(model.view.to_vector(), model.values) << round;
+
+    module.kernel("negate<" + std::to_string(model.view.rank()) + ">")
+        .launch(model.view.shape(), model.view);
+    for (const int value : model.values) expected.at(static_cast<std::size_t>(value)) = -value;
+    ASSERT_EQ(all.to_vector(), expected) << round;
+  }
+}
+
+}  // namespace
+}  // namespace testing_kjit
