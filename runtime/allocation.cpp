@@ -36,7 +36,8 @@ std::shared_ptr<Allocation> from_program(DeviceState& device,
 }
 
 /// Null when there is no memory.
-std::shared_ptr<Allocation> attempt(StreamState& stream, std::size_t bytes, Purpose purpose) {
+[[gnu::hot]] std::shared_ptr<Allocation> attempt(StreamState& stream, std::size_t bytes,
+                                                 Purpose purpose) {
   DeviceState& device = stream.device();
   const std::shared_ptr<Allocator> allocator = device.allocator();
   const bool pooled = !allocator && device.pool_enabled();
@@ -94,9 +95,11 @@ void give_back_unused(DeviceState& device) {
 
 }  // namespace
 
-std::shared_ptr<Allocation> Allocation::from_pool(StreamState& stream, std::size_t bytes) {
+[[gnu::hot]] std::shared_ptr<Allocation> Allocation::from_pool(StreamState& stream,
+                                                               std::size_t bytes) {
   Pool& pool = stream.device().backend().pool();
   auto block = std::make_shared<Allocation>(stream.device(), Kind::pool, nullptr, bytes);
+  block->start_on(stream.shared_from_this());
   const Need need{block.get(), true};
   stream.submit_unless_capturing(
       {&need, 1}, [&](Queue& queue, Capture*) { block->data_ = pool.allocate(bytes, queue); });
@@ -141,8 +144,9 @@ Allocation::~Allocation() {
   }
 }
 
-std::shared_ptr<Allocation> allocate(StreamState& stream, std::size_t bytes, Purpose purpose) {
-  run_due_releases();
+[[gnu::hot]] std::shared_ptr<Allocation> allocate(StreamState& stream, std::size_t bytes,
+                                                  Purpose purpose) {
+  if (releases_are_pending.load(std::memory_order_relaxed)) run_due_releases();
   if (bytes == 0) return std::make_shared<Allocation>(stream.device(), Kind::plain, nullptr, 0);
   if (auto block = attempt(stream, bytes, purpose)) return block;
   give_back_unused(stream.device());

@@ -67,8 +67,8 @@ void* AnyArray::data() const {
   return state_->data();
 }
 
-void AnyArray::expect(DType type, bool writable) const {
-  if (dtype() != type || (writable && read_only_)) {
+[[gnu::hot]] void AnyArray::expect(DType type, bool writable) const {
+  if (state_ && (state_->dtype != type || (writable && read_only_))) {
     fail<ArgumentError>("expected an Array<{}{}>, got {}", writable ? "" : "const ", type.name(),
                         state_of(*this).describe(read_only_));
   }

@@ -15,7 +15,8 @@ void Elements::arrange(const Walk& new_walk) {
   layout = layout_of(walk);
 }
 
-void Elements::cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents, bool in_pinned_memory) {
+[[gnu::hot]] void Elements::cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents,
+                                  bool in_pinned_memory) {
   dtype = type;
   device = &all->device();
   is_pinned = in_pinned_memory;
@@ -73,20 +74,13 @@ Elements elements_over(std::shared_ptr<Allocation> memory, DType type, const Sha
                        bool is_pinned) {
   Elements elements;
   elements.cover(std::move(memory), type, shape, is_pinned);
-return elements;
+  return elements;
 }
 
 Elements borrow_host(const void* data, DType type, const Shape& shape) {
   auto memory = std::make_shared<Allocation>(cpu_device(), Allocation::Kind::foreign,
                                              const_cast<void*>(data), 0);
   return elements_over(std::move(memory), type, shape, locate_memory(data).is_pinned);
-}
-
-ArrayState& writable_state_of(const AnyArray& array, const char* action) {
-  ArrayState& state = state_of(array);
-  if (array.is_read_only())
-    fail<ArgumentError>("{} needs a writable array, got {}", action, state.describe(true));
-  return state;
 }
 
 AnyArray make_array(Elements elements, bool read_only) {

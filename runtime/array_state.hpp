@@ -42,7 +42,8 @@ struct Elements {
 
   void arrange(const Walk& new_walk);
   /// Makes this a contiguous array over `all`, which has room for it.
-  void cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents, bool in_pinned_memory);
+  void cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents,
+             bool in_pinned_memory);
 
   void* data() const { return walk.array.data; }
   std::size_t bytes() const { return static_cast<std::size_t>(size) * dtype.size(); }
@@ -50,8 +51,10 @@ struct Elements {
   /// Where the elements of an array that is not bucketed lie.
   Bytes extent_in_memory() const {
     const auto address = reinterpret_cast<std::uintptr_t>(data());
-    const Span span = layout == Layout::contiguous ? Span{0, size * walk.element_bytes} : span_of(walk);
-    return {address + static_cast<std::uintptr_t>(span.low), address + static_cast<std::uintptr_t>(span.high)};
+    const Span span =
+        layout == Layout::contiguous ? Span{0, size * walk.element_bytes} : span_of(walk);
+    return {address + static_cast<std::uintptr_t>(span.low),
+            address + static_cast<std::uintptr_t>(span.high)};
   }
   /// Such as `Array<float> of shape [3, 4]`.
   std::string describe(bool read_only = false) const;
@@ -59,7 +62,10 @@ struct Elements {
 
 struct ArrayState : Elements {
   explicit ArrayState(Elements elements) : Elements(std::move(elements)) {}
-  ArrayState(std::shared_ptr<Allocation> all, DType type, const Shape& extents, bool in_pinned_memory) { cover(std::move(all), type, extents, in_pinned_memory); }
+  ArrayState(std::shared_ptr<Allocation> all, DType type, const Shape& extents,
+             bool in_pinned_memory) {
+    cover(std::move(all), type, extents, in_pinned_memory);
+  }
 
   std::shared_ptr<ArrayState> gradient() const {
     if (!has_gradient_.load(std::memory_order_acquire)) return nullptr;
@@ -98,7 +104,12 @@ Elements borrow_host(const void* data, DType type, const Shape& shape);
 inline ArrayState& state_of(const AnyArray& array) { return Access::state(array, "Array"); }
 
 /// Throws ArgumentError, naming `action`, if the array is read-only.
-ArrayState& writable_state_of(const AnyArray& array, const char* action);
+inline ArrayState& writable_state_of(const AnyArray& array, const char* action) {
+  ArrayState& state = state_of(array);
+  if (array.is_read_only()) [[unlikely]]
+    fail<ArgumentError>("{} needs a writable array, got {}", action, state.describe(true));
+  return state;
+}
 
 AnyArray make_array(Elements elements, bool read_only = false);
 

@@ -53,6 +53,9 @@ struct Launch {
   const Grid* grid;
   std::span<std::byte> arguments;
   std::span<const std::uint32_t> offsets;
+  /// No argument is aligned to more than 16 bytes, so every device lays them out as `arguments`
+  /// does.
+  bool is_word_aligned;
 };
 
 struct Transfer {

@@ -20,6 +20,24 @@ struct Directory {
   }
 };
 
+/// Holds back releases until another library's capture has ended. Its stream may be destroyed by
+/// then, so an idle stream of ours goes along as a witness, and leaves the capture when it ends.
+void watch(Backend& backend, Queue& capturing, std::uint64_t id) {
+  const std::shared_ptr<Queue> witness = backend.create_queue(0);
+  const auto marker = backend.create_marker(false);
+  capturing.record(*marker, false);
+  witness->wait(*marker);
+  witness->record(*marker, false);
+  capturing.wait(*marker);
+  hold_back_releases_while([witness, id] {
+    try {
+      return witness->capture_id() == id;
+    } catch (const DeviceError&) {
+      return false;  // Broken already.
+    }
+  });
+}
+
 }  // namespace
 
 GraphState::GraphState(DeviceState& device, Parts parts, std::vector<Need> needs)
@@ -121,6 +139,7 @@ std::shared_ptr<Capture> Capture::discover(StreamState& stream, std::uint64_t id
     capture = std::make_shared<Capture>(true);
     stream.queue_->attach_to_capture([capture]() mutable { release_later(std::move(capture)); });
     directory.add(id, capture);
+    watch(stream.device().backend(), *stream.queue_, id);
   }
   return capture;
 }

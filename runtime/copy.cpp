@@ -40,20 +40,40 @@ void check_capturable(const Elements& destination, const Elements& source) {
   }
 }
 
-void enqueue_transfer(Queue& queue, const Elements& to, const Elements& from,
-                      const Capture* capture) {
-  const auto gpu_of = [](const Elements& side) { return side.device->is_cuda() ? &side.device->backend() : nullptr; };
-  queue.transfer({to.data(), gpu_of(to), from.data(), gpu_of(from), to.bytes(), capture != nullptr, to.is_pageable() || from.is_pageable()});
+[[gnu::always_inline]] inline void enqueue_transfer(Queue& queue, const Elements& to,
+                                                    const Elements& from, const Capture* capture) {
+  const auto gpu_of = [](const Elements& side) {
+    return side.device->is_cuda() ? &side.device->backend() : nullptr;
+  };
+  queue.transfer({to.data(), gpu_of(to), from.data(), gpu_of(from), to.bytes(), capture != nullptr,
+                  to.is_pageable() || from.is_pageable()});
 }
 
-/// The usual copy: one transfer on the stream's own device, between memory that the stream orders.
+/// Whether the copy is one transfer that the stream can make itself, as most are.
 bool is_single_transfer(const Elements& to, const Elements& from, const StreamState& stream) {
-  if (!is_contiguous(to) || !is_contiguous(from)) return false;
   const DeviceState* device = &stream.device();
-  if (to.device != from.device) return (to.is_pinned && from.device == device) || (from.is_pinned && to.device == device);
+  if (!is_contiguous(to) || !is_contiguous(from) || (to.device != device && from.device != device))
+    return false;
+  if (to.device != from.device)
+    return device->is_cuda() && (!to.device->is_cuda() || !from.device->is_cuda());
   const Bytes written = to.extent_in_memory();
   const Bytes read = from.extent_in_memory();
-  return to.device == device && (written.end <= read.begin || read.end <= written.begin);
+  return written.end <= read.begin || read.end <= written.begin;
+}
+
+[[gnu::hot]] void transfer_on(StreamState& stream, const Elements& to, const Elements& from) {
+  const auto enqueue = [&](Queue& queue, const Capture* capture) {
+    enqueue_transfer(queue, to, from, capture);
+  };
+  const std::array needs = {Need{from.memory.get(), false}, Need{to.memory.get(), true}};
+  if (to.device == from.device || to.is_pageable() == from.is_pageable() || stream.capture())
+    return stream.submit(needs, enqueue);
+  // The driver may read pageable memory at once, and is done with it on return, so the host waits
+  // for that side rather than the stream.
+  const Need& pageable = needs[to.is_pageable() ? 1 : 0];
+  wait_on_host(*pageable.resource, pageable.writes);
+  stream.submit({&needs[to.is_pageable() ? 0 : 1], 1}, enqueue);
+  if (to.is_pageable()) stream.synchronize();
 }
 
 class Copy {
@@ -124,22 +144,9 @@ class Copy {
 
   /// Contiguous bytes, between devices.
   void transfer(const Elements& to, const Elements& from) const {
-    // The driver may read pageable memory at once, and is done with it on return, so the host waits
-    // for it rather than the stream.
-    const auto is_direct = [&](const Elements& side) {
-      return side.is_pageable() && !route_.is_capturing();
-    };
-    Needs needs;
-    is_direct(from) ? wait_on_host(from, false) : add_needs(needs, from, false);
-    is_direct(to) ? wait_on_host(to, true) : add_needs(needs, to, true);
-
     const bool runs_at_source = from.device == &route_.stream().device() || !to.device->is_cuda();
-    route_.on(runs_at_source ? *from.device : *to.device, [&](StreamState& stream) {
-      stream.submit(needs.items(), [&](Queue& queue, const Capture* capture) {
-        enqueue_transfer(queue, to, from, capture);
-      });
-      if (is_direct(to)) stream.synchronize();
-    });
+    route_.on(runs_at_source ? *from.device : *to.device,
+              [&](StreamState& stream) { transfer_on(stream, to, from); });
   }
 
   const Elements* destination_;
@@ -153,7 +160,8 @@ DeviceState& leading_device(const Elements& destination, const Elements& source)
   return destination.device->is_cuda() ? *destination.device : *source.device;
 }
 
-void copy_arrays(const AnyArray& destination, const AnyArray& source, const Stream* stream) {
+[[gnu::hot]] void copy_arrays(const AnyArray& destination, const AnyArray& source,
+                              const Stream* stream) {
   const ArrayState& to = writable_state_of(destination, "copy");
   const ArrayState& from = state_of(source);
   if (to.dtype != from.dtype || to.shape != from.shape) {
@@ -162,15 +170,15 @@ void copy_arrays(const AnyArray& destination, const AnyArray& source, const Stre
   }
   if (&to == &from) return;
   DeviceState& device = leading_device(to, from);
-  on_capable_stream(state_of(stream != nullptr ? *stream : this_stream(device)), device,
-                    [&](StreamState& chosen) {
-                      const auto to_gradient = to.gradient();
-                      const auto from_gradient = to_gradient ? from.gradient() : nullptr;
-                      if (from_gradient && chosen.capture())
-                        check_capturable(*to_gradient, *from_gradient);
-                      copy_elements(to, from, chosen);
-                      if (from_gradient) copy_elements(*to_gradient, *from_gradient, chosen);
-                    });
+  StreamState& given = state_of(stream != nullptr ? *stream : this_stream(device));
+  if (given.device().is_cuda() && !to.gradient()) return copy_elements(to, from, given);
+  on_capable_stream(given, device, [&](StreamState& chosen) {
+    const auto to_gradient = to.gradient();
+    const auto from_gradient = to_gradient ? from.gradient() : nullptr;
+    if (from_gradient && chosen.capture()) check_capturable(*to_gradient, *from_gradient);
+    copy_elements(to, from, chosen);
+    if (from_gradient) copy_elements(*to_gradient, *from_gradient, chosen);
+  });
 }
 
 void copy_range(const AnyArray& destination, const AnyArray& source, const CopyRange& range,
@@ -207,11 +215,12 @@ IndexFault* fault_for(const Elements& array, StreamState& stream) {
   return array.layout == Layout::indexed ? stream.device().fault() : nullptr;
 }
 
-void copy_elements(const Elements& destination, const Elements& source, StreamState& stream) {
+[[gnu::hot]] void copy_elements(const Elements& destination, const Elements& source,
+                                StreamState& stream) {
   if (destination.size == 0) return;
-  if (!is_single_transfer(destination, source, stream)) return Copy(destination, source, stream).run();
-  const std::array needs = {Need{source.memory.get(), false}, Need{destination.memory.get(), true}};
-  stream.submit(needs, [&](Queue& queue, const Capture* capture) { enqueue_transfer(queue, destination, source, capture); });
+  if (!is_single_transfer(destination, source, stream))
+    return Copy(destination, source, stream).run();
+  transfer_on(stream, destination, source);
 }
 
 void on_capable_stream(StreamState& stream, DeviceState& device,

@@ -113,11 +113,13 @@ AnyArray copy_to(const AnyArray& source, const Place& place) {
 
 Place::Place(Pinned) : device(detail::cpu_device().handle()), is_pinned(true) {}
 
-AnyArray empty(DType type, const Shape& shape, const Place& place) {
+[[gnu::hot]] AnyArray empty(DType type, const Shape& shape, const Place& place) {
   check_type(type);
   const auto bytes =
       static_cast<std::size_t>(detail::element_count(shape, type.size())) * type.size();
-  return detail::Access::make<AnyArray>(std::make_shared<detail::ArrayState>(allocate_in(place, bytes), type, shape, place.is_pinned), false);
+  return detail::Access::make<AnyArray>(
+      std::make_shared<detail::ArrayState>(allocate_in(place, bytes), type, shape, place.is_pinned),
+      false);
 }
 
 AnyArray empty(DType type, const Shape& shape, const Strides& strides, const Place& place) {

@@ -47,12 +47,6 @@ void DeviceState::synchronize() {
   check_fault();
 }
 
-std::shared_ptr<Allocator> DeviceState::allocator() {
-  if (!has_allocator_.load(std::memory_order_acquire)) return nullptr;
-  const std::lock_guard lock(mutex_);
-  return allocator_;
-}
-
 void DeviceState::set_allocator(std::shared_ptr<Allocator> allocator) {
   const std::lock_guard lock(mutex_);
   allocator_.swap(allocator);

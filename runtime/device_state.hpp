@@ -43,7 +43,11 @@ class DeviceState {
 
   bool pool_enabled() const { return pool_enabled_.load(std::memory_order_relaxed); }
   void set_pool_enabled(bool enabled) { pool_enabled_ = enabled; }
-  std::shared_ptr<Allocator> allocator();
+  std::shared_ptr<Allocator> allocator() {
+    if (!has_allocator_.load(std::memory_order_acquire)) return nullptr;
+    const std::lock_guard lock(mutex_);
+    return allocator_;
+  }
   void set_allocator(std::shared_ptr<Allocator> allocator);
 
   /// Where work on this device's streams reports a bad index.

@@ -45,12 +45,23 @@ std::vector<FillPlan> plan_fill(const Elements& array, Pattern element, StreamSt
   return plans;
 }
 
+/// False, with nothing done, unless the stream's own device can set the array with one short
+/// pattern.
+[[gnu::always_inline]] inline bool set_if_simple(StreamState& stream, const Elements& array,
+                                                 Pattern element) {
+  const Pattern pattern =
+      array.device == &stream.device() ? short_pattern(array, element) : Pattern();
+  if (pattern.empty()) return false;
+  const Need need{array.memory.get(), true};
+  stream.submit({&need, 1}, [&](Queue& queue, Capture*) {
+    queue.set(array.data(), pattern, array.bytes() >> (pattern.size() / 2));
+  });
+  return true;
+}
+
 void fill_on(StreamState& given, const Elements& array, Pattern element) {
   Needs needs;
   add_needs(needs, array, true);
-  const Pattern pattern = short_pattern(array, element);
-  const auto set = [&](Queue& queue, Capture*) { queue.set(array.data(), pattern, array.bytes() / pattern.size()); };
-  if (!pattern.empty() && array.device == &given.device()) return given.submit(needs.items(), set);
 
   const Route route(given);
   if (!array.device->is_cuda() && given.device().is_cuda()) {
@@ -59,18 +70,20 @@ void fill_on(StreamState& given, const Elements& array, Pattern element) {
         [plans = plan_fill(array, element, given)] { std::ranges::for_each(plans, fill_on_host); });
   }
   route.on(*array.device, [&](StreamState& stream) {
-    if (!pattern.empty()) return stream.submit(needs.items(), set);
+    if (set_if_simple(stream, array, element)) return;
     for (const FillPlan& plan : plan_fill(array, element, given)) {
       stream.submit(needs.items(), [&](Queue& queue, Capture*) { queue.fill(plan); });
     }
   });
 }
 
-void fill(const AnyArray& handle, Pattern element, const Stream* stream) {
+[[gnu::hot]] void fill(const AnyArray& handle, Pattern element, const Stream* stream) {
   const Elements& array = writable_state_of(handle, "fill");
   if (array.size == 0) return;
-  on_capable_stream(state_of(stream != nullptr ? *stream : this_stream(*array.device)),
-                    *array.device, [&](StreamState& chosen) { fill_on(chosen, array, element); });
+  StreamState& given = state_of(stream != nullptr ? *stream : this_stream(*array.device));
+  if (set_if_simple(given, array, element)) return;
+  on_capable_stream(given, *array.device,
+                    [&](StreamState& chosen) { fill_on(chosen, array, element); });
 }
 
 Pattern one_element(const AnyArray& array, Pattern element) {

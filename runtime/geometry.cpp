@@ -108,7 +108,7 @@ void refuse_dimension(std::int64_t dimension, int rank) {
   fail<ArgumentError>("there is no dimension {} at rank {}", dimension, rank);
 }
 
-std::int64_t element_count(const Shape& shape, std::size_t element_bytes) {
+[[gnu::hot]] std::int64_t element_count(const Shape& shape, std::size_t element_bytes) {
   if (shape.rank() == 0) fail<ArgumentError>("a shape or extent needs at least one dimension");
   auto bytes = static_cast<std::int64_t>(element_bytes);
   std::int64_t count = 1;

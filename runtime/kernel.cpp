@@ -17,8 +17,8 @@ std::vector<Parameter> Kernel::parameters() const {
   return module.program().signature(name(), module.likely_target()).parameters;
 }
 
-void Kernel::run(const Stream* stream, const Extent* extent, const Grid* grid,
-                 std::span<const detail::ArgumentRef> arguments) const {
+[[gnu::hot]] void Kernel::run(const Stream* stream, const Extent* extent, const Grid* grid,
+                              std::span<const detail::ArgumentRef> arguments) const {
   state_of(*this).launch({stream, extent, grid, arguments});
 }
 

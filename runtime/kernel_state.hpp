@@ -50,14 +50,16 @@ class KernelState {
     Signature signature;
     std::vector<Variant> variants;
     std::array<Entry, variant_count> entries;
+    /// The entry for `pack_if_plain`, once it is ready, if the kernel has one.
+    std::atomic<const Entry*> plain = nullptr;
   };
 
   OnDevice& on(DeviceState& device);
   OnDevice& add(DeviceState& device);
   void make_ready(OnDevice& here, Entry& entry);
-  /// Returns the number of threads.
-  std::int64_t write_context(const Extent& extent, const OnDevice& here, const Entry& entry,
-                             std::byte* buffer) const;
+  void launch_in_general(const LaunchRequest& request, OnDevice& here);
+  void run(const LaunchRequest& request, const OnDevice& here, const Entry& entry,
+           std::byte* buffer, std::span<const Need> needs) const;
 
   ModuleState* module_;
   std::string name_;

@@ -9,8 +9,12 @@ namespace {
 
 using detail::state_of;
 
-detail::Pool& pool_of(Device device) {
+void require_pools(Device device) {
   if (!is_pool_supported(device)) fail<UnsupportedError>("{} has no memory pool", device.id());
+}
+
+detail::Pool& pool_of(Device device) {
+  require_pools(device);
   return state_of(device).backend().pool();
 }
 
@@ -34,7 +38,7 @@ bool is_pool_supported(Device device) { return state_of(device).properties().has
 bool is_pool_enabled(Device device) { return state_of(device).pool_enabled(); }
 
 void set_pool_enabled(Device device, bool enabled) {
-  if (enabled) pool_of(device);
+  if (enabled) require_pools(device);
   state_of(device).set_pool_enabled(enabled);
 }
 

@@ -56,11 +56,6 @@ struct Slot {
                         is_struct ? " (" + wanted.dtype.name() + ')' : "", describe(*argument),
                         reason);
   }
-
-  template <class T>
-  void put(const T& value, std::size_t offset = 0) const {
-    std::memcpy(bytes + offset, static_cast<const void*>(&value), sizeof value);
-  }
 };
 
 void pack_value(const Slot& slot) {
@@ -68,10 +63,7 @@ void pack_value(const Slot& slot) {
   const DType type = slot.parameter().dtype;
   if (argument.kind != Kind::value) slot.refuse();
   if (argument.dtype == type) {
-    // With a size that it knows, the compiler makes one move instead of a call.
-    const auto copy = [&](std::size_t size) { std::memcpy(slot.bytes, argument.object, size); };
-    if (type.size() == 4) return copy(4);
-    type.size() == 8 ? copy(8) : copy(type.size());
+    std::memcpy(slot.bytes, argument.object, type.size());
   } else if (!is_number(type) || !is_number(argument.dtype)) {
     slot.refuse();
   } else if (!convert_number(argument.dtype, argument.object, type, slot.bytes)) {
@@ -101,10 +93,7 @@ void pack_view(const Slot& slot, const Elements& array, Variant variant) {
                 offsetof(abi::Descriptor<1>, axes) + (rank * sizeof(abi::Axis)));
     return;
   }
-  slot.put(array.data());
-  for (std::size_t d = 0; d < rank; ++d)
-    slot.put(array.walk.array.axes[d].extent,
-             offsetof(abi::Dense<1>, shape) + (d * sizeof(abi::Int64)));
+  write_dense(slot.bytes, array, array.walk.rank);
 }
 
 void pack_pointer(const Slot& slot, const DeviceState& device, Needs& needs) {
@@ -120,7 +109,7 @@ void pack_pointer(const Slot& slot, const DeviceState& device, Needs& needs) {
     address = array.data();
     add_needs(needs, array, slot.parameter().writable);
   }
-  slot.put(address);
+  std::memcpy(slot.bytes, static_cast<const void*>(&address), sizeof address);
 }
 
 [[noreturn]] void refuse_count(const Signature& signature, std::size_t given) {
@@ -133,6 +122,18 @@ void pack_pointer(const Slot& slot, const DeviceState& device, Needs& needs) {
 
 }  // namespace
 
+PackingPlan plan_packing(const Signature& signature, bool is_dialect, Variant variant) {
+  PackingPlan plan{
+      &signature, variant,
+      layout_parameters(
+          {.signature = signature, .abi = is_dialect ? abi::version : 0, .variant = variant})};
+  for (const Parameter& each : signature.parameters) {
+    plan.steps.push_back({each.dtype, plan.layout.offsets[plan.steps.size()], each.kind,
+                          each.writable, static_cast<std::uint8_t>(each.rank)});
+  }
+  return plan;
+}
+
 Variant best_variant(std::span<const ArgumentRef> arguments) {
   for (const ArgumentRef& argument : arguments) {
     const Elements* array = elements_in(argument);
@@ -141,7 +142,7 @@ Variant best_variant(std::span<const ArgumentRef> arguments) {
   return Variant::contiguous;
 }
 
-DeviceState* device_of(std::span<const ArgumentRef> arguments) {
+[[gnu::hot]] DeviceState* device_of(std::span<const ArgumentRef> arguments) {
   DeviceState* of_raw = nullptr;
   for (const ArgumentRef& argument : arguments) {
     if (const Elements* array = elements_in(argument)) return array->device;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <span>
 
 #include "kjit/argument.hpp"
@@ -12,7 +13,19 @@ struct PackingPlan {
   const Signature* signature = nullptr;
   Variant variant = Variant::general;
   ParameterLayout layout;
+
+  /// What `pack_if_plain` needs of each parameter, close together.
+  struct Step {
+    DType dtype;
+    std::uint32_t offset;
+    Parameter::Kind kind;
+    bool writable;
+    std::uint8_t rank;
+  };
+  std::vector<Step> steps;
 };
+
+PackingPlan plan_packing(const Signature& signature, bool is_dialect, Variant variant);
 
 /// The most specialised variant that the arguments allow.
 Variant best_variant(std::span<const ArgumentRef> arguments);
@@ -24,5 +37,45 @@ DeviceState* device_of(std::span<const ArgumentRef> arguments);
 /// they use to `needs`. Throws ArgumentError.
 void pack(const PackingPlan& plan, std::span<const ArgumentRef> arguments,
           const DeviceState& device, std::byte* buffer, Needs& needs);
+
+/// Writes an abi::Dense; at rank 0 that is a plain pointer.
+inline void write_dense(std::byte* bytes, const Elements& array, int rank) {
+  std::memcpy(bytes, static_cast<const void*>(&array.walk.array.data), sizeof(void*));
+  auto* shape = bytes + offsetof(abi::Dense<1>, shape);
+  for (int d = 0; d < rank; ++d, shape += sizeof(abi::Int64))
+    std::memcpy(shape, &array.walk.array.axes[d].extent, sizeof(abi::Int64));
+}
+
+/// The usual case of `pack` for a contiguous variant or plain CUDA, in far fewer instructions:
+/// every argument has its parameter's very type, and every array is contiguous. Returns the number
+/// of needs; or -1 for any other case, which `pack` must then convert or refuse. `needs` has room
+/// for one for each argument.
+[[gnu::always_inline]] inline int pack_if_plain(const PackingPlan& plan,
+                                                std::span<const ArgumentRef> arguments,
+                                                const DeviceState& device, std::byte* buffer,
+                                                Need* needs) {
+  if (arguments.size() != plan.steps.size()) return -1;
+  int count = 0;
+  const ArgumentRef* argument = arguments.data();
+  for (const PackingPlan::Step& step : plan.steps) {
+    const auto& [kind, dtype, object] = *argument++;
+    std::byte* bytes = buffer + step.offset;
+    if (step.kind == Parameter::Kind::value) {
+      if (kind != ArgumentRef::Kind::value || dtype != step.dtype) return -1;
+      dtype.size() == 4 ? std::memcpy(bytes, object, 4) : std::memcpy(bytes, object, dtype.size());
+      continue;
+    }
+    if (kind != ArgumentRef::Kind::array) return -1;
+    const auto& handle = *static_cast<const AnyArray*>(object);
+    const Elements* array = Access::pointer(handle).get();
+    if (array == nullptr || array->dtype != step.dtype || array->device != &device ||
+        array->layout != Layout::contiguous || (step.writable && handle.is_read_only()))
+      return -1;
+    if (step.kind == Parameter::Kind::view && array->walk.rank != step.rank) return -1;
+    write_dense(bytes, *array, step.rank);
+    needs[count++] = {array->memory.get(), step.writable};
+  }
+  return count;
+}
 
 }  // namespace kjit::detail

@@ -101,13 +101,13 @@ DeviceState*& chosen_device() {
   return chosen;
 }
 
-DeviceState& this_device() {
+[[gnu::hot]] DeviceState& this_device() {
   if (DeviceState* chosen = chosen_device()) return *chosen;
   static DeviceState& fallback = default_device();
   return fallback;
 }
 
-const Stream& this_stream(DeviceState& device) {
+[[gnu::hot]] const Stream& this_stream(DeviceState& device) {
   if (const std::list<Stream>* streams = chosen_streams) {
     for (const Stream& stream : *streams) {
       if (&Access::pointer(stream)->device() == &device) return stream;

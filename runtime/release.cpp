@@ -24,7 +24,7 @@ class Releases {
   void add(Release release) {
     const std::lock_guard lock(mutex_);
     pending_.push_back(std::move(release));
-    any_ = true;
+    releases_are_pending = true;
   }
 
   /// False if a capture is open and the release would disturb it.
@@ -32,7 +32,7 @@ class Releases {
     std::shared_lock<std::shared_mutex> lock;
     if (release.disturbs == Disturbs::captures) {
       lock = std::shared_lock(no_capture_);
-      if (captures_ > 0) return false;
+      if (is_capture_open()) return false;
     }
     try {
       std::exchange(release.action, nullptr)();
@@ -48,7 +48,7 @@ class Releases {
   }
 
   void run_due() {
-    if (!any_.load(std::memory_order_relaxed)) return;
+    if (!releases_are_pending.load(std::memory_order_relaxed)) return;
     for (Release& release : take_due()) {
       if (!try_run(release)) add(std::move(release));
     }
@@ -69,11 +69,23 @@ class Releases {
 
   void resume() { --captures_; }
 
+  void hold_back_while(std::function<bool()> is_open) {
+    const std::lock_guard lock(foreign_mutex_);
+    foreign_captures_.push_back(std::move(is_open));
+  }
+
  private:
+  bool is_capture_open() {
+    const std::lock_guard lock(foreign_mutex_);
+    foreign_captures_.remove_if([](const auto& is_open) { return !is_open(); });
+    return captures_ > 0 || !foreign_captures_.empty();
+  }
+
   /// Asks each stream only until it says no: the releases after that one are newer.
   std::list<Release> take_due() {
     std::list<Release> due;
     std::set<const StreamState*> busy;
+    const bool holds_back = is_capture_open();
     const auto has_ended = [&](const Use& use) {
       if (use.stream->has_completed(use.ticket)) return true;
       if (!busy.contains(use.stream.get()) && use.stream->poll(use.ticket)) return true;
@@ -83,19 +95,20 @@ class Releases {
     const std::lock_guard lock(mutex_);
     for (auto each = pending_.begin(); each != pending_.end();) {
       const auto release = each++;
-      const bool is_held_back = release->disturbs == Disturbs::captures && captures_ > 0;
+      const bool is_held_back = release->disturbs == Disturbs::captures && holds_back;
       if (!is_held_back && std::ranges::all_of(release->waits_for, has_ended))
         due.splice(due.end(), pending_, release);
     }
-    any_ = !pending_.empty();
+    releases_are_pending = !pending_.empty();
     return due;
   }
 
   std::mutex mutex_;
   std::list<Release> pending_;
-  std::atomic<bool> any_ = false;
   std::shared_mutex no_capture_;
   std::atomic<int> captures_ = 0;
+  std::mutex foreign_mutex_;
+  std::list<std::function<bool()>> foreign_captures_;
 };
 
 Releases& releases() { return ProcessLocal<Releases>::get(); }
@@ -127,6 +140,10 @@ void drain_releases() noexcept {
 }
 
 void hold_back_releases() { releases().hold_back(); }
+
+void hold_back_releases_while(std::function<bool()> is_open) {
+  releases().hold_back_while(std::move(is_open));
+}
 
 void resume_releases() noexcept {
   releases().resume();

@@ -20,6 +20,9 @@ void release_after(Resource& resource, Disturbs disturbs, std::function<void()> 
 /// Drops `object` in a later call. Safe in a driver callback.
 void release_later(std::shared_ptr<const void> object) noexcept;
 
+/// Spares a hot path the call below.
+inline std::atomic<bool> releases_are_pending = false;
+
 void run_due_releases() noexcept;
 
 /// Waits for the work that pending releases wait for, and runs them.
@@ -28,5 +31,8 @@ void drain_releases() noexcept;
 /// Between these, in pairs, nothing that disturbs captures is released.
 void hold_back_releases();
 void resume_releases() noexcept;
+
+/// The same for another library's capture, whose end kjit is not told of.
+void hold_back_releases_while(std::function<bool()> is_open);
 
 }  // namespace kjit::detail

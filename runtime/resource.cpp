@@ -1,7 +1,7 @@
 #include "runtime/resource.hpp"
 
 #include <algorithm>
-
+#include <span>
 
 #include "runtime/stream_state.hpp"
 
@@ -10,6 +10,7 @@ namespace kjit::detail {
 std::optional<Use> Resource::claim(StreamState& stream, std::uint64_t ticket, bool writes) {
   std::vector<Entry> dropped;  // Outlives the lock: dropping a stream calls the driver.
   const std::lock_guard lock(lock_);
+  if (sole_.stream) entries_.push_back(std::move(sole_));
   Entry* own = nullptr;
   for (Entry& entry : entries_) {
     const std::uint64_t conflict = writes ? entry.last_use : entry.last_write;
@@ -27,6 +28,10 @@ std::optional<Use> Resource::claim(StreamState& stream, std::uint64_t ticket, bo
   }
   own->last_use = ticket;
   if (writes) own->last_write = ticket;
+  if (entries_.size() == 1) {
+    sole_ = std::move(*own);
+    entries_.clear();
+  }
   return std::nullopt;
 }
 
@@ -45,7 +50,7 @@ void Resource::drop_finished(std::vector<Entry>& dropped) {
 std::vector<Use> Resource::conflicts(bool writes) {
   std::vector<Use> uses;
   const std::lock_guard lock(lock_);
-  for (const Entry& entry : entries_) {
+  for (const Entry& entry : sole_.stream ? std::span(&sole_, 1) : std::span(entries_)) {
     const std::uint64_t ticket = writes ? entry.last_use : entry.last_write;
     if (!entry.stream->has_completed(ticket)) uses.push_back({entry.stream, ticket});
   }
@@ -54,7 +59,7 @@ std::vector<Use> Resource::conflicts(bool writes) {
 
 std::shared_ptr<StreamState> Resource::last_stream() {
   const std::lock_guard lock(lock_);
-  return entries_.empty() ? nullptr : entries_.back().stream;
+  return entries_.empty() ? sole_.stream : entries_.back().stream;
 }
 
 }  // namespace kjit::detail

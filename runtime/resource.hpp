@@ -31,14 +31,17 @@ class Resource : public std::enable_shared_from_this<Resource> {
   /// conflicting work that the stream does not yet follow, notes nothing and returns that work.
   std::optional<Use> claim(StreamState& stream, std::uint64_t ticket, bool writes);
 
-  /// The same for the usual case, that no other stream has used this; false in any other.
+  /// The same for the usual case, that `stream` alone uses this; false in any other.
   bool claim_if_sole(const StreamState& stream, std::uint64_t ticket, bool writes) {
     const std::lock_guard lock(lock_);
-    if (entries_.size() != 1 || entries_[0].stream.get() != &stream) return false;
-    entries_[0].last_use = ticket;
-    if (writes) entries_[0].last_write = ticket;
+    if (sole_.stream.get() != &stream) return false;
+    sole_.last_use = ticket;
+    if (writes) sole_.last_write = ticket;
     return true;
   }
+
+  /// For a resource that nothing else has seen yet: makes `stream` its sole user.
+  void start_on(std::shared_ptr<StreamState> stream) { sole_.stream = std::move(stream); }
 
   /// The work, not known to have ended, that a reader or a writer would have to wait for.
   std::vector<Use> conflicts(bool writes);
@@ -49,8 +52,8 @@ class Resource : public std::enable_shared_from_this<Resource> {
  private:
   struct Entry {
     std::shared_ptr<StreamState> stream;
-    std::uint64_t last_use;
-    std::uint64_t last_write;  // 0 for none.
+    std::uint64_t last_use = 0;
+    std::uint64_t last_write = 0;  // 0 for none.
   };
 
   /// Held for a few instructions, on every launch for every argument.
@@ -68,6 +71,8 @@ class Resource : public std::enable_shared_from_this<Resource> {
   void drop_finished(std::vector<Entry>& dropped);
 
   SpinLock lock_;
+  /// While just one stream uses this, its entry is here and `entries_` is empty.
+  Entry sole_;
   std::vector<Entry> entries_;
 };
 

@@ -24,8 +24,9 @@ Stream::Stream(Device device, int priority)
           state_of(device).add_stream(state_of(device).backend().create_queue(priority)))) {}
 
 Stream Stream::wrap(CUstream_st* stream, Device device) {
-  return Stream(
-      handle_to(state_of(device).add_stream(state_of(device).backend().wrap_queue(stream), true)));
+  auto state = state_of(device).add_stream(state_of(device).backend().wrap_queue(stream), true);
+  state->capture();  // If it is in one, releases are held back from now on.
+  return Stream(handle_to(std::move(state)));
 }
 
 Device Stream::device() const { return state_of(*this).device().handle(); }

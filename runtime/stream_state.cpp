@@ -18,7 +18,11 @@ namespace {
 }  // namespace
 
 StreamState::StreamState(DeviceState& device, std::unique_ptr<Queue> queue, bool is_foreign)
-    : device_(&device), queue_(std::move(queue)), is_foreign_(is_foreign), exposed_(is_foreign) {}
+    : device_(&device),
+      queue_(std::move(queue)),
+      is_cuda_(device.is_cuda()),
+      is_foreign_(is_foreign),
+      exposed_(is_foreign) {}
 
 bool StreamState::try_submit(std::span<const Need> needs, Enqueue enqueue, bool may_capture) {
   for (;;) {

@@ -32,16 +32,18 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   Queue& queue() const { return *queue_; }
   bool is_foreign() const { return is_foreign_; }
 
-  /// Gets the queue, and the capture that it is in, if any.
-  using Enqueue = FunctionRef<void(Queue&, Capture*)>;
-
   /// The one way in which work enters a stream. It makes the stream wait for conflicting work on
   /// other streams, and keeps `needs` alive until the work has run, or as long as a graph holds it.
-  void submit(std::span<const Need> needs, Enqueue enqueue) { try_submit(needs, enqueue, true); }
+  /// `enqueue` gets the queue, and the capture that it is in, if any.
+  template <class Work>
+  void submit(std::span<const Need> needs, const Work& enqueue) {
+    if (!submit_if_plain(needs, enqueue)) try_submit(needs, enqueue, true);
+  }
 
   /// The same, but does nothing and returns false if the stream is capturing.
-  bool submit_unless_capturing(std::span<const Need> needs, Enqueue enqueue) {
-    return try_submit(needs, enqueue, false);
+  template <class Work>
+  bool submit_unless_capturing(std::span<const Need> needs, const Work& enqueue) {
+    return submit_if_plain(needs, enqueue) || try_submit(needs, enqueue, false);
   }
 
   /// Records `marker`, or a new one. In a capture each replay records `marker`, and the Point gets
@@ -75,8 +77,30 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
  private:
   friend Capture;
 
-  bool may_be_capturing() const { return exposed_.load(std::memory_order_relaxed) || in_own_capture_.load(std::memory_order_relaxed); }
+  bool may_be_capturing() const {
+    return exposed_.load(std::memory_order_relaxed) ||
+           in_own_capture_.load(std::memory_order_relaxed);
+  }
+  using Enqueue = FunctionRef<void(Queue&, Capture*)>;
   bool try_submit(std::span<const Need> needs, Enqueue enqueue, bool may_capture);
+
+  /// The usual case of `try_submit`: a GPU stream that only kjit has, and nothing to wait for.
+  /// The driver leaves the instruction cache cold, so every call and branch saved here counts.
+  template <class Work>
+  [[gnu::always_inline]] bool submit_if_plain(std::span<const Need> needs, const Work& enqueue) {
+    if (!is_cuda_) return false;
+    const std::lock_guard lock(mutex_);
+    if (may_be_capturing()) return false;
+    const std::uint64_t ticket = ++submitted_;
+    for (const Need& need : needs) {
+      if (!need.resource->claim_if_sole(*this, ticket, need.writes) &&
+          need.resource->claim(*this, ticket, need.writes)) [[unlikely]]
+        return false;
+    }
+    enqueue(*queue_, nullptr);
+    return true;
+  }
+
   void follow(const Use& use);
   // These need the lock.
   std::shared_ptr<Capture> capture_locked();
@@ -87,6 +111,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
 
   DeviceState* device_;
   std::unique_ptr<Queue> queue_;
+  bool is_cuda_;
   bool is_foreign_;
   std::atomic<bool> exposed_;
   std::atomic<bool> in_own_capture_ = false;

@@ -1,5 +1,7 @@
 #include "compiler/artifact/artifact.hpp"
 
+#include <algorithm>
+
 #include "kjit/kernel/abi.hpp"
 
 namespace kjit {
@@ -26,6 +28,7 @@ ParameterLayout layout_parameters(const EntryPoint& entry) {
     const std::size_t alignment =
         parameter.kind == Parameter::Kind::value ? parameter.dtype.alignment() : alignof(void*);
     layout.size = (layout.size + alignment - 1) / alignment * alignment;
+    layout.alignment = std::max(layout.alignment, alignment);
     layout.offsets.push_back(static_cast<std::uint32_t>(layout.size));
     layout.size += size_of(parameter, entry.variant);
   }

@@ -50,6 +50,7 @@ struct Artifact {
 struct ParameterLayout {
   std::vector<std::uint32_t> offsets;
   std::size_t size = 0;
+  std::size_t alignment = 1;
 };
 
 ParameterLayout layout_parameters(const EntryPoint& entry);

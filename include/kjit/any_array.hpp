@@ -120,7 +120,7 @@ class KJIT_API AnyArray {
   void synchronize() const;
 
  protected:
-  /// Throws unless the elements are of `type`, and writable if `writable`.
+  /// Throws unless the elements, if any, are of `type`, and writable if `writable`.
   void expect(DType type, bool writable) const;
 
  private:

@@ -20,8 +20,9 @@ class Array : public AnyArray {
   Array() = default;
 
   /// Throws ArgumentError unless the elements are T. An empty handle stays empty.
-  explicit Array(const AnyArray& array) : AnyArray(std::is_const_v<T> ? array.read_only() : array) {
-    if (array) expect(dtype_of<T>(), !std::is_const_v<T>);
+  explicit Array(AnyArray array)
+      : AnyArray(std::is_const_v<T> ? array.read_only() : std::move(array)) {
+    expect(dtype_of<T>(), !std::is_const_v<T>);
   }
 
   template <class U>

@@ -27,7 +27,7 @@ class CudaPool final : public Pool {
     set_release_threshold(total_ / 8);
   }
 
-  void* allocate(std::size_t bytes, Queue& queue) override {
+  [[gnu::hot]] void* allocate(std::size_t bytes, Queue& queue) override {
     if (bytes > total_) return nullptr;  // The driver would first map all that it can.
     const RelaxedScope scope(*context_);
     CUdeviceptr data = 0;

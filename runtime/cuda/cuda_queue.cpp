@@ -1,6 +1,6 @@
 #include "runtime/cuda/cuda_queue.hpp"
 
-#include <cstring>
+#include <array>
 #include <optional>
 
 #include "support/fail.hpp"
@@ -13,6 +13,12 @@ namespace {
 bool is_done(CUresult result, const char* call) {
   if (result != CUDA_ERROR_NOT_READY) check(result, call);
   return result == CUDA_SUCCESS;
+}
+
+std::int64_t dialect_blocks(const Launch& launch) {
+  return ((reinterpret_cast<const abi::LaunchContext*>(launch.arguments.data())->count - 1) /
+          dialect_block_size) +
+         1;
 }
 
 class CudaMarker : public Marker {
@@ -72,30 +78,33 @@ class CudaQueue : public Queue {
     }
   }
 
-  void launch(const Launch& launch) override {
-    SmallList<void*, 72> arguments;
-    Grid grid;
-    if (launch.grid != nullptr) {
-      grid = *launch.grid;
-    } else {
-      std::int64_t count = 0;
-      std::memcpy(&count, &launch.arguments[offsetof(abi::LaunchContext, count)], sizeof count);
-      grid.blocks.x = (count + dialect_block_size - 1) / dialect_block_size;
-      grid.threads.x = dialect_block_size;
-      arguments.push_back(launch.arguments.data());
-    }
-    for (const std::uint32_t offset : launch.offsets)
-      arguments.push_back(&launch.arguments[offset]);
-
+  [[gnu::hot]] void launch(const Launch& launch) override {
+    CUfunction function = static_cast<CudaFunction*>(launch.function)->handle();
+    std::size_t size = launch.arguments.size();
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's own markers
+    std::array<void*, 5> packed = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch.arguments.data(),
+                                   CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
     const auto narrow = [](std::int64_t checked) { return static_cast<unsigned>(checked); };
     const ContextScope scope(context());
-    KJIT_CUDA(cuLaunchKernel, static_cast<CudaFunction*>(launch.function)->handle(),
-              narrow(grid.blocks.x), narrow(grid.blocks.y), narrow(grid.blocks.z),
-              narrow(grid.threads.x), narrow(grid.threads.y), narrow(grid.threads.z),
-              narrow(grid.shared_bytes), stream_, arguments.items().data(), nullptr);
+    if (launch.grid == nullptr && launch.is_word_aligned) {
+      KJIT_CUDA(cuLaunchKernel, function, narrow(dialect_blocks(launch)), 1, 1, dialect_block_size,
+                1, 1, 0, stream_, nullptr, packed.data());
+      return;
+    }
+    // One by one, so that the driver places them as the image says.
+    SmallList<void*, 72> arguments;
+    if (launch.grid == nullptr) arguments.push_back(launch.arguments.data());
+    for (const std::uint32_t offset : launch.offsets)
+      arguments.push_back(&launch.arguments[offset]);
+    const Grid grid =
+        launch.grid != nullptr ? *launch.grid : Grid{dialect_blocks(launch), dialect_block_size};
+    KJIT_CUDA(cuLaunchKernel, function, narrow(grid.blocks.x), narrow(grid.blocks.y),
+              narrow(grid.blocks.z), narrow(grid.threads.x), narrow(grid.threads.y),
+              narrow(grid.threads.z), narrow(grid.shared_bytes), stream_, arguments.items().data(),
+              nullptr);
   }
 
-  void transfer(const Transfer& transfer) override {
+  [[gnu::hot]] void transfer(const Transfer& transfer) override {
     const auto& [destination, to, source, from, bytes, captured, pageable] = transfer;
     const ContextScope scope(context());
     std::optional<RelaxedScope> relaxed;
@@ -109,7 +118,8 @@ class CudaQueue : public Queue {
     } else if (captured) {  // The peer form needs no pool access, but cannot be captured.
       KJIT_CUDA(cuMemcpyAsync, address(destination), address(source), bytes, stream_);
     } else {
-      KJIT_CUDA(cuMemcpyPeerAsync, address(destination), CudaDevice::of(*to).context().handle(), address(source), CudaDevice::of(*from).context().handle(), bytes, stream_);
+      KJIT_CUDA(cuMemcpyPeerAsync, address(destination), CudaDevice::of(*to).context().handle(),
+                address(source), CudaDevice::of(*from).context().handle(), bytes, stream_);
     }
   }
 
@@ -123,9 +133,11 @@ class CudaQueue : public Queue {
     device_->element_kernels().launch(plan, stream_);
   }
 
-  void set(void* data, std::span<const std::byte> pattern, std::size_t count) override {
+  [[gnu::hot]] void set(void* data, std::span<const std::byte> pattern,
+                        std::size_t count) override {
     unsigned value = 0;
-    std::memcpy(&value, pattern.data(), pattern.size());
+    for (std::size_t i = pattern.size(); i-- > 0;)
+      value = (value << 8) | static_cast<unsigned>(pattern[i]);
     const ContextScope scope(context());
     if (pattern.size() == 1) {
       KJIT_CUDA(cuMemsetD8Async, address(data), static_cast<unsigned char>(value), count, stream_);

@@ -91,7 +91,7 @@ void run_streams_of(CUcontext context);
 
 /// For a call that a strict capture forbids unless the thread has relaxed its mode.
 void unsafe_call();
-/// For a call that has broken relaxed captures too.
+/// For a call that has broken captures in any mode.
 void disturbing_call();
 
 /// The live block that holds all those bytes; null for pageable memory.

@@ -112,6 +112,23 @@ TEST_F(FakeDriver, MemoryDroppedOnAnotherDevicesStreamOutlivesThatWork) {
   }
 }
 
+TEST_F(FakeDriver, NothingIsReleasedDuringAnotherLibrarysCapture) {
+  const BareContext context;
+  const kjit::PoolScope off(gpu(0), false);
+  CUstream foreign = nullptr;
+  CUgraph graph = nullptr;
+  BARE(cuStreamCreate, &foreign, CU_STREAM_NON_BLOCKING);
+  kjit::Array<int> bystander = kjit::empty<int>(1);
+  BARE(cuStreamBeginCapture, foreign, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  kjit::empty<int>(2).zero(kjit::Stream::wrap(foreign));
+  bystander = {};
+  BARE(cuStreamEndCapture, foreign, &graph);
+  BARE(cuStreamDestroy, foreign);
+  kjit::synchronize();
+  EXPECT_EQ(control().bytes, 2 * sizeof(int));
+  BARE(cuGraphDestroy, graph);
+}
+
 SCENARIO(list_devices) {
   std::cout << kjit::devices().size() << kjit::current_device().id();
   return gpu(0).ordinal();

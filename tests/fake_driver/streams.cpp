@@ -125,9 +125,8 @@ void unsafe_call() {
 }
 
 void disturbing_call() {
-  unsafe_call();
   for (const auto& [capture, graph] : state().captures)
-    break_if(capture->mode == CU_STREAM_CAPTURE_MODE_RELAXED, *capture, "a capture is open");
+    break_if(true, *capture, "a capture is open");
 }
 
 }  // namespace fake

@@ -10,14 +10,15 @@ TEST_P(Arguments, AWrongOneIsRefusedBeforeAnythingRuns) {
   const kjit::Array<float> x = kjit::full<float>(1000, 1);
   const kjit::Array<float> y = kjit::zeros<float>(1000);
   std::vector<float> host(1000);
+  kernel.launch(1, 0.0F, x, y);  // The checks must hold once it is loaded, too.
   EXPECT_REFUSED(
       ArgumentError,
       "axpy<float>: argument 2 (x) needs View<const float>, got Array<double> of shape [1000]",
-      kernel.launch(1, 1, kjit::zeros<double>(1000), y));
+      kernel.launch(1, 1.0F, kjit::zeros<double>(1000), y));
   EXPECT_REFUSED(ArgumentError, "got Array<float> of shape [10, 100]",
-                 kernel.launch(1, 1, x.reshape({10, 100}), y));
+                 kernel.launch(1, 1.0F, x.reshape({10, 100}), y));
   EXPECT_REFUSED(ArgumentError, "argument 3 (y) needs View<float>, got Array<const float>",
-                 kernel.launch(1, 1, x, kjit::Array<const float>(y)));
+                 kernel.launch(1, 1.0F, x, kjit::Array<const float>(y)));
   EXPECT_REFUSED(ArgumentError,
                  "needs 3 arguments (float a, View<const float> x, View<float> y), got 2",
                  kernel.launch(1, x, y));
@@ -26,13 +27,14 @@ TEST_P(Arguments, AWrongOneIsRefusedBeforeAnythingRuns) {
   EXPECT_REFUSED(ArgumentError, "got the double 1e+300, which it cannot hold",
                  kernel.launch(1, 1e300, x, y));
   EXPECT_REFUSED(ArgumentError, "got the int 5", kernel.launch(1, 1, 5, y));
-  EXPECT_REFUSED(ArgumentError, "empty Array handle", kernel.launch(1, 1, kjit::Array<float>(), y));
+  EXPECT_REFUSED(ArgumentError, "empty Array handle",
+                 kernel.launch(1, 1.0F, kjit::Array<float>(), y));
   EXPECT_REFUSED(ArgumentError, "a host pointer", kernel.launch(1, 1, host.data(), y));
   EXPECT_REFUSED(ArgumentError, "a host container", kernel.launch(1, 1, host, y));
   EXPECT_REFUSED(ArgumentError, "a host container", kernel.launch(1, 1, std::span(host), y));
   EXPECT_REFUSED(ArgumentError, "cannot be negative", kernel.launch(-1, 1, x, y));
   EXPECT_REFUSED(ArgumentError, "overflows", kernel.launch({1L << 40, 1L << 40}, 1, x, y));
-  EXPECT_REFUSED(ArgumentError, "not a Grid", kernel.launch(kjit::Grid{}, 1, x, y));
+  EXPECT_REFUSED(ArgumentError, "not a Grid", kernel.launch(kjit::Grid{}, 1.0F, x, y));
   EXPECT_THAT(y.to_vector(), Each(0));
 }
 
@@ -79,6 +81,19 @@ TEST_P(Arguments, EveryFieldOfAStructArrives) {
       ArgumentError,
       "needs Outer (struct of 48 bytes aligned to 16), got a struct of 16 bytes aligned to 8",
       kernel.launch(1, 0, Inner{}, many, out));
+}
+
+TEST_P(Arguments, AStructMayBeOverAligned) {
+  struct alignas(64) Line {
+    int value;
+  };
+  const kjit::Array<int> out = kjit::zeros<int>(1);
+  kjit::Module::from_dialect(
+      "struct alignas(64) L { int v; }; [[kjit::kernel]] void k(char c, L l, kjit::View<int> out) "
+      "{ out[0] = c + l.v; }")
+      .kernel("k")
+      .launch(1, 1, Line{8}, out);
+  EXPECT_THAT(out.to_vector(), ElementsAre(9));
 }
 
 TEST_P(Arguments, AStructMayBeLargerThanFourKibibytes) {

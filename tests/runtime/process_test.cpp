@@ -85,15 +85,18 @@ SCENARIO(fork_after_using) {
   return 0;
 }
 
+/// LeakSanitizer cannot scan a forked child, where the parent's threads are gone.
+const Environment no_leak_check = {{"LSAN_OPTIONS", "detect_leaks=0"}};
+
 TEST(Fork, AfterCompilingOrLaunchingOnTheCpuBothSidesWork) {
   const FreshCache cache;
-  const Finished finished = run(scenario("fork_after_using", {"cpu"}));
+  const Finished finished = run(scenario("fork_after_using", {"cpu"}), no_leak_check);
   EXPECT_EQ(finished.out + finished.err, "313 31");
 }
 
 TEST_F(ProcessOnGpu, AfterAForkTheGpuIsAnErrorThatNamesIt) {
   const FreshCache cache;
-  const Finished finished = run(scenario("fork_after_using", {"cuda"}));
+  const Finished finished = run(scenario("fork_after_using", {"cuda"}), no_leak_check);
   EXPECT_EQ(finished.out, "31 31");
   EXPECT_THAT(finished.err, HasSubstr("after fork"));
 }
