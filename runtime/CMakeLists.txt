@@ -5,11 +5,11 @@ kjit_layer(runtime
           device.cpp device_state.cpp dlpack.cpp event.cpp fill.cpp geometry.cpp graph.cpp info.cpp
           kernel.cpp kernel_state.cpp memory.cpp module.cpp module_state.cpp numbers.cpp packing.cpp
           pinned_blocks.cpp registry.cpp release.cpp resource.cpp route.cpp stream.cpp
-          stream_state.cpp timer.cpp
+          stream_state.cpp texture.cpp timer.cpp
           cpu/cpu_backend.cpp cpu/cpu_queue.cpp cpu/host_loops.cpp cpu/shared_object.cpp
           cpu/thread_pool.cpp
           cuda/context.cpp cuda/cuda_device.cpp cuda/cuda_library.cpp cuda/cuda_pool.cpp
-          cuda/cuda_queue.cpp cuda/driver.cpp cuda/element_kernels.cpp
+          cuda/cuda_queue.cpp cuda/cuda_texels.cpp cuda/driver.cpp cuda/element_kernels.cpp
   USES kjit_client kjit_cuda_headers)
 target_include_directories(kjit_runtime SYSTEM PRIVATE ${KJIT_DLPACK_INCLUDE_DIR})
 set_source_files_properties(info.cpp PROPERTIES COMPILE_DEFINITIONS KJIT_VERSION="${PROJECT_VERSION}")
@@ -30,7 +30,8 @@ list(TRANSFORM layers PREPEND kjit_)
 add_dependencies(kjit ${layers})
 list(TRANSFORM layers REPLACE "(.+)" "$<TARGET_FILE:\\1>")
 target_link_libraries(kjit PRIVATE -Wl,--whole-archive ${layers} -Wl,--no-whole-archive
-                                   fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+                                   fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
+                                   ${KJIT_ZSTD_LIBRARY} ${KJIT_LZ4_LIBRARY})
 target_link_options(kjit PRIVATE LINKER:-z,nodelete,-Bsymbolic-functions)
 target_include_directories(kjit INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -30,6 +30,8 @@ struct Elements {
   DType dtype;
   DeviceState* device = nullptr;
   bool is_pinned = false;
+  /// Its `memory` is loaded code. Launches claim that only to read, yet may write the variable.
+  bool is_variable = false;
   /// Null for a bucketed array.
   std::shared_ptr<Allocation> memory;
   std::vector<Part> parts;
@@ -45,6 +47,7 @@ struct Elements {
   void cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents,
              bool in_pinned_memory);
 
+  Need need(bool writes) const { return {memory.get(), writes || is_variable}; }
   void* data() const { return walk.array.data; }
   std::size_t bytes() const { return static_cast<std::size_t>(size) * dtype.size(); }
   bool is_pageable() const { return !device->is_cuda() && !is_pinned; }
@@ -83,7 +86,7 @@ struct ArrayState : Elements {
 using Needs = SmallList<Need, 72>;
 
 inline void add_needs(Needs& needs, const Elements& array, bool writes) {
-  if (array.memory) needs.push_back({array.memory.get(), writes});
+  if (array.memory) needs.push_back(array.need(writes));
   for (const Part& part : array.parts)
     needs.push_back({part.memory.get(), writes && !part.is_table});
 }

@@ -12,13 +12,13 @@
 
 #include "compiler/artifact/artifact.hpp"
 #include "kjit/device.hpp"
-#include "kjit/grid.hpp"
+#include "kjit/launch.hpp"
 #include "kjit/memory.hpp"
 #include "runtime/elements.hpp"
 
 namespace kjit::detail {
 
-class Backend;
+class DeviceBackend;
 
 /// The base of classes that are used only through pointers.
 struct Interface {
@@ -40,11 +40,17 @@ struct Marker : Interface {
 struct Function : Interface {
   /// Throws ArgumentError, stating the limit, unless the function can run with this grid.
   virtual void prepare(const Grid& grid, const std::string& name) = 0;
+  virtual KernelAttributes attributes() = 0;
+  virtual int occupancy(std::int64_t threads, std::int64_t shared_bytes,
+                        const std::string& name) = 0;
+  virtual int suggested_block_size(std::int64_t shared_bytes, const std::string& name) = 0;
 };
 
 /// An artifact, loaded.
 struct Library : Interface {
   virtual std::unique_ptr<Function> function(const EntryPoint& entry) = 0;
+  /// Where a variable is on the device.
+  virtual std::span<std::byte> variable(const std::string& symbol) = 0;
 };
 
 struct Launch {
@@ -60,9 +66,9 @@ struct Launch {
 
 struct Transfer {
   void* destination;
-  Backend* destination_gpu;  // Null for the host.
+  DeviceBackend* destination_gpu;  // Null for the host.
   const void* source;
-  Backend* source_gpu;
+  DeviceBackend* source_gpu;
   std::size_t bytes;
   bool captured;
   bool pageable;
@@ -112,8 +118,16 @@ struct Pool : Interface {
   virtual void set_release_threshold(std::uint64_t bytes) = 0;
   virtual PoolUsage usage() = 0;
   virtual void trim(std::size_t keep) = 0;
-  virtual bool is_accessible_from(Backend& accessor) = 0;
-  virtual void set_accessible_from(Backend& accessor, bool enabled) = 0;
+  virtual bool is_accessible_from(DeviceBackend& accessor) = 0;
+  virtual void set_accessible_from(DeviceBackend& accessor, bool enabled) = 0;
+};
+
+/// A CUDA array, with its texture and surface objects.
+struct TexelStorage : Interface {
+  virtual std::uint64_t add_texture(const TextureOptions& options) = 0;
+  virtual std::uint64_t add_surface() = 0;
+  /// All the texels, from or to contiguous memory of the same device.
+  virtual void copy(void* linear, bool into_texels, Queue& queue) = 0;
 };
 
 struct Properties {
@@ -129,7 +143,7 @@ struct Properties {
 /// Memory from every back end is aligned to this.
 inline constexpr std::size_t allocation_alignment = 256;
 
-class Backend : public Interface {
+class DeviceBackend : public Interface {
  public:
   virtual Properties properties() = 0;
   virtual std::size_t free_memory() = 0;
@@ -143,6 +157,8 @@ class Backend : public Interface {
   virtual std::unique_ptr<Queue> create_queue(int priority) = 0;
   virtual std::unique_ptr<Queue> wrap_queue(void* handle) = 0;
   virtual std::unique_ptr<Marker> create_marker(bool timing) = 0;
+  virtual std::unique_ptr<TexelStorage> create_texels(DType type, const Shape& shape,
+                                                      int channels) = 0;
   virtual std::unique_ptr<Library> load(const Artifact& artifact, const std::string& name) = 0;
 
   /// Null when there is no memory.
@@ -155,9 +171,9 @@ class Backend : public Interface {
   virtual Pool& pool() = 0;
 
   /// These three are about `owner`'s plain memory, on another GPU, as seen from this device.
-  virtual bool can_reach(Backend& owner) = 0;
-  virtual bool reaches(Backend& owner) = 0;
-  virtual void set_reaches(Backend& owner, bool enabled) = 0;
+  virtual bool can_reach(DeviceBackend& owner) = 0;
+  virtual bool reaches(DeviceBackend& owner) = 0;
+  virtual void set_reaches(DeviceBackend& owner, bool enabled) = 0;
 };
 
 }  // namespace kjit::detail

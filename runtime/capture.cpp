@@ -22,7 +22,7 @@ struct Directory {
 
 /// Holds back releases until another library's capture has ended. Its stream may be destroyed by
 /// then, so an idle stream of ours goes along as a witness, and leaves the capture when it ends.
-void watch(Backend& backend, Queue& capturing, std::uint64_t id) {
+void watch(DeviceBackend& backend, Queue& capturing, std::uint64_t id) {
   const std::shared_ptr<Queue> witness = backend.create_queue(0);
   const auto marker = backend.create_marker(false);
   capturing.record(*marker, false);

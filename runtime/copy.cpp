@@ -65,7 +65,7 @@ bool is_single_transfer(const Elements& to, const Elements& from, const StreamSt
   const auto enqueue = [&](Queue& queue, const Capture* capture) {
     enqueue_transfer(queue, to, from, capture);
   };
-  const std::array needs = {Need{from.memory.get(), false}, Need{to.memory.get(), true}};
+  const std::array needs = {from.need(false), to.need(true)};
   if (to.device == from.device || to.is_pageable() == from.is_pageable() || stream.capture())
     return stream.submit(needs, enqueue);
   // The driver may read pageable memory at once, and is done with it on return, so the host waits

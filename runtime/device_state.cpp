@@ -5,7 +5,7 @@
 
 namespace kjit::detail {
 
-DeviceState::DeviceState(std::unique_ptr<Backend> backend)
+DeviceState::DeviceState(std::unique_ptr<DeviceBackend> backend)
     : backend_(std::move(backend)),
       properties_(backend_->properties()),
       pool_enabled_(properties_.has_pools) {}

@@ -14,9 +14,9 @@ namespace kjit::detail {
 /// One device. It is never destroyed, so statics may use it at exit.
 class DeviceState {
  public:
-  explicit DeviceState(std::unique_ptr<Backend> backend);
+  explicit DeviceState(std::unique_ptr<DeviceBackend> backend);
 
-  Backend& backend() const { return *backend_; }
+  DeviceBackend& backend() const { return *backend_; }
   const Properties& properties() const { return properties_; }
   const std::string& id() const { return properties_.id; }
   bool is_cuda() const { return properties_.ordinal >= 0; }
@@ -58,7 +58,7 @@ class DeviceState {
  private:
   const Stream& built_in(std::atomic<const Stream*>& slot);
 
-  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<DeviceBackend> backend_;
   Properties properties_;
   std::atomic<const Stream*> default_ = nullptr;
   std::atomic<const Stream*> service_ = nullptr;

@@ -17,6 +17,22 @@ std::vector<Parameter> Kernel::parameters() const {
   return module.program().signature(name(), module.likely_target()).parameters;
 }
 
+KernelAttributes Kernel::attributes(Device device) const {
+  return state_of(*this).function(detail::state_of(device)).attributes();
+}
+
+int Kernel::occupancy(Count threads_per_block, Count dynamic_shared_bytes, Device device) const {
+  return state_of(*this)
+      .function(detail::state_of(device))
+      .occupancy(threads_per_block, dynamic_shared_bytes, name());
+}
+
+int Kernel::suggested_block_size(Count dynamic_shared_bytes, Device device) const {
+  return state_of(*this)
+      .function(detail::state_of(device))
+      .suggested_block_size(dynamic_shared_bytes, name());
+}
+
 [[gnu::hot]] void Kernel::run(const Stream* stream, const Extent* extent, const Grid* grid,
                               std::span<const detail::ArgumentRef> arguments) const {
   state_of(*this).launch({stream, extent, grid, arguments});

@@ -86,6 +86,13 @@ void KernelState::make_ready(OnDevice& here, Entry& entry) {
     here.plain = &entry;
 }
 
+Function& KernelState::function(DeviceState& device) {
+  OnDevice& here = on(device);
+  Entry& entry = here.entries.at(static_cast<std::size_t>(here.variants.back()));
+  make_ready(here, entry);
+  return *entry.function;
+}
+
 void KernelState::load(DeviceState& device) {
   OnDevice& here = on(device);
   for (const Variant variant : here.variants)

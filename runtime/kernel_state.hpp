@@ -33,6 +33,9 @@ class KernelState {
   /// Builds and loads every variant.
   void load(DeviceState& device);
 
+  /// The most specialised variant, loaded.
+  Function& function(DeviceState& device);
+
  private:
   struct Entry {
     PackingPlan plan;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "compiler/artifact/image.hpp"
 #include "compiler/artifact/name_expression.hpp"
 #include "runtime/module_state.hpp"
 #include "support/config.hpp"
@@ -61,12 +62,43 @@ Module Module::from_cuda(std::string_view source, const CompileOptions& options)
 Module Module::from_file(const std::filesystem::path& path, const CompileOptions& options) {
   std::string bytes = as_load_error([&] { return InputFile(path).read_all(); });
   const std::string extension = path.extension();
+  if (format_of(bytes) != ImageFormat::unknown || extension == ".ptx" || extension == ".cubin" ||
+      extension == ".fatbin") {
+    return make_module(make_prebuilt_program(std::move(bytes), path));
+  }
   if (extension == ".kj")
     return make_module(make_dialect_program(make_input(std::move(bytes), anchored(path), options)));
   if (extension == ".cu" || extension == ".cuh")
     return make_module(make_cuda_program(make_input(std::move(bytes), anchored(path), options)));
-  fail<LoadError>("cannot tell what {} holds: name the dialect .kj, and CUDA .cu or .cuh",
-                  path.string());
+  fail<LoadError>(
+      "{} is not PTX, a cubin or a fatbin; if it is source, name the dialect .kj, and CUDA .cu or "
+      ".cuh",
+      path.string());
+}
+
+Module Module::from_binary(std::span<const std::byte> bytes) {
+  return make_module(make_prebuilt_program(
+      {reinterpret_cast<const char*>(bytes.data()), bytes.size()}, "the image in memory"));
+}
+
+Module Module::link(const std::vector<Module>& parts) {
+  if (parts.empty()) fail<ArgumentError>("Module::link needs at least one module");
+  std::vector<std::shared_ptr<Program>> programs;
+  programs.reserve(parts.size());
+  for (const Module& part : parts) {
+    programs.push_back(state_of(part).shared_program());
+    state_of(part).is_part = true;
+  }
+  return make_module(make_linked_program(std::move(programs)));
+}
+
+AnyArray Module::global(std::string_view name, DType type, Device device) const {
+  return detail::make_array(
+      state_of(*this).variable(detail::state_of(device), std::string(name), type));
+}
+
+std::vector<Target> Module::prebuilt_targets() const {
+  return state_of(*this).program().held_targets();
 }
 
 Kernel Module::kernel(std::string_view name) const {
@@ -117,7 +149,7 @@ void load_all_modules(Device device) {
   lock.unlock();
   for (const auto& each : modules) {
     auto state = each.lock();
-    if (state && (device.is_cuda() || state->program().is_dialect()))
+    if (state && !state->is_part && (device.is_cuda() || state->program().is_dialect()))
       Access::make<Module>(std::move(state)).load(device);
   }
 }

@@ -1,30 +1,20 @@
 #include "runtime/module_state.hpp"
 
+#include <algorithm>
+
 #include "compiler/artifact/name_expression.hpp"
 #include "runtime/registry.hpp"
-#include "runtime/release.hpp"
+#include "support/text.hpp"
 
 namespace kjit::detail {
-
-LoadedCode::LoadedCode(DeviceState& device, std::shared_ptr<const Artifact> artifact,
-                       const std::string& name)
-    : device_(&device),
-      artifact_(std::move(artifact)),
-      library_(device.backend().load(*artifact_, name)) {}
-
-LoadedCode::~LoadedCode() {
-  release_after(*this, device_->is_cuda() ? Disturbs::captures : Disturbs::nothing,
-                [artifact = std::move(artifact_), library = std::move(library_)]() mutable {
-                  library.reset();
-                });
-}
 
 Target ModuleState::target_for(const DeviceState& device) const {
   return device.is_cuda() ? program_->target_for(device.capability()) : Target("cpu");
 }
 
 std::optional<Target> ModuleState::likely_target() const {
-  if (program_->is_dialect() || !this_device().is_cuda()) return std::nullopt;
+  if (program_->is_dialect() || !program_->held_targets().empty() || !this_device().is_cuda())
+    return std::nullopt;
   return target_for(this_device());
 }
 
@@ -40,11 +30,41 @@ KernelState& ModuleState::kernel(std::string_view name) {
   return *kernel;
 }
 
+Elements ModuleState::variable(DeviceState& device, const std::string& name, DType type) {
+  if (program_->is_dialect())
+    fail<ArgumentError>("{} has no variable '{}': the dialect has no mutable globals",
+                        program_->name(), name);
+  const std::shared_ptr<const Artifact> artifact = program_->whole(target_for(device)).artifact;
+  std::vector<std::string> known;
+  for (const Variable& each : artifact->variables) {
+    known.push_back(printable(each.name));
+    if (each.name != name && each.symbol != name) continue;
+    LoadedCode& code = load(device, artifact);
+    const std::span<std::byte> bytes = code.library().variable(each.symbol);
+    if (type.size() == 0 || bytes.size() % type.size() != 0 ||
+        reinterpret_cast<std::uintptr_t>(bytes.data()) % type.alignment() != 0) {
+      fail<ArgumentError>(
+          "{}: the variable '{}' has {} bytes, which are not whole, aligned elements of {}",
+          program_->name(), name, bytes.size(), type.name());
+    }
+    Elements array{.dtype = type,
+                   .device = &device,
+                   .is_variable = true,
+                   .memory = std::static_pointer_cast<Allocation>(code.shared_from_this())};
+    array.arrange(make_walk(bytes.data(), type.size(), bytes.size() / type.size()));
+    return array;
+  }
+  fail<ArgumentError>("{} has no variable '{}'; {}", program_->name(), printable(name),
+                      known.empty() ? "it has none at all" : "its variables are " + join(known));
+}
+
 LoadedCode& ModuleState::load(DeviceState& device,
                               const std::shared_ptr<const Artifact>& artifact) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<LoadedCode>& code = loaded_[{&device, artifact.get()}];
-  if (!code) code = std::make_shared<LoadedCode>(device, artifact, program_->name());
+  if (!code)
+    code = std::make_shared<LoadedCode>(device, artifact,
+                                        device.backend().load(*artifact, program_->name()));
   return *code;
 }
 

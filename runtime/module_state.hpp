@@ -12,19 +12,19 @@
 
 namespace kjit::detail {
 
-/// An artifact on one device. It is unloaded after its last launch has run.
-class LoadedCode : public Resource {
+/// An artifact on one device, and so the memory of its variables. It is unloaded after its last
+/// use.
+class LoadedCode : public Allocation {
  public:
-  LoadedCode(DeviceState& device, std::shared_ptr<const Artifact> artifact,
-             const std::string& name);
-  ~LoadedCode() override;
+  LoadedCode(DeviceState& device, const std::shared_ptr<const Artifact>& artifact,
+             const std::shared_ptr<Library>& library)
+      : Allocation(device, Kind::foreign, nullptr, 0, [artifact, library] {}),
+        library_(library.get()) {}
 
   Library& library() const { return *library_; }
 
  private:
-  DeviceState* device_;
-  std::shared_ptr<const Artifact> artifact_;
-  std::shared_ptr<Library> library_;
+  Library* library_;
 };
 
 class ModuleState {
@@ -32,6 +32,7 @@ class ModuleState {
   explicit ModuleState(std::shared_ptr<Program> program) : program_(std::move(program)) {}
 
   Program& program() const { return *program_; }
+  const std::shared_ptr<Program>& shared_program() const { return program_; }
   Target target_for(const DeviceState& device) const;
 
   /// Throws ArgumentError if there is no such kernel. It lives as long as this module.
@@ -40,8 +41,13 @@ class ModuleState {
   /// Loads the artifact, unless it is on the device already.
   LoadedCode& load(DeviceState& device, const std::shared_ptr<const Artifact>& artifact);
 
+  Elements variable(DeviceState& device, const std::string& name, DType type);
+
   /// The target to ask about a kernel's existence and parameters when no device has been named.
   std::optional<Target> likely_target() const;
+
+  /// Whether it has gone into `Module::link`, and so may not load alone.
+  std::atomic<bool> is_part = false;
 
  private:
   std::shared_ptr<Program> program_;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "runtime/cuda_array_state.hpp"
 #include "runtime/numbers.hpp"
 #include "support/text.hpp"
 
@@ -15,6 +16,10 @@ const AnyArray& array_in(const ArgumentRef& argument) {
   return *static_cast<const AnyArray*>(argument.object);
 }
 const Raw& raw_in(const ArgumentRef& argument) { return *static_cast<const Raw*>(argument.object); }
+
+const ArrayObject& texture_in(const ArgumentRef& argument) {
+  return *static_cast<const ArrayObject*>(argument.object);
+}
 
 /// Null for anything else, and for an empty handle.
 const Elements* elements_in(const ArgumentRef& argument) {
@@ -31,6 +36,8 @@ std::string describe(const ArgumentRef& argument) {
                                 : "an empty Array handle";
     case Kind::raw:
       return "a raw address";
+    case Kind::texture:
+      return "a texture or surface";
     case Kind::null:
       return "nullptr";
     default:
@@ -50,7 +57,7 @@ struct Slot {
   [[noreturn, gnu::cold]] void refuse(std::string_view reason = {}) const {
     const Parameter& wanted = parameter();
     const bool is_struct =
-        wanted.dtype.kind() == DType::Kind::opaque && wanted.type != wanted.dtype.name();
+        wanted.dtype.kind() == DType::Kind::opaque && wanted.kind != Parameter::Kind::untyped;
     fail<ArgumentError>("{}: argument {}{} needs {}{}, got {}{}", signature->name, index + 1,
                         wanted.name.empty() ? "" : " (" + wanted.name + ')', wanted.type,
                         is_struct ? " (" + wanted.dtype.name() + ')' : "", describe(*argument),
@@ -62,7 +69,7 @@ void pack_value(const Slot& slot) {
   const ArgumentRef& argument = *slot.argument;
   const DType type = slot.parameter().dtype;
   if (argument.kind != Kind::value) slot.refuse();
-  if (argument.dtype == type) {
+  if (argument.dtype == type || argument.dtype == slot.parameter().equivalent) {
     std::memcpy(slot.bytes, argument.object, type.size());
   } else if (!is_number(type) || !is_number(argument.dtype)) {
     slot.refuse();
@@ -74,8 +81,15 @@ void pack_value(const Slot& slot) {
 const Elements& checked_array(const Slot& slot, const DeviceState& device) {
   const Parameter& parameter = slot.parameter();
   const Elements* array = elements_in(*slot.argument);
-  if (array == nullptr || (array->dtype != parameter.dtype && parameter.dtype != DType()))
+  const bool is_typed = parameter.kind != Parameter::Kind::untyped && parameter.dtype != DType();
+  if (array == nullptr ||
+      (array->dtype != parameter.dtype && array->dtype != parameter.equivalent && is_typed))
     slot.refuse();
+  if (is_typed &&
+      reinterpret_cast<std::uintptr_t>(array->data()) % parameter.equivalent.alignment() != 0) {
+    slot.refuse(
+        fmt::format(", which is not aligned to {} bytes", parameter.equivalent.alignment()));
+  }
   if (parameter.writable && array_in(*slot.argument).is_read_only())
     slot.refuse(", which is read-only");
   if (array->device != &device) {
@@ -107,9 +121,36 @@ void pack_pointer(const Slot& slot, const DeviceState& device, Needs& needs) {
     if (array.layout != Layout::contiguous)
       slot.refuse(", which is not contiguous; clone it first");
     address = array.data();
-    add_needs(needs, array, slot.parameter().writable);
+    const bool may_write = slot.parameter().kind == Parameter::Kind::untyped &&
+                           !array_in(*slot.argument).is_read_only();
+    add_needs(needs, array, slot.parameter().writable || may_write);
   }
   std::memcpy(slot.bytes, static_cast<const void*>(&address), sizeof address);
+}
+
+/// With no type to convert to, a value must have the very size.
+void pack_untyped(const Slot& slot, const DeviceState& device, Needs& needs) {
+  const std::size_t size = slot.parameter().dtype.size();
+  if (slot.argument->kind != Kind::value && size == sizeof(void*))
+    return pack_pointer(slot, device, needs);
+  if (slot.argument->kind != Kind::value || slot.argument->dtype.size() != size)
+    slot.refuse("; the image gives only the size, so pass the exact type");
+  std::memcpy(slot.bytes, slot.argument->object, size);
+}
+
+void pack_texture(const Slot& slot, const DeviceState& device, Needs& needs) {
+  const Parameter& parameter = slot.parameter();
+  const ArrayObject& object = texture_in(*slot.argument);
+  const bool fits = parameter.kind == Parameter::Kind::untyped
+                        ? parameter.dtype.size() == sizeof object.handle
+                        : parameter.kind == Parameter::Kind::value &&
+                              parameter.dtype == dtype_of<std::uint64_t>();
+  if (!fits) slot.refuse();
+  Allocation& memory = *state_of(object.array).memory;
+  if (&memory.device() != &device)
+    slot.refuse(fmt::format(" on {}, but the launch is on {}", memory.device().id(), device.id()));
+  std::memcpy(slot.bytes, &object.handle, sizeof object.handle);
+  needs.push_back({&memory, object.writes});
 }
 
 [[noreturn]] void refuse_count(const Signature& signature, std::size_t given) {
@@ -130,6 +171,9 @@ PackingPlan plan_packing(const Signature& signature, bool is_dialect, Variant va
   for (const Parameter& each : signature.parameters) {
     plan.steps.push_back({each.dtype, plan.layout.offsets[plan.steps.size()], each.kind,
                           each.writable, static_cast<std::uint8_t>(each.rank)});
+    // Its arrays need their alignment checked.
+    if (each.kind == Parameter::Kind::pointer && each.equivalent != DType())
+      plan.steps.back().kind = Parameter::Kind::untyped;
   }
   return plan;
 }
@@ -146,6 +190,8 @@ Variant best_variant(std::span<const ArgumentRef> arguments) {
   DeviceState* of_raw = nullptr;
   for (const ArgumentRef& argument : arguments) {
     if (const Elements* array = elements_in(argument)) return array->device;
+    if (argument.kind == Kind::texture)
+      return &state_of(texture_in(argument).array).memory->device();
     if (argument.kind == Kind::raw && raw_in(argument).array &&
         raw_in(argument).array.device().is_cuda()) {
       of_raw = state_of(raw_in(argument).array).device;
@@ -160,7 +206,11 @@ void pack(const PackingPlan& plan, std::span<const ArgumentRef> arguments,
     refuse_count(*plan.signature, arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Slot slot{plan.signature, i, &arguments[i], buffer + plan.layout.offsets[i]};
-    if (slot.parameter().kind == Parameter::Kind::view) {
+    if (arguments[i].kind == Kind::texture) {
+      pack_texture(slot, device, needs);
+    } else if (slot.parameter().kind == Parameter::Kind::untyped) {
+      pack_untyped(slot, device, needs);
+    } else if (slot.parameter().kind == Parameter::Kind::view) {
       const Elements& array = checked_array(slot, device);
       pack_view(slot, array, plan.variant);
       add_needs(needs, array, slot.parameter().writable);
@@ -180,6 +230,7 @@ Argument::Argument(const detail::ArgumentRef& source, Owned) : reference_(source
     bytes_.assign(first, first + source.dtype.size());
   }
   if (source.kind == detail::Kind::array) held_.array = detail::array_in(source);
+  if (source.kind == detail::Kind::texture) texture_ = detail::texture_in(source);
   if (source.kind == detail::Kind::raw) held_ = detail::raw_in(source);
 }
 
@@ -193,6 +244,7 @@ detail::ArgumentRef Argument::reference() const {
   detail::ArgumentRef reference = reference_;
   if (reference.kind == detail::Kind::value) reference.object = bytes_.data();
   if (reference.kind == detail::Kind::array) reference.object = &held_.array;
+  if (reference.kind == detail::Kind::texture) reference.object = &texture_;
   if (reference.kind == detail::Kind::raw) reference.object = &held_;
   return reference;
 }

@@ -65,7 +65,7 @@ inline void write_dense(std::byte* bytes, const Elements& array, int rank) {
       dtype.size() == 4 ? std::memcpy(bytes, object, 4) : std::memcpy(bytes, object, dtype.size());
       continue;
     }
-    if (kind != ArgumentRef::Kind::array) return -1;
+    if (kind != ArgumentRef::Kind::array || step.kind == Parameter::Kind::untyped) return -1;
     const auto& handle = *static_cast<const AnyArray*>(object);
     const Elements* array = Access::pointer(handle).get();
     if (array == nullptr || array->dtype != step.dtype || array->device != &device ||
@@ -73,7 +73,7 @@ inline void write_dense(std::byte* bytes, const Elements& array, int rank) {
       return -1;
     if (step.kind == Parameter::Kind::view && array->walk.rank != step.rank) return -1;
     write_dense(bytes, *array, step.rank);
-    needs[count++] = {array->memory.get(), step.writable};
+    needs[count++] = array->need(step.writable);
   }
   return count;
 }

@@ -25,7 +25,7 @@ std::size_t block_size(std::size_t bytes) {
 
 /// Pinned memory belongs to a context. That must be a primary one, which is never destroyed, and
 /// preferably one in use, as a new one takes much of its GPU's memory.
-Backend& owner() {
+DeviceBackend& owner() {
   static DeviceState& device = []() -> DeviceState& {
     for (DeviceState* each : known_devices()) {
       if (each->is_cuda() && !each->streams().empty())

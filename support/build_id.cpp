@@ -7,17 +7,10 @@
 namespace kjit {
 namespace {
 
-template <class T>
-T read_struct(Decoder& in) {
-  T value;
-  std::memcpy(&value, in.raw(sizeof value).data(), sizeof value);
-  return value;
-}
-
 std::optional<Digest> find_in_notes(std::string_view notes) {
   const auto padded = [](std::uint64_t size) { return (size + 3) / 4 * 4; };
   for (Decoder in(notes); !in.rest().empty();) {
-    const auto note = read_struct<Elf64_Nhdr>(in);
+    const auto note = in.get_bytes_as<Elf64_Nhdr>();
     const std::string_view owner = in.raw(padded(note.n_namesz));
     const std::string_view content = in.raw(padded(note.n_descsz));
     if (note.n_type == NT_GNU_BUILD_ID && owner.starts_with("GNU")) return hash_bytes(content);
@@ -29,10 +22,10 @@ std::optional<Digest> find_in_file(const InputFile& file) try {
   const std::string start = file.read(0, sizeof(Elf64_Ehdr));
   if (!start.starts_with(ELFMAG)) return std::nullopt;
   Decoder start_in(start);
-  const auto header = read_struct<Elf64_Ehdr>(start_in);
+  const auto header = start_in.get_bytes_as<Elf64_Ehdr>();
   const std::string table = file.read(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
   for (Decoder in(table); !in.rest().empty();) {
-    const auto segment = read_struct<Elf64_Phdr>(in);
+    const auto segment = in.get_bytes_as<Elf64_Phdr>();
     if (segment.p_type != PT_NOTE) continue;
     if (auto id = find_in_notes(file.read(segment.p_offset, segment.p_filesz))) return id;
   }

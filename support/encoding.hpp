@@ -60,6 +60,14 @@ class Decoder {
     return Codec<T>::read(*this);
   }
 
+  /// A struct of some outside format, as it lies in memory.
+  template <class T>
+  T get_bytes_as() {
+    T value;
+    std::memcpy(&value, raw(sizeof value).data(), sizeof value);
+    return value;
+  }
+
   std::string_view raw(std::uint64_t size) {
     if (size > rest_.size()) throw DecodeError();
     const std::string_view taken = rest_.substr(0, size);
@@ -81,9 +89,7 @@ struct Codec<T> {
     if constexpr (std::is_same_v<T, bool>) {
       return in.raw(1)[0] != 0;
     } else {
-      T value;
-      std::memcpy(&value, in.raw(sizeof value).data(), sizeof value);
-      return value;
+      return in.get_bytes_as<T>();
     }
   }
 };

@@ -16,6 +16,8 @@ std::string_view line_of(std::string_view text, int number);
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+void replace_all(std::string& text, std::string_view from, std::string_view to);
+
 std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");
 
 /// `text` with control characters written as \xNN, so that it is safe on a terminal.

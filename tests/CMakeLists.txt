@@ -26,14 +26,18 @@ kjit_tests(kjit-unit-tests kjit_runtime
 # Through the public API of libkjit.so, on every device found.
 kjit_tests(kjit-tests kjit::kjit
   cache/hits_test.cpp
+  compiler/cuda_headers_test.cpp
+  compiler/cuda_options_test.cpp
   compiler/diagnostics_test.cpp
   compiler/dialect_test.cpp
   compiler/emit_test.cpp
   compiler/plain_cuda_test.cpp
+  compiler/prebuilt_test.cpp
   compiler/worker_test.cpp
   runtime/arguments_test.cpp
   runtime/array_test.cpp
   runtime/copy_test.cpp
+  runtime/cuda_features_test.cpp
   runtime/device_test.cpp
   runtime/graph_test.cpp
   runtime/interop_test.cpp
@@ -42,6 +46,27 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/process_test.cpp
   runtime/stream_test.cpp
   tools/tools_test.cpp)
+
+# Prebuilt images, as users' own builds make them.
+set(images)
+function(test_image name source)
+  set(output ${PROJECT_BINARY_DIR}/share/test-images/${name})
+  kjit_nvcc(${output} images/${source} FLAGS ${ARGN})
+  set(images ${images} ${output} PARENT_SCOPE)
+endfunction()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/test-images)
+set(several -fatbin -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90
+            -gencode=arch=compute_90,code=compute_90)
+test_image(kernels.ptx kernels.cu -ptx -arch=compute_80)
+test_image(kernels.cubin kernels.cu -cubin -arch=sm_90)
+test_image(plain.fatbin kernels.cu ${several} -Xfatbin=-compress=false)
+test_image(lz4.fatbin kernels.cu ${several} -Xfatbin=-compress-all -compress-mode=speed)
+test_image(zstd.fatbin kernels.cu ${several} -Xfatbin=-compress-all -compress-mode=size)
+test_image(library.ptx library.cu -ptx -rdc=true -arch=compute_80)
+test_image(library.cubin library.cu -cubin -rdc=true -arch=sm_90)
+test_image(library.ltoir library.cu -ltoir -dlto -rdc=true -arch=sm_90)
+add_custom_target(kjit-test-images DEPENDS ${images})
+add_dependencies(kjit-tests kjit-test-images)
 
 # Several GPUs, old drivers and failing calls.
 add_library(fake-cuda MODULE fake_driver/devices.cpp fake_driver/memory.cpp fake_driver/modules.cpp

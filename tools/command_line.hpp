@@ -8,7 +8,10 @@
 namespace tools {
 
 inline void add_source_options(CLI::App& command, SourceArguments& source) {
-  command.add_option("FILE", source.file, "The source: .kj, .cu or .cuh")->required();
+  command.add_option("FILE", source.file, "A .kj, .cu or .cuh source; or PTX, a cubin or a fatbin")
+      ->required();
+  command.add_option("--backend", source.backend, "What compiles plain CUDA")
+      ->check(CLI::IsMember({"nvrtc", "nvcc"}));
   const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type,
                               const char* help) {
     command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);

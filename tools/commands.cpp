@@ -13,10 +13,14 @@ kjit::Module open_module(const SourceArguments& source) {
       .flags = source.flags,
       .name_expressions = source.kernels};
   for (const std::string& define : source.defines) options.flags.push_back("-D" + define);
+  if (source.backend == "nvcc") options.backend = kjit::Backend::nvcc;
   return kjit::Module::from_file(source.file, options);
 }
 
-std::vector<kjit::Target> targets_of(const CompileArguments& arguments) {
+std::vector<kjit::Target> targets_of(const CompileArguments& arguments,
+                                     const kjit::Module& module) {
+  if (arguments.targets.empty() && !module.prebuilt_targets().empty())
+    return module.prebuilt_targets();
   if (arguments.targets.empty()) return {kjit::current_device().target()};
   return {arguments.targets.begin(), arguments.targets.end()};
 }
@@ -94,8 +98,8 @@ void emit(const SourceArguments& source) {
 }
 
 void compile(const CompileArguments& arguments) {
-  const std::vector<kjit::Target> targets = targets_of(arguments);
   const kjit::Module module = open_module(arguments.source);
+  const std::vector<kjit::Target> targets = targets_of(arguments, module);
   kjit::CompileReport total;
   std::vector<std::string> names;
   for (const kjit::Target& target : targets) {

@@ -13,6 +13,7 @@ struct SourceArguments {
   std::vector<std::string> defines;
   std::vector<std::string> include_dirs;
   std::vector<std::string> flags;
+  std::string backend = "nvrtc";
 };
 
 struct CompileArguments {

@@ -8,7 +8,8 @@ namespace kjit {
 namespace {
 
 std::size_t size_of(const Parameter& parameter, Variant variant) {
-  if (parameter.kind == Parameter::Kind::value) return parameter.dtype.size();
+  if (parameter.kind == Parameter::Kind::value || parameter.kind == Parameter::Kind::untyped)
+    return parameter.dtype.size();
   if (parameter.kind == Parameter::Kind::pointer) return sizeof(void*);
   const auto further_axes = static_cast<std::size_t>(parameter.rank - 1);
   return variant == Variant::contiguous

@@ -32,6 +32,14 @@ struct EntryPoint {
   }
 };
 
+/// A `__device__` or `__constant__` variable.
+struct Variable {
+  std::string name;
+  std::string symbol;
+
+  static auto fields(auto& self) { return std::tie(self.name, self.symbol); }
+};
+
 /// Compiled code, whatever it came from.
 struct Artifact {
   std::string target;
@@ -39,9 +47,10 @@ struct Artifact {
   std::string binary;
   std::vector<EntryPoint> entries;
   std::string log;
+  std::vector<Variable> variables;
 
   static auto fields(auto& self) {
-    return std::tie(self.target, self.binary, self.entries, self.log);
+    return std::tie(self.target, self.binary, self.entries, self.log, self.variables);
   }
 };
 

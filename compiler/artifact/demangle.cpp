@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "support/text.hpp"
+
 namespace kjit {
 namespace {
 
@@ -46,20 +48,38 @@ std::vector<std::string> last_list(std::string_view text) {
   return items;
 }
 
-}  // namespace
-
-std::optional<Demangled> demangle(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return std::nullopt;
+std::optional<std::string> demangled_text(const std::string& symbol) {
+  constexpr std::size_t longest = 1 << 14;  // The demangler recurses, and its output can grow fast.
+  if (!symbol.starts_with("_Z") || symbol.size() > longest) return std::nullopt;
   const std::unique_ptr<char, decltype(&std::free)> buffer(
       abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
   if (buffer == nullptr) return std::nullopt;
   std::string text = buffer.get();
-  constexpr std::string_view anonymous = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = text.find(anonymous)) != std::string::npos;)
-    text.erase(at, anonymous.size());
-  if (text.starts_with("void ")) text.erase(0, 5);
+  replace_all(text, "(anonymous namespace)::", "");
+  return text;
+}
+
+std::optional<Demangled> split_function(std::string_view text) {
+  if (text.starts_with("void ")) text.remove_prefix(5);
   if (!text.ends_with(')') || last_opening(text) == std::string_view::npos) return std::nullopt;
-  return Demangled{text.substr(0, last_opening(text)), last_list(text)};
+  return Demangled{std::string(text.substr(0, last_opening(text))), last_list(text)};
+}
+
+}  // namespace
+
+std::optional<Demangled> demangle(const std::string& symbol) {
+  return split_function(demangled_text(symbol).value_or(""));
+}
+
+std::string demangle_variable(const std::string& symbol) {
+  return demangled_text(symbol).value_or(symbol);
+}
+
+std::string function_in_address(std::string_view argument) {
+  if (argument.starts_with('&')) argument.remove_prefix(1);
+  if (argument.starts_with('(')) argument = argument.substr(1, argument.size() - 2);
+  const std::optional<Demangled> function = split_function(argument);
+  return function ? function->name : std::string(argument);
 }
 
 std::vector<std::string> template_arguments(std::string_view name) { return last_list(name); }
@@ -70,12 +90,33 @@ std::string west_const(std::string_view type) {
   return "const " + std::string(type.substr(0, type.size() - east.size())) + '*';
 }
 
-std::optional<DType> cuda_number_type(std::string_view type) {
+NamedType type_named(std::string_view type) {
+  if (type.ends_with("**")) return {DType::opaque(8, 8), dtype_of<std::uint64_t>()};
   if (type.starts_with("const ")) type.remove_prefix(6);
   if (type.ends_with('*')) type.remove_suffix(1);
-  if (type == "__half") return dtype_of<Half>();
-  if (type == "__nv_bfloat16") return dtype_of<BFloat16>();
-  return std::nullopt;
+  const auto or_struct = [](DType number) {
+    return NamedType{number, DType::opaque(number.size(), number.size())};
+  };
+  const auto is_complex_of = [&](std::string_view part) {
+    const bool is_known = type.starts_with("thrust::") || type.starts_with("cuda::std::") ||
+                          type.starts_with("std::");
+    return type == std::string(part) + '2' ||
+           (is_known && type.ends_with("::complex<" + std::string(part) + '>'));
+  };
+  if (type == "__half") return or_struct(dtype_of<Half>());
+  if (type == "__nv_bfloat16") return or_struct(dtype_of<BFloat16>());
+  if (is_complex_of("float")) return or_struct(dtype_of<std::complex<float>>());
+  if (is_complex_of("double")) return or_struct(dtype_of<std::complex<double>>());
+
+  if (type == "char") return {dtype_of<char>(), {}};
+  if (type.ends_with("long long")) type.remove_suffix(5);
+  for (const DType number :
+       {dtype_of<bool>(), dtype_of<signed char>(), dtype_of<short>(), dtype_of<int>(),
+        dtype_of<long>(), dtype_of<unsigned char>(), dtype_of<unsigned short>(),
+        dtype_of<unsigned>(), dtype_of<unsigned long>(), dtype_of<float>(), dtype_of<double>()}) {
+    if (type == number.name()) return {number, {}};
+  }
+  return {};
 }
 
 }  // namespace kjit

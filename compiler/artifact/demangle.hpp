@@ -25,7 +25,20 @@ std::vector<std::string> template_arguments(std::string_view name);
 /// `const float*` for the demangler's `float const*`.
 std::string west_const(std::string_view type);
 
-/// The number type that a CUDA struct stands for, such as `__half`; pointers to it count too.
-std::optional<DType> cuda_number_type(std::string_view type);
+/// `ns::k<int>` for the template argument `&(void ns::k<int>(int*))`.
+std::string function_in_address(std::string_view argument);
+
+/// The symbol itself, unless it is mangled.
+std::string demangle_variable(const std::string& symbol);
+
+struct NamedType {
+  DType dtype;
+  /// See Parameter::equivalent.
+  DType equivalent;
+};
+
+/// What a type's name tells of it, or of what it points to: enough for numbers, CUDA's half and
+/// complex types among them. `DType()` for any other.
+NamedType type_named(std::string_view type);
 
 }  // namespace kjit

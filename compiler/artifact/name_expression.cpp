@@ -1,5 +1,7 @@
 #include "compiler/artifact/name_expression.hpp"
 
+#include "compiler/artifact/demangle.hpp"
+#include "kjit/name_expression.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -59,6 +61,32 @@ std::string normalise_name_expression(std::string_view text) {
                         printable(text));
   }
   return result;
+}
+
+std::string without_literal_suffixes(std::string_view expression) {
+  std::string result;
+  bool in_number = false;
+  for (const char c : expression) {
+    const bool starts_word = result.empty() || !is_identifier_character(result.back());
+    if (starts_word || !is_identifier_character(c)) in_number = c >= '0' && c <= '9';
+    if (!in_number || std::string_view("uUlL").find(c) == std::string_view::npos) result += c;
+  }
+  return result;
+}
+
+std::string detail::spell_type(const std::type_info& identity) {
+  std::string name =
+      template_arguments(demangle_variable(std::string("_Z") + identity.name())).at(0);
+  replace_all(name, "kjit::Half", "__half");
+  replace_all(name, "kjit::BFloat16", "__nv_bfloat16");
+  return name;
+}
+
+std::string detail::spell_type(DType type) {
+  if (type.kind() == DType::Kind::opaque)
+    fail<ArgumentError>("a {} has no name; give it as text", type.name());
+  if (type == dtype_of<Half>()) return "__half";
+  return type == dtype_of<BFloat16>() ? "__nv_bfloat16" : type.name();
 }
 
 std::string_view template_name(std::string_view expression) {

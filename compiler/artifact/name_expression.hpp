@@ -9,6 +9,9 @@ namespace kjit {
 /// text that could be more than one expression when pasted into source.
 std::string normalise_name_expression(std::string_view text);
 
+/// `k<4>` for `k<4ul>`, which is how a symbol spells it.
+std::string without_literal_suffixes(std::string_view expression);
+
 /// `ns::k` for `ns::k<int, 4>`.
 std::string_view template_name(std::string_view expression);
 

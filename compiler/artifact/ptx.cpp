@@ -64,55 +64,67 @@ std::size_t number(std::string_view text) {
 }
 
 /// Reads `( .param .align 8 .b8 name[24], .param .u64 .ptr .align 1 other )`, after the `(`.
-std::vector<PtxKernel::Slot> read_parameters(Scanner& in) {
-  std::vector<PtxKernel::Slot> slots;
-  bool is_pointer = false;
+std::vector<std::size_t> read_parameters(Scanner& in) {
+  std::vector<std::size_t> sizes;
   for (std::string_view token = in.expect(); token != ")"; token = in.expect()) {
-    if (token == ".param") {
-      slots.emplace_back();
-      is_pointer = false;
-    }
-    if (slots.empty())
+    if (token == ".param") sizes.push_back(0);
+    if (sizes.empty())
       fail<LoadError>("the PTX has '{}' where a parameter should be", printable(token));
-    PtxKernel::Slot& slot = slots.back();
-    if (token == ".ptr") {
-      is_pointer = true;
-    } else if (token == ".align") {
-      const std::size_t alignment = number(in.expect());
-      if (!is_pointer) slot.alignment = alignment;
-    } else if (token == "[") {
-      slot.size *= number(in.expect());
-    } else if (token.size() > 2 && token[0] == '.' && number(token.substr(2)) >= 8) {
-      slot.size = number(token.substr(2)) / 8;
-      slot.alignment = std::max(slot.alignment, slot.size);
-    }
+    if (token == "[") sizes.back() *= number(in.expect());
+    if (token.size() > 2 && token[0] == '.' && number(token.substr(2)) >= 8)
+      sizes.back() = number(token.substr(2)) / 8;
   }
-  return slots;
+  if (std::ranges::any_of(sizes,
+                          [](std::size_t size) { return size == 0 || size > max_parameter_bytes; }))
+    fail<LoadError>("the PTX has a parameter of no possible size");
+  return sizes;
 }
 
-void read_header(Scanner& in, Ptx& ptx) {
+/// Reads the rest of `.global .attribute(.managed) .align 4 .u32 name`.
+std::string read_variable(Scanner& in) {
+  for (;;) {
+    const std::string_view token = in.expect();
+    if (token[0] != '.' && token != "(" && token != ")" && (token[0] < '0' || token[0] > '9'))
+      return std::string(token);
+  }
+}
+
+void read_header(Scanner& in, Image& ptx) {
   if (in.next() != ".version") fail<LoadError>("it is not PTX: there is no .version directive");
   const std::size_t major = number(in.expect());
-  ptx.version = static_cast<int>((major * 10) + number(in.expect().substr(1)));
-  if (in.expect() != ".target") fail<LoadError>("the PTX has no .target directive");
-  ptx.target = in.expect();
+  ptx.ptx_version = static_cast<int>((major * 10) + number(in.expect().substr(1)));
+  if (in.expect() != ".target" || ptx.ptx_version == 0)
+    fail<LoadError>("the PTX has no version or no .target directive");
+  const Target target(in.expect());
+  ptx.target =
+      Target("compute" + target.name().substr(target.is_cuda() ? target.name().find('_') : 0));
 }
 
 }  // namespace
 
-Ptx read_ptx(std::string_view text) {
-  Scanner in(text);
-  Ptx ptx;
+bool looks_like_ptx(std::string_view text) {
+  return Scanner(normalise_source(text.substr(0, 1U << 16))).next() == ".version";
+}
+
+Image read_ptx(std::string_view text) {
+  Image ptx{.bytes = normalise_source(text)};
+  ptx.bytes.resize(std::min(ptx.bytes.find('\0'), ptx.bytes.size()));  // The driver stops there.
+  Scanner in(ptx.bytes);
   read_header(in, ptx);
-  std::optional<PtxKernel> pending;  // Until a body shows that it is no mere declaration.
+  std::optional<Image::Kernel> pending;  // Until a body shows that it is no mere declaration.
   long depth = 0;
-  for (std::string_view token = in.next(); !token.empty(); token = in.next()) {
+  std::string_view last;
+  for (std::string_view token = in.next(); !token.empty(); last = std::exchange(token, in.next())) {
     if (token == "{" && depth++ == 0 && pending)
       ptx.kernels.push_back(*std::exchange(pending, std::nullopt));
     if (token == "}") --depth;
     if (depth != 0) continue;
-    if (token == ".entry") pending = PtxKernel{.symbol = std::string(in.expect())};
-    if (token == "(" && pending) pending->parameters = read_parameters(in);
+    if (token == ".entry") pending = Image::Kernel{.symbol = std::string(in.expect())};
+    if (token == "(" && pending) pending->sizes = read_parameters(in);
+    if ((token == ".global" || token == ".const") && last != ".extern" && last != ".ptr") {
+      if (auto variable = users_variable(read_variable(in)))
+        ptx.variables.push_back(std::move(*variable));
+    }
     if (token == ".pragma") {
       while (in.expect() != ";") {
       }

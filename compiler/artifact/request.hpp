@@ -30,13 +30,23 @@ struct Source {
   }
 };
 
+struct LinkInput {
+  std::string name;
+  std::string bytes;
+
+  static auto fields(auto& self) { return std::tie(self.name, self.bytes); }
+};
+
 /// A pure function of itself, the compilers and the files that it reads.
 struct Job {
   enum class Kind : std::uint8_t {
-    lower,           ///< Dialect to Lowered.
-    build_cuda,      ///< CUDA to an Artifact.
-    build_host,      ///< Generated C++ to an Artifact for this CPU.
-    describe_nvrtc,  ///< To an NvrtcDescription.
+    lower,            ///< Dialect to Lowered.
+    build_cuda,       ///< CUDA to an Artifact.
+    build_host,       ///< Generated C++ to an Artifact for this CPU.
+    describe_nvrtc,   ///< To an NvrtcDescription.
+    preprocess_nvcc,  ///< CUDA to the Digest for `preprocessed`. Never cached.
+    build_nvcc,       ///< CUDA to an Artifact.
+    link,             ///< `inputs` to an Artifact.
   };
 
   Kind kind = Kind::lower;
@@ -45,11 +55,19 @@ struct Job {
   /// The entry points of generated code. For plain CUDA the worker finds them.
   std::vector<EntryPoint> entries;
 
+  std::vector<LinkInput> inputs;
+  /// For nvcc, this keys the build in place of the source's text, defines and headers.
+  Digest preprocessed;
+
   bool needs_nvrtc() const { return kind == Kind::build_cuda || kind == Kind::describe_nvrtc; }
-  bool is_build() const { return kind == Kind::build_cuda || kind == Kind::build_host; }
+  bool needs_toolkit() const { return kind != Kind::lower && kind != Kind::build_host; }
+  bool is_build() const {
+    return kind != Kind::lower && kind != Kind::describe_nvrtc && kind != Kind::preprocess_nvcc;
+  }
 
   static auto fields(auto& self) {
-    return std::tie(self.kind, self.source, self.target, self.entries);
+    return std::tie(self.kind, self.source, self.target, self.entries, self.inputs,
+                    self.preprocessed);
   }
 };
 
@@ -67,8 +85,14 @@ using FileSet = std::map<std::string, std::optional<std::string>>;
 struct ToolkitPaths {
   std::string nvrtc;
   std::vector<std::string> include_dirs;
+  /// Each is empty where the toolkit lacks it.
+  std::string nvcc;
+  std::string jit_link;
+  std::string device_runtime;
 
-  static auto fields(auto& self) { return std::tie(self.nvrtc, self.include_dirs); }
+  static auto fields(auto& self) {
+    return std::tie(self.nvrtc, self.include_dirs, self.nvcc, self.jit_link, self.device_runtime);
+  }
 };
 
 /// A job, and where things are on this machine.

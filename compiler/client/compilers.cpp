@@ -85,6 +85,14 @@ Toolkit describe_toolkit(const fs::path& root, const fs::path& nvrtc) {
     const auto bytes = read_if_present(root / "include" / header);
     parts.push_back(bytes ? std::optional(hash_bytes(*bytes)) : std::nullopt);
   }
+  const auto beside = [&](const fs::path& path) {
+    return fs::exists(path, error) ? path.string() : "";
+  };
+  toolkit.paths.nvcc = beside(root / "bin/nvcc");
+  toolkit.paths.jit_link =
+      beside(nvrtc.parent_path() / ("libnvJitLink.so" + nvrtc.extension().string()));
+  toolkit.paths.device_runtime = beside(nvrtc.parent_path() / "libcudadevrt.a");
+  if (!toolkit.paths.jit_link.empty()) parts.emplace_back(build_id(toolkit.paths.jit_link));
   toolkit.fingerprint = hash_fields(toolkit.nvrtc_id, parts);
   return toolkit;
 }

@@ -1,79 +1,113 @@
-// A plain CUDA source is one binary for each target.
+// A plain CUDA source is one binary for each target, and one more for each template instantiation
+// that was not declared.
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 
+#include "compiler/artifact/image.hpp"
+#include "compiler/client/binary_program.hpp"
 #include "compiler/client/jobs.hpp"
-#include "compiler/client/program.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kjit {
 namespace {
 
-class CudaProgram : public Program {
+class CudaProgram : public BinaryProgram {
  public:
   explicit CudaProgram(Input input) : input_(std::move(input)), snapshot_(input_.roots) {}
 
   std::string name() const override { return input_.source.name; }
-  bool is_dialect() const override { return false; }
-
-  Signature signature(const std::string& kernel, const std::optional<Target>& target) override {
-    return code(kernel, Variant::general, target ? *target : any_target()).entry->signature;
-  }
-
-  /// With no GPU in sight, a guess at the target could fail a source that is right for its own.
-  void check_kernel(const std::string& kernel, const std::optional<Target>& target) override {
-    if (const std::lock_guard lock(mutex_); !target && artifacts_.empty()) return;
-    signature(kernel, target);
-  }
-
-  Code code(const std::string& kernel, Variant, const Target& target) override {
-    const auto artifact = whole(target).artifact;
-    std::vector<std::string> known;
-    for (const EntryPoint& entry : artifact->entries) {
-      if (entry.signature.name == kernel) return {artifact, &entry};
-      known.push_back(entry.signature.name);
-    }
-    refuse_unknown(kernel, known);
-  }
-
-  Built whole(const Target& target) override {
-    if (!target.is_cuda()) {
-      fail<UnsupportedError>(
-          "{} is plain CUDA, which runs only on a GPU; for the CPU, write the kernel in the "
-          "dialect",
-          name());
-    }
-    const std::lock_guard lock(mutex_);
-    if (const auto found = artifacts_.find(target.name()); found != artifacts_.end())
-      return {found->second};
-    check_supported(target);
-    const Outcome outcome =
-        run_job({Job::Kind::build_cuda, input_.source, target.name()}, snapshot_, name());
-    return {artifacts_[target.name()] =
-                std::make_shared<const Artifact>(decode<Artifact>(outcome.result)),
-            outcome.ran};
-  }
-
+  Target target_for(int capability) override { return chosen_target(input_, capability); }
   std::string emit(const std::string&) override { return input_.source.text; }
 
+  Built linkable(const Target& target) override {
+    Source source = input_.source;
+    if (!is_relocatable()) source.flags.emplace_back("-rdc=true");
+    return compile_source(std::move(source), target);
+  }
+
  private:
-  Target any_target() {
-    if (const std::lock_guard lock(mutex_); !artifacts_.empty())
-      return Target(artifacts_.begin()->first);
-    return target_for(90);
+  bool is_relocatable() const {
+    return std::ranges::any_of(input_.source.flags, [](const std::string& flag) {
+      return flag == "-rdc=true" || flag == "-dlto";
+    });
+  }
+
+  Target any_target() override {
+    return input_.target ? *input_.target : BinaryProgram::any_target();
+  }
+
+  Built compile_source(Source source, const Target& target) {
+    check_supported(target);
+    const std::lock_guard lock(mutex_);
+    Job job{Job::Kind::build_cuda, std::move(source), target.name()};
+    if (input_.backend == Backend::nvcc) {
+      job.kind = Job::Kind::preprocess_nvcc;
+      job.preprocessed = decode<Digest>(run_job(job, snapshot_, name()).result);
+      job.kind = Job::Kind::build_nvcc;
+    }
+    const Outcome outcome = run_job(job, snapshot_, name());
+    return {std::make_shared<const Artifact>(decode<Artifact>(outcome.result)), outcome.ran};
+  }
+
+  /// Relocatable code is linked, if only with the device runtime; as PTX it stays as it is.
+  Built runnable(Source source, const Target& target) {
+    Built built = compile_source(std::move(source), target);
+    return is_relocatable() && target.kind() == Target::Kind::cubin
+               ? link_artifacts({{name(), built}}, target, name())
+               : built;
+  }
+
+  Built build(const Target& target) override { return runnable(input_.source, target); }
+
+  Code missing(const std::string& kernel, const std::shared_ptr<const Artifact>& main) override {
+    if (kernel.find('<') == std::string::npos) refuse_unknown(kernel, names_in(*main));
+    const std::lock_guard lock(extras_mutex_);
+    const auto key = std::pair(kernel, main->target);
+    if (!extras_.contains(key)) extras_.emplace(key, instantiate(kernel, main));
+    return extras_[key];
+  }
+
+  Code instantiate(const std::string& kernel, const std::shared_ptr<const Artifact>& main) {
+    Source source = input_.source;
+    source.name_expressions = {kernel};
+    std::shared_ptr<const Artifact> extra;
+    try {
+      extra = runnable(std::move(source), Target(main->target)).artifact;
+    } catch (const CompileError& error) {
+      if (error.location().file != "<name expression>") throw;
+      fail<ArgumentError>("{} has no kernel '{}'; its kernels are {}\n{}", name(), kernel,
+                          main->entries.empty() ? "all templates" : join(names_in(*main)),
+                          error.what());
+    }
+    // It may be another spelling of one that was declared.
+    const auto declared =
+        std::ranges::find(main->entries, extra->entries.at(0).symbol, &EntryPoint::symbol);
+    if (declared != main->entries.end()) return {main, &*declared};
+    if (!extra->variables.empty()) {
+      fail<ArgumentError>(
+          "{}: compiling '{}' now would give it its own copy of the variable '{}'; declare it in "
+          "CompileOptions::name_expressions",
+          name(), kernel, extra->variables[0].name);
+    }
+    return {extra, extra->entries.data()};
   }
 
   const Input input_;
   std::mutex mutex_;
   Snapshot snapshot_;
-  std::map<std::string, std::shared_ptr<const Artifact>> artifacts_;
+  std::mutex extras_mutex_;
+  std::map<std::pair<std::string, std::string>, Code> extras_;
 };
 
 }  // namespace
 
 std::shared_ptr<Program> make_cuda_program(Input input) {
+  if (input.source.text.find('\0') != std::string::npos &&
+      normalise_source(input.source.text).find('\0') != std::string::npos) {
+    fail<ArgumentError>("{} holds a NUL byte, where NVRTC would silently stop reading",
+                        input.source.name);
+  }
   return std::make_shared<CudaProgram>(std::move(input));
 }
 

@@ -25,6 +25,7 @@ class DialectProgram : public Program {
 
   std::string name() const override { return input_.source.name; }
   bool is_dialect() const override { return true; }
+  Target target_for(int capability) override { return chosen_target(input_, capability); }
 
   std::vector<Variant> variants(const Signature& kernel) const override {
     if (!input_.specialize ||
@@ -158,6 +159,8 @@ class DialectProgram : public Program {
             source.entries};
     if (target.is_cuda()) {
       job.source.flags = input_.source.flags;
+      std::erase_if(job.source.flags,
+                    [](const std::string& flag) { return flag.starts_with("-std="); });
       // Clang has given the warnings already, at the user's own lines.
       job.source.flags.insert(job.source.flags.end(), {"-std=c++20", "-default-device", "-w"});
     }
@@ -212,6 +215,9 @@ class DialectProgram : public Program {
 }  // namespace
 
 std::shared_ptr<Program> make_dialect_program(Input input) {
+  if (input.backend != Backend::nvrtc)
+    fail<ArgumentError>("{}: the nvcc back end is for plain CUDA; the dialect has no host code",
+                        input.source.name);
   return std::make_shared<DialectProgram>(std::move(input));
 }
 

@@ -18,6 +18,12 @@ namespace {
 
 constexpr const char* result_section = "result";
 
+Digest key_of(const Job& job) {
+  if (job.kind != Job::Kind::build_nvcc) return hash_fields(job);
+  return hash_fields(job.kind, job.preprocessed, job.source.name, job.source.flags,
+                     job.source.name_expressions, job.target);
+}
+
 [[noreturn]] void refuse_architecture(const std::string& wanted, const NvrtcDescription& nvrtc) {
   fail<CompileError>("NVRTC {} ({}) cannot compile for {}; it knows the architectures {}",
                      nvrtc.version, find_toolkit().paths.nvrtc, wanted,
@@ -28,9 +34,10 @@ constexpr const char* result_section = "result";
 
 Outcome run_job(const Job& job, Snapshot& snapshot, const std::string& name) {
   const WorkerFile worker = find_worker();
-  const Toolkit toolkit = job.needs_nvrtc() ? find_toolkit() : Toolkit();
+  const Toolkit toolkit = job.needs_toolkit() ? find_toolkit() : Toolkit();
   const Digest processor = job.kind == Job::Kind::build_host ? processor_fingerprint() : Digest();
-  const Digest key = hash_fields(job, snapshot.layout(), worker.id, toolkit.fingerprint, processor);
+  const Digest key =
+      hash_fields(key_of(job), snapshot.layout(), worker.id, toolkit.fingerprint, processor);
 
   const Store store;
   Snapshot seen = snapshot;
@@ -51,7 +58,8 @@ Outcome run_job(const Job& job, Snapshot& snapshot, const std::string& name) {
   log(LogLevel::info, "compiled {} in {} ms", name, taken / 1000);
 
   const Candidate candidate = snapshot.absorb(job, response);
-  if (response.worker_id != worker.id || response.nvrtc_id != toolkit.nvrtc_id) {
+  if (response.worker_id != worker.id ||
+      (job.needs_nvrtc() && response.nvrtc_id != toolkit.nvrtc_id)) {
     forget_compilers();  // One was replaced while we ran, so the key does not describe the result.
   } else if (response.repeatable) {
     const Label label{job.is_build() ? Label::Kind::binary : Label::Kind::intermediate, name,

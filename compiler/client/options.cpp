@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/artifact/name_expression.hpp"
+#include "compiler/client/flags.hpp"
 #include "support/config.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -36,18 +37,28 @@ void add_root(Input& input, const std::filesystem::path& folder) {
 }
 
 /// Takes out the flags that every compiler needs, and that the cache must understand.
-void add_flags(Input& input, const std::vector<std::string>& flags) {
-  for (const std::string& flag : flags) {
-    if (!is_one_line(flag)) fail<ArgumentError>("'{}' is not a compiler flag", printable(flag));
-    if (flag.starts_with("-I")) {
-      add_root(input, flag.substr(2));
-    } else if (flag.starts_with("-D")) {
-      const std::size_t equals = flag.find('=');
-      input.source.defines[flag.substr(2, equals - 2)] =
-          equals == std::string::npos ? "1" : flag.substr(equals + 1);
-    } else {
-      input.source.flags.push_back(flag);
-    }
+void add_flag(Input& input, Flag flag) {
+  const std::string& value = flag.value;
+  if (flag.name == "-I" || flag.name == "-isystem") return add_root(input, value);
+  if (flag.name == "-dc") flag = {"-rdc", "true", true};
+  const bool is_nvccs_alone = flag.name.starts_with("-expt-") || flag.name == "-extended-lambda";
+  if (flag.name == "-D") {
+    const std::size_t equals = value.find('=');
+    input.source.defines[value.substr(0, equals)] =
+        equals == std::string::npos ? "1" : value.substr(equals + 1);
+  } else if (flag.name == "-U") {
+    input.source.defines.erase(value);
+  } else if (flag.name == "-arch") {
+    input.target = value == "native" ? std::nullopt : std::optional(Target(value));
+  } else if (input.backend == Backend::nvcc && !flag.suits_nvcc) {
+    fail<ArgumentError>(
+        "'{}' is not among the flags that kjit passes to nvcc, which would run it through a shell",
+        flag.text());
+  } else if (input.backend == Backend::nvcc || !is_nvccs_alone) {
+    if (flag.name == "-std")
+      std::erase_if(input.source.flags,
+                    [](const std::string& other) { return other.starts_with("-std="); });
+    input.source.flags.push_back(flag.text());
   }
 }
 
@@ -64,7 +75,8 @@ Input make_input(std::string text, const std::filesystem::path& file,
               .specialize = options.specialize};
   if (!is_file && !options.name.empty()) input.source.name = printable(options.name);
   for (const std::filesystem::path& folder : options.include_dirs) add_root(input, folder);
-  add_flags(input, options.flags);
+  input.backend = options.backend;
+  for (Flag& flag : read_flags(options.flags)) add_flag(input, std::move(flag));
   for (const auto& [name, value] : input.source.defines) check_define(name, value);
 
   std::vector<std::string>& names = input.source.name_expressions;

@@ -4,6 +4,7 @@
 
 #include "compiler/artifact/request.hpp"
 #include "kjit/compile_options.hpp"
+#include "kjit/target.hpp"
 
 namespace kjit {
 
@@ -12,6 +13,9 @@ struct Input {
   Source source;
   Roots roots;
   bool specialize = true;
+  Backend backend = Backend::nvrtc;
+  /// From an `-arch` flag.
+  std::optional<Target> target;
 };
 
 /// `file` is where `text` was read from; for a source given as text it is a bare default name.

@@ -1,5 +1,6 @@
 #include "compiler/client/program.hpp"
 
+#include "compiler/artifact/image.hpp"
 #include "compiler/client/jobs.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -15,6 +16,19 @@ CompileReport Built::report() const {
 }
 
 Target Program::target_for(int capability) { return target_for_capability(capability); }
+
+Built Program::linkable(const Target&) {
+  fail<UnsupportedError>("{} cannot be linked; only plain CUDA and prebuilt code can", name());
+}
+
+Target chosen_target(const Input& input, int capability) {
+  if (!input.target) return target_for_capability(capability);
+  if (!runs_on(*input.target, capability)) {
+    fail<LoadError>("{} is compiled with -arch={}, which does not run on compute capability {}.{}",
+                    input.source.name, input.target->name(), capability / 10, capability % 10);
+  }
+  return *input.target;
+}
 
 void Program::refuse_unknown(const std::string& kernel,
                              const std::vector<std::string>& known) const {

@@ -65,6 +65,12 @@ class Program {
   /// One binary that holds every plain or declared kernel.
   virtual Built whole(const Target& target) = 0;
 
+  /// The program as an input to the linker.
+  virtual Built linkable(const Target& target);
+
+  /// Those of a prebuilt image.
+  virtual std::vector<Target> held_targets() const { return {}; }
+
   /// The CUDA source of one kernel, or of all when `kernel` is empty.
   virtual std::string emit(const std::string& kernel) = 0;
 
@@ -75,5 +81,16 @@ class Program {
 
 std::shared_ptr<Program> make_dialect_program(Input input);
 std::shared_ptr<Program> make_cuda_program(Input input);
+/// Throws LoadError.
+std::shared_ptr<Program> make_prebuilt_program(std::string bytes, std::string name);
+std::shared_ptr<Program> make_linked_program(std::vector<std::shared_ptr<Program>> parts);
+
+/// Links relocatable code. Each part has its name beside it.
+Built link_artifacts(const std::vector<std::pair<std::string, Built>>& parts, const Target& target,
+                     const std::string& name);
+
+/// The target of the input's `-arch` flag, or else the best for a GPU of this capability. Throws
+/// LoadError if the flag's does not run there.
+Target chosen_target(const Input& input, int capability);
 
 }  // namespace kjit

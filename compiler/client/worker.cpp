@@ -86,7 +86,7 @@ bool Worker::is_alive() const {
 std::string Worker::stop() {
   // While its end is open the process exists, so its id cannot have passed to another, even in a
   // program that ignores SIGCHLD.
-  if (is_alive()) ::kill(pid_, SIGKILL);
+  if (is_alive()) ::kill(-pid_, SIGKILL);
   ::shutdown(socket_.get(), SHUT_RDWR);
   int status = 0;
   pid_t ended = 0;

@@ -3,12 +3,17 @@ include(${PROJECT_SOURCE_DIR}/cmake/Llvm.cmake)
 add_executable(kjit-worker
   main.cpp
   source_files.cpp
+  work_folder.cpp
   cuda/build.cpp
   cuda/file_hooks.cpp
+  cuda/kernel_questions.cpp
   cuda/kernel_scan.cpp
+  cuda/link.cpp
   cuda/log.cpp
+  cuda/nvcc.cpp
   cuda/nvrtc.cpp
   cuda/reflection.cpp
+  cuda/remedies.cpp
   frontend/attributes.cpp
   frontend/calls.cpp
   frontend/diagnostics.cpp
@@ -50,4 +55,5 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 embed_folder(dialect ${public} ${public}/kjit/kernel.hpp ${public}/kjit/kernel/*)
 embed_folder(dialect ${here}/frontend/std ${here}/frontend/std/*)
 embed_folder(cuda ${here}/cuda/headers ${here}/cuda/headers/*)
+include(cuda/header_aliases.cmake)
 kjit_embed(kjit-worker embedded_headers ${headers})

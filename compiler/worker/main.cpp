@@ -6,10 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "compiler/artifact/channel.hpp"
 #include "compiler/worker/cuda/build.hpp"
+#include "compiler/worker/cuda/link.hpp"
+#include "compiler/worker/cuda/nvcc.hpp"
 #include "compiler/worker/cuda/nvrtc.hpp"
 #include "compiler/worker/frontend/lower.hpp"
 #include "compiler/worker/host/build.hpp"
@@ -26,6 +29,12 @@ std::string run(const Request& request, SourceFiles& files) {
       return encode(build_cuda(request, files));
     case Job::Kind::build_host:
       return encode(build_host(request.job, files));
+    case Job::Kind::preprocess_nvcc:
+      return encode(preprocess_with_nvcc(request, files));
+    case Job::Kind::build_nvcc:
+      return encode(build_with_nvcc(request, files));
+    case Job::Kind::link:
+      return encode(link_cuda(request));
     case Job::Kind::describe_nvrtc:
       return encode(Nvrtc::at(request.toolkit.nvrtc).describe());
   }
@@ -91,5 +100,7 @@ int main() {
   pthread_t server{};
   if (pthread_create(&server, &attributes, kjit::serve, nullptr) != 0) return 1;
   kjit::wait_for_hangup();
+  if (::getpgrp() == ::getpid())
+    ::kill(0, SIGKILL);  // Our group is us, and any nvcc that we started.
   ::_exit(0);
 }

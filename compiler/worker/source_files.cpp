@@ -30,6 +30,9 @@ SourceFiles::SourceFiles(const Request& request)
   main_path_ =
       (is_file ? roots().front() : std::string(text_folder)) + '/' + request.job.source.name;
   texts_[main_path_] = main_text_;
+  std::string& defines = texts_[defines_path()].emplace();
+  for (const auto& [name, value] : request.job.source.defines)
+    defines.append("#define ").append(name).append(" ").append(value).append("\n");
 }
 
 std::vector<std::string> SourceFiles::include_dirs() const {
@@ -87,10 +90,7 @@ std::uint64_t SourceFiles::identity(const std::string& path) {
 
 std::string SourceFiles::without_virtual_folders(std::string text) {
   for (const std::string_view folder : {text_folder, memory_folder}) {
-    const std::string prefix = std::string(folder) + '/';
-    for (std::size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;) {
-      text.erase(at, prefix.size());
-    }
+    replace_all(text, std::string(folder) + '/', "");
   }
   return text;
 }

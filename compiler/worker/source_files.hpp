@@ -20,6 +20,9 @@ class SourceFiles {
   static constexpr std::string_view memory_folder = "/<memory>";  ///< CompileOptions::headers.
   static constexpr std::string_view builtin_folder = "/<kjit>";   ///< kjit's own headers.
 
+  /// A header that holds the options' macros, for a compiler that must not get them as flags.
+  static std::string defines_path() { return std::string(builtin_folder) + "/defines.h"; }
+
   explicit SourceFiles(const Request& request);
 
   const Roots& roots() const { return request_->roots; }

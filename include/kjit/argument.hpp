@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kjit/any_array.hpp"
+#include "kjit/texture.hpp"
 
 namespace kjit {
 
@@ -28,11 +29,11 @@ namespace detail {
 
 /// One argument of a launch in progress. It refers to the caller's value.
 struct ArgumentRef {
-  enum class Kind : std::uint8_t { value, array, raw, null, refused };
+  enum class Kind : std::uint8_t { value, array, raw, null, texture, refused };
 
   Kind kind = Kind::null;
   DType dtype{};
-  /// The value's bytes, an AnyArray, a Raw, or a description of what is refused.
+  /// The value's bytes, an AnyArray, a Raw, an ArrayObject, or a description of what is refused.
   const void* object = nullptr;
 };
 
@@ -45,6 +46,8 @@ ArgumentRef refer_to(const T& value) {
     return {Kind::array, {}, static_cast<const AnyArray*>(&value)};
   } else if constexpr (std::is_same_v<T, Raw>) {
     return {Kind::raw, {}, &value};
+  } else if constexpr (std::is_base_of_v<ArrayObject, T>) {
+    return {Kind::texture, {}, static_cast<const ArrayObject*>(&value)};
   } else if constexpr (std::is_null_pointer_v<T>) {
     return {};
   } else if constexpr (std::is_pointer_v<T> || std::is_array_v<T> || std::is_function_v<T>) {
@@ -82,6 +85,7 @@ class KJIT_API Argument {
   detail::ArgumentRef reference_;
   std::vector<std::byte> bytes_;
   Raw held_;
+  detail::ArrayObject texture_;
 };
 
 }  // namespace kjit

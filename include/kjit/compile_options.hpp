@@ -7,21 +7,27 @@
 
 namespace kjit {
 
+/// What compiles plain CUDA. nvcc is far slower, and needs a host compiler, but takes host code
+/// too.
+enum class Backend { nvrtc, nvcc };
+
 struct CompileOptions {
   /// Macros, by name. An empty value defines the macro as nothing.
-  std::map<std::string, std::string> defines;
+  std::map<std::string, std::string> defines{};
   /// Searched in order. Relative paths are made absolute when the Module is created.
-  std::vector<std::filesystem::path> include_dirs;
+  std::vector<std::filesystem::path> include_dirs{};
   /// Headers in memory, by the name that `#include` uses. They come before `include_dirs`.
-  std::map<std::string, std::string> headers;
-  /// NVRTC options. `-D` and `-I` apply to every device; the others to GPUs.
-  std::vector<std::string> flags;
+  std::map<std::string, std::string> headers{};
+  /// NVRTC options, in any of its spellings. `-D` and `-I` apply to every device; the others to
+  /// GPUs.
+  std::vector<std::string> flags{};
   /// Template kernels to instantiate up front, such as `scale<float>`.
-  std::vector<std::string> name_expressions;
+  std::vector<std::string> name_expressions{};
   /// When false, dialect kernels always run their general variant.
   bool specialize = true;
   /// What errors and cache listings call a source that is given as text.
-  std::string name;
+  std::string name{};
+  Backend backend = Backend::nvrtc;
 };
 
 }  // namespace kjit

@@ -14,6 +14,7 @@ class Stream;
 namespace detail {
 struct Access;
 struct ArrayState;
+struct CudaArrayState;
 class DeviceState;
 struct EventState;
 class GraphState;

@@ -24,6 +24,10 @@ struct Grid {
   Dim3 threads{};
   /// Dynamic shared memory.
   Count shared_bytes{};
+  /// Runs all blocks at once, so that the kernel may call `this_grid().sync()`.
+  bool cooperative = false;
+  /// The blocks in a cluster, which must divide `blocks`. More than one needs capability 9.0.
+  Dim3 cluster{};
 };
 
 }  // namespace kjit

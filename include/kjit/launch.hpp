@@ -13,6 +13,14 @@
 
 namespace kjit {
 
+struct KernelAttributes {
+  int registers = 0;  ///< For each thread.
+  int static_shared_bytes = 0;
+  int local_bytes = 0;  ///< For each thread.
+  int constant_bytes = 0;
+  int max_threads_per_block = 0;
+};
+
 /// One kernel of a Module, usable on any device and from any thread. It keeps its module alive.
 ///
 /// A launch checks every argument, and throws ArgumentError before anything runs. It then compiles
@@ -29,6 +37,16 @@ class KJIT_API Kernel {
   explicit operator bool() const { return state_ != nullptr; }
   const std::string& name() const;
   std::vector<Parameter> parameters() const;
+
+  // These load the kernel on a GPU, and are an UnsupportedError on the CPU. For the dialect they
+  // describe the most specialised variant.
+
+  KernelAttributes attributes(Device device = current_device()) const;
+  /// How many such blocks one multiprocessor runs at once.
+  int occupancy(Count threads_per_block, Count dynamic_shared_bytes = 0,
+                Device device = current_device()) const;
+  /// The block size with the highest occupancy.
+  int suggested_block_size(Count dynamic_shared_bytes = 0, Device device = current_device()) const;
 
   template <class... A>
   void launch(const Extent& extent, const A&... arguments) const {

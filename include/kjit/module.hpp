@@ -2,10 +2,13 @@
 
 #include <filesystem>
 #include <memory>
+#include <ranges>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "kjit/array.hpp"
 #include "kjit/compile_options.hpp"
 #include "kjit/compile_report.hpp"
 #include "kjit/launch.hpp"
@@ -26,8 +29,24 @@ class KJIT_API Module {
   /// These throw ArgumentError for malformed options.
   static Module from_dialect(std::string_view source, const CompileOptions& options = {});
   static Module from_cuda(std::string_view source, const CompileOptions& options = {});
-  /// Reads the file at once: `.kj` is the dialect, `.cu` and `.cuh` are CUDA. Throws LoadError.
+  /// Reads the file at once. A prebuilt image is known by its content; else `.kj` is the dialect,
+  /// and
+  /// `.cu` and `.cuh` are CUDA. Throws LoadError.
   static Module from_file(const std::filesystem::path& path, const CompileOptions& options = {});
+
+  /// Copies PTX, a cubin, a fatbin or LTO IR. It needs no compiler. Throws LoadError.
+  static Module from_binary(std::span<const std::byte> bytes);
+  template <std::ranges::contiguous_range Bytes>
+    requires(sizeof(std::ranges::range_value_t<Bytes>) == 1)
+  static Module from_binary(const Bytes& bytes) {
+    return from_binary(
+        std::as_bytes(std::span(std::ranges::data(bytes), std::ranges::size(bytes))));
+  }
+
+  /// One module of plain CUDA sources and prebuilt relocatable code, which may use each other's
+  /// functions and variables, and the device runtime. A source with the flag `-dlto` is optimised
+  /// across the others.
+  static Module link(const std::vector<Module>& parts);
 
   explicit operator bool() const { return state_ != nullptr; }
 
@@ -41,6 +60,17 @@ class KJIT_API Module {
 
   /// Builds them, and loads them on the device too.
   void load(Device device = current_device()) const;
+
+  /// A `__device__` or `__constant__` variable of plain CUDA, as a 1-D array of as many T as it
+  /// holds. Each device has its own. Work on the array is ordered against the module's launches.
+  template <class T>
+  Array<T> global(std::string_view name, Device device = current_device()) const {
+    return Array<T>(global(name, dtype_of<T>(), device));
+  }
+  AnyArray global(std::string_view name, DType type, Device device = current_device()) const;
+
+  /// The targets that a prebuilt image holds; empty for any other module.
+  std::vector<Target> prebuilt_targets() const;
 
   /// The CUDA source of one kernel, or of every plain or declared one.
   std::string emit(std::string_view kernel = {}) const;

@@ -14,6 +14,7 @@ struct Parameter {
     value,    ///< A number or a struct.
     view,     ///< A `View<T, N>`.
     pointer,  ///< A `T*`.
+    untyped,  ///< In a prebuilt image that gives only its size, which `dtype` has.
   };
 
   std::string name;  ///< Empty where the source or the image does not give it.
@@ -22,6 +23,9 @@ struct Parameter {
   DType dtype;            ///< Of the value, or of the elements. `DType()` for `void*`.
   int rank = 0;           ///< Of a view.
   bool writable = false;  ///< Whether the elements are not const.
+  /// Another type with the same bytes that is taken too, such as `std::complex<float>` for
+  /// `float2`.
+  DType equivalent{};
 
   friend bool operator==(const Parameter&, const Parameter&) = default;
 };

@@ -32,7 +32,7 @@ std::size_t pages_in_bytes(int name) {
 
 [[noreturn]] void refuse(const char* what) { fail<UnsupportedError>("the CPU has no {}", what); }
 
-class CpuBackend : public Backend {
+class CpuBackend : public DeviceBackend {
  public:
   Properties properties() override {
     std::string name = proc_field("/proc/cpuinfo", "model name");
@@ -76,16 +76,19 @@ class CpuBackend : public Backend {
 
   void free(void* data) override { std::free(data); }
 
+  std::unique_ptr<TexelStorage> create_texels(DType, const Shape&, int) override {
+    refuse("textures");
+  }
   void* allocate_pinned(std::size_t) override { refuse("driver to pin memory"); }
   void free_pinned(void*) override { refuse("driver to pin memory"); }
   Pool& pool() override { refuse("memory pool"); }
-  bool can_reach(Backend&) override { return false; }
-  bool reaches(Backend&) override { return false; }
-  void set_reaches(Backend&, bool) override { refuse("peer access"); }
+  bool can_reach(DeviceBackend&) override { return false; }
+  bool reaches(DeviceBackend&) override { return false; }
+  void set_reaches(DeviceBackend&, bool) override { refuse("peer access"); }
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
+std::unique_ptr<DeviceBackend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
 
 }  // namespace kjit::detail

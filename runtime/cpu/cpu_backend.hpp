@@ -6,6 +6,6 @@
 
 namespace kjit::detail {
 
-std::unique_ptr<Backend> make_cpu_backend();
+std::unique_ptr<DeviceBackend> make_cpu_backend();
 
 }  // namespace kjit::detail

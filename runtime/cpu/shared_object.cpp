@@ -15,8 +15,12 @@ namespace {
 
 struct HostFunction : Function {
   explicit HostFunction(HostEntry entry) : kernel(entry) {}
-  void prepare(const Grid&, const std::string& name) override {
-    fail<UnsupportedError>("{}: the CPU takes no Grid", name);
+  void prepare(const Grid&, const std::string&) override { refuse(); }
+  KernelAttributes attributes() override { refuse(); }
+  int occupancy(std::int64_t, std::int64_t, const std::string&) override { refuse(); }
+  int suggested_block_size(std::int64_t, const std::string&) override { refuse(); }
+  [[noreturn]] static void refuse() {
+    fail<UnsupportedError>("the CPU has no grids, registers or occupancy to speak of");
   }
 
   HostKernel kernel;
@@ -55,6 +59,10 @@ class SharedObject : public Library {
     if (address == nullptr)
       fail<LoadError>("the CPU code of {} lacks {}", entry.signature.name, entry.symbol);
     return std::make_unique<HostFunction>(reinterpret_cast<HostEntry>(address));
+  }
+
+  std::span<std::byte> variable(const std::string&) override {
+    fail<UnsupportedError>("CPU code has no variables");
   }
 
  private:

@@ -21,7 +21,8 @@ CUcontext Context::retain_or_verify() {
   if (!is_primary()) {  // By its id, because a new context can get an old one's handle.
     CUcontext handle = foreign_;
     unsigned long long id = 0;
-    if (handle != nullptr && driver().cuCtxGetId(handle, &id) == CUDA_SUCCESS && id == foreign_id_) return handle;
+    if (handle != nullptr && driver().cuCtxGetId(handle, &id) == CUDA_SUCCESS && id == foreign_id_)
+      return handle;
     foreign_ = nullptr;
     fail<DeviceError>("this device's context, on cuda:{}, has been destroyed", ordinal_);
   }

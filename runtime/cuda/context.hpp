@@ -61,7 +61,9 @@ class ContextScope {
 /// default mode, ruining that capture too. kjit itself keeps such calls off capturing streams.
 class RelaxedScope {
  public:
-  explicit RelaxedScope(Context& context) : context_(context) { KJIT_CUDA(cuThreadExchangeStreamCaptureMode, &mode_); }
+  explicit RelaxedScope(Context& context) : context_(context) {
+    KJIT_CUDA(cuThreadExchangeStreamCaptureMode, &mode_);
+  }
   RelaxedScope(const RelaxedScope&) = delete;
   RelaxedScope& operator=(const RelaxedScope&) = delete;
   ~RelaxedScope() {

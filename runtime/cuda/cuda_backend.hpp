@@ -19,8 +19,8 @@ struct ContextIdentity {
 
 ContextIdentity identify_context(void* context);
 
-std::unique_ptr<Backend> make_cuda_backend(int ordinal);
-std::unique_ptr<Backend> make_cuda_backend(void* context, const ContextIdentity& identity);
+std::unique_ptr<DeviceBackend> make_cuda_backend(int ordinal);
+std::unique_ptr<DeviceBackend> make_cuda_backend(void* context, const ContextIdentity& identity);
 
 struct MemoryPlace {
   /// False if kjit has not opened the driver, which then has no say.

@@ -2,13 +2,31 @@
 
 #include <array>
 
+#include "compiler/artifact/ptx.hpp"
 #include "runtime/cuda/cuda_backend.hpp"
 #include "runtime/cuda/cuda_library.hpp"
 #include "runtime/cuda/cuda_pool.hpp"
 #include "runtime/cuda/cuda_queue.hpp"
+#include "runtime/cuda/cuda_texels.hpp"
 #include "support/fail.hpp"
 
 namespace kjit::detail {
+
+namespace {
+
+/// CUDA 12.x brought PTX 8.x and 13.x brought 9.x, and no release has brought a later minor version
+/// than its own. What slips through, the driver refuses.
+void check_ptx_version(int version, const std::string& name) {
+  const int needed = (((version / 10) + 4) * 1000) + (version % 10 * 10);
+  if (version >= 80 && needed > driver().version) {
+    fail<LoadError>(
+        "{} is PTX {}.{}, which needs a driver for CUDA {} or later, but this one is for {}; "
+        "update it, or use a cubin",
+        name, version / 10, version % 10, version_text(needed), version_text(driver().version));
+  }
+}
+
+}  // namespace
 
 int cuda_device_count() { return driver().device_count; }
 
@@ -34,11 +52,11 @@ ContextIdentity identify_context(void* context) {
   return {device, id, other == handle};
 }
 
-std::unique_ptr<Backend> make_cuda_backend(int ordinal) {
+std::unique_ptr<DeviceBackend> make_cuda_backend(int ordinal) {
   return std::make_unique<CudaDevice>(ordinal);
 }
 
-std::unique_ptr<Backend> make_cuda_backend(void* context, const ContextIdentity& identity) {
+std::unique_ptr<DeviceBackend> make_cuda_backend(void* context, const ContextIdentity& identity) {
   return std::make_unique<CudaDevice>(identity.ordinal, static_cast<CUcontext>(context),
                                       identity.id);
 }
@@ -108,7 +126,14 @@ std::unique_ptr<Marker> CudaDevice::create_marker(bool timing) {
   return make_cuda_marker(context_, timing);
 }
 
+std::unique_ptr<TexelStorage> CudaDevice::create_texels(DType type, const Shape& shape,
+                                                        int channels) {
+  return make_cuda_texels(context_, type, shape, channels);
+}
+
 std::unique_ptr<Library> CudaDevice::load(const Artifact& artifact, const std::string& name) {
+  if (artifact.target.starts_with("compute_"))
+    check_ptx_version(read_ptx(artifact.binary).ptx_version, name);
   return std::make_unique<CudaLibrary>(context_, artifact.binary.c_str(), name);
 }
 
@@ -146,18 +171,18 @@ Pool& CudaDevice::pool() {
   return *owned_pool_;
 }
 
-bool CudaDevice::can_reach(Backend& owner) {
+bool CudaDevice::can_reach(DeviceBackend& owner) {
   int can = 0;
   KJIT_CUDA(cuDeviceCanAccessPeer, &can, context_.device(), of(owner).context_.device());
   return can != 0;
 }
 
-bool CudaDevice::reaches(Backend& owner) {
+bool CudaDevice::reaches(DeviceBackend& owner) {
   const std::lock_guard lock(mutex_);
   return reached_.contains(&owner);
 }
 
-void CudaDevice::set_reaches(Backend& owner, bool enabled) {
+void CudaDevice::set_reaches(DeviceBackend& owner, bool enabled) {
   CUcontext peer = of(owner).context_.handle();
   const RelaxedScope scope(context_);
   const std::lock_guard lock(mutex_);

@@ -11,13 +11,13 @@
 namespace kjit::detail {
 
 /// The back end of one context.
-class CudaDevice : public Backend {
+class CudaDevice : public DeviceBackend {
  public:
   template <class... ContextArguments>
   explicit CudaDevice(ContextArguments... arguments)
       : context_(arguments...), element_kernels_(context_) {}
 
-  static CudaDevice& of(Backend& backend) { return static_cast<CudaDevice&>(backend); }
+  static CudaDevice& of(DeviceBackend& backend) { return static_cast<CudaDevice&>(backend); }
 
   Context& context() { return context_; }
   ElementKernels& element_kernels() { return element_kernels_; }
@@ -32,6 +32,8 @@ class CudaDevice : public Backend {
   std::unique_ptr<Queue> create_queue(int priority) override;
   std::unique_ptr<Queue> wrap_queue(void* handle) override;
   std::unique_ptr<Marker> create_marker(bool timing) override;
+  std::unique_ptr<TexelStorage> create_texels(DType type, const Shape& shape,
+                                              int channels) override;
   std::unique_ptr<Library> load(const Artifact& artifact, const std::string& name) override;
 
   void* allocate(std::size_t bytes) override;
@@ -40,9 +42,9 @@ class CudaDevice : public Backend {
   void free_pinned(void* data) override;
   Pool& pool() override;
 
-  bool can_reach(Backend& owner) override;
-  bool reaches(Backend& owner) override;
-  void set_reaches(Backend& owner, bool enabled) override;
+  bool can_reach(DeviceBackend& owner) override;
+  bool reaches(DeviceBackend& owner) override;
+  void set_reaches(DeviceBackend& owner, bool enabled) override;
 
  private:
   Context context_;
@@ -51,7 +53,7 @@ class CudaDevice : public Backend {
   std::unique_ptr<Pool> owned_pool_;
   std::atomic<Pool*> pool_ = nullptr;
   /// The driver has no query for peer access.
-  std::set<Backend*> reached_;
+  std::set<DeviceBackend*> reached_;
 };
 
 }  // namespace kjit::detail

@@ -61,7 +61,7 @@ class CudaPool final : public Pool {
     KJIT_CUDA(cuMemPoolTrimTo, pool_, keep);
   }
 
-  bool is_accessible_from(Backend& accessor) override {
+  bool is_accessible_from(DeviceBackend& accessor) override {
     const RelaxedScope scope(*context_);
     CUmemAccess_flags flags = CU_MEM_ACCESS_FLAGS_PROT_NONE;
     CUmemLocation location = location_of(CudaDevice::of(accessor).context());
@@ -69,7 +69,7 @@ class CudaPool final : public Pool {
     return flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
   }
 
-  void set_accessible_from(Backend& accessor, bool enabled) override {
+  void set_accessible_from(DeviceBackend& accessor, bool enabled) override {
     const RelaxedScope scope(*context_);
     const CUmemAccessDesc access{
         location_of(CudaDevice::of(accessor).context()),

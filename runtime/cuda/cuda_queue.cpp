@@ -98,10 +98,22 @@ class CudaQueue : public Queue {
       arguments.push_back(&launch.arguments[offset]);
     const Grid grid =
         launch.grid != nullptr ? *launch.grid : Grid{dialect_blocks(launch), dialect_block_size};
-    KJIT_CUDA(cuLaunchKernel, function, narrow(grid.blocks.x), narrow(grid.blocks.y),
-              narrow(grid.blocks.z), narrow(grid.threads.x), narrow(grid.threads.y),
-              narrow(grid.threads.z), narrow(grid.shared_bytes), stream_, arguments.items().data(),
-              nullptr);
+    std::array<CUlaunchAttribute, 2> attributes;
+    CUlaunchConfig config{narrow(grid.blocks.x),     narrow(grid.blocks.y),
+                          narrow(grid.blocks.z),     narrow(grid.threads.x),
+                          narrow(grid.threads.y),    narrow(grid.threads.z),
+                          narrow(grid.shared_bytes), stream_,
+                          attributes.data(),         0};
+    if (grid.cooperative)
+      attributes[config.numAttrs++] = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+                                       .value = {.cooperative = 1}};
+    if (has_clusters(grid)) {
+      attributes[config.numAttrs++] = {
+          .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+          .value = {.clusterDim = {narrow(grid.cluster.x), narrow(grid.cluster.y),
+                                   narrow(grid.cluster.z)}}};
+    }
+    KJIT_CUDA(cuLaunchKernelEx, &config, function, arguments.items().data(), nullptr);
   }
 
   [[gnu::hot]] void transfer(const Transfer& transfer) override {

@@ -14,7 +14,6 @@ namespace {
 
 constexpr int oldest_driver = 12040;
 
-
 std::atomic<bool> was_forked = false;
 
 std::string describe_with(const Driver& api, CUresult result) {

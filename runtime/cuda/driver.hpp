@@ -37,6 +37,11 @@ namespace kjit::detail {
   X(cuGraphLaunch, 10000) X(cuUserObjectCreate, 11030) X(cuGraphRetainUserObject, 11030)           \
   X(cuModuleLoadDataEx, 2010) X(cuModuleUnload, 2000) X(cuModuleGetFunction, 2000)                 \
   X(cuFuncGetAttribute, 2020) X(cuFuncSetAttribute, 9000)                                          \
+  X(cuModuleGetGlobal, 3020) X(cuLaunchKernelEx, 11060)                                            \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) X(cuOccupancyMaxPotentialBlockSize, 6050)   \
+  X(cuArray3DCreate, 3020) X(cuArrayDestroy, 2000) X(cuMemcpy3DAsync, 3020)                        \
+  X(cuTexObjectCreate, 5000) X(cuTexObjectDestroy, 5000)                                           \
+  X(cuSurfObjectCreate, 5000) X(cuSurfObjectDestroy, 5000)                                         \
   X(cuLaunchKernel, 4000) X(cuLaunchHostFunc, 10000)
 // clang-format on
 
@@ -56,7 +61,9 @@ extern std::atomic<const Driver*> usable_driver;
 const Driver& load_driver();
 
 /// Null unless the driver is open and usable.
-inline const Driver* open_driver() noexcept { return usable_driver.load(std::memory_order_acquire); }
+inline const Driver* open_driver() noexcept {
+  return usable_driver.load(std::memory_order_acquire);
+}
 
 /// Opens and initialises the driver on first use. Throws DeviceError if that failed, and in a child
 /// that was forked after it.

@@ -116,6 +116,11 @@ TEST_P(Dialect, MacrosDefinesAndHeadersInMemory) {
              .flags = {"-DFLAG"}});
 }
 
+TEST_P(Dialect, DefinesDoNotReachKjitsOwnHeaders) {
+  expect_42("T answer() { return std::sqrt(N) + x; }",
+            {.defines = {{"T", "int"}, {"N", "16"}, {"x", "38"}}});
+}
+
 TEST_P(Dialect, AConstexprFunctionMayRecurseAtCompileTime) {
   expect_42(R"(
     constexpr int sum(int n) { return n == 0 ? 0 : n + sum(n - 1); }

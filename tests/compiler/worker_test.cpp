@@ -102,6 +102,17 @@ TEST(Worker, AnotherProgramInItsPlaceIsAnError) {
               HasSubstr("died with exit status 1"));
 }
 
+TEST(Worker, AToolkitInAPrivateFolderWorksOncePointedTo) {
+  const FreshCache cache;
+  const std::filesystem::path nvrtc = kjit::installation().nvrtc.path;
+  const Scratch toolkit;
+  std::filesystem::create_directory_symlink(nvrtc.parent_path(), toolkit / "lib");
+  const Environment pointed = {{"KJIT_TOOLKIT", toolkit.path()}};
+  EXPECT_EQ(run(scenario("compile_for", {"sm_90"}), pointed).out, "1");
+  EXPECT_THAT(run(scenario("compile_for", {"sm_35"}), pointed).err,
+              testing::ContainsRegex("NVRTC [0-9.]+ ." + toolkit / "lib/libnvrtc"));
+}
+
 TEST(Worker, WithNoNvrtcTheErrorSaysWhereKjitLookedAndTheCpuStillWorks) {
   const FreshCache cache;
   const Environment hidden = {{"KJIT_TOOLKIT", "/nowhere/cuda"}};

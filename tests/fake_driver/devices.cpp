@@ -1,5 +1,7 @@
 // Entry points, devices and contexts.
 
+#include <dlfcn.h>
+
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -90,11 +92,17 @@ CUresult cuDriverGetVersion(int* version) {
 
 CUresult cuGetProcAddress(const char* symbol, void** function, int, cuuint64_t,
                           CUdriverProcAddressQueryResult*) {
+  // Textures, occupancy and the like need no second GPU, and so have no imitation.
+  static const auto missing = +[] { return CUDA_ERROR_NOT_SUPPORTED; };
+  Dl_info self{};
+  ::dladdr(reinterpret_cast<void*>(&fake_control), &self);
+  void* library = ::dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD);
   *function = nullptr;
-#define FIND(name, version)              \
-  if (std::string_view(symbol) == #name) \
-    *function = reinterpret_cast<void*>(static_cast<PFN_##name##_v##version>(&(name)));
+#define VERSIONED(name) #name
+#define FIND(name, version) \
+  if (std::string_view(symbol) == #name) *function = ::dlsym(library, VERSIONED(name));
   KJIT_DRIVER_FUNCTIONS(FIND)
+  if (*function == nullptr) *function = reinterpret_cast<void*>(missing);
   return CUDA_SUCCESS;
 }
 

@@ -91,8 +91,9 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
         *function = code().functions.add(std::make_shared<Function>(Function{module, name})));
 }
 
-CUresult cuFuncGetAttribute(int* value, CUfunction_attribute, CUfunction function) {
-  ENTRY(code().functions.at(function); *value = 1024);
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute name, CUfunction function) {
+  ENTRY(code().functions.at(function);
+        *value = name == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0);
 }
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute, int) {
   ENTRY(code().functions.at(function));

@@ -129,6 +129,18 @@ TEST_F(FakeDriver, NothingIsReleasedDuringAnotherLibrarysCapture) {
   BARE(cuGraphDestroy, graph);
 }
 
+TEST_F(FakeDriver, CodeThatIsTooNewNamesBothVersions) {
+  const auto hopper =
+      kjit::Module::from_cuda("__global__ void k() {}", {.flags = {"-arch=sm_90a"}});
+  EXPECT_REFUSED(LoadError, "-arch=sm_90a, which does not run on compute capability 8.0",
+                 hopper.load(gpu(2)));
+  const auto future =
+      kjit::Module::from_binary(std::string(".version 9.9\n.target sm_80\n.entry k() {}"));
+  EXPECT_REFUSED(LoadError,
+                 "PTX 9.9, which needs a driver for CUDA 13.9 or later, but this one is for 13.0",
+                 future.load(gpu(0)));
+}
+
 SCENARIO(list_devices) {
   std::cout << kjit::devices().size() << kjit::current_device().id();
   return gpu(0).ordinal();

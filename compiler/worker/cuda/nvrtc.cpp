@@ -85,8 +85,12 @@ Nvrtc::Output Nvrtc::compile(const Input& input) const {
     if (result != NVRTC_ERROR_COMPILATION) output.log += describe_failure(result);
     return output;
   }
-  output.ptx = fetch(NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX), true);
-  output.cubin = fetch(NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN), false);
+  output.binary = fetch(NVRTC(nvrtcGetLTOIRSize), NVRTC(nvrtcGetLTOIR), false);
+  if (output.binary.empty()) {
+    output.ptx = fetch(NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX), true);
+    output.binary = fetch(NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN), false);
+  }
+  if (output.binary.empty()) output.binary = output.ptx;
   for (const std::string& expression : input.name_expressions) {
     const char* symbol = nullptr;
     check(NVRTC(nvrtcGetLoweredName)(program, expression.c_str(), &symbol));

@@ -25,7 +25,8 @@ class Nvrtc {
     bool succeeded = false;
     std::string log;
     std::string ptx;
-    std::string cubin;
+    /// A cubin; or LTO IR, or else the PTX, when there is none.
+    std::string binary;
     /// Symbols, by name expression.
     std::map<std::string, std::string> lowered_names;
   };

@@ -21,8 +21,10 @@ Parameter read_item(std::string_view item) {
                       .kind = is_pointer ? Parameter::Kind::pointer : Parameter::Kind::value,
                       .writable = is_pointer && (code & 32U) == 0};
   if (kind == DType::Kind::opaque) {
+    const NamedType named = type_named(parameter.type);
     parameter.dtype =
-        cuda_number_type(parameter.type).value_or(DType::opaque(size, (code >> 8) & 0xffffffU));
+        named.dtype.size() == size ? named.dtype : DType::opaque(size, (code >> 8) & 0xffffffU);
+    if (named.dtype.size() == size) parameter.equivalent = named.equivalent;
   } else if (kind != DType::Kind::none) {
     parameter.dtype = DType::number(kind, size);
   }
@@ -31,18 +33,24 @@ Parameter read_item(std::string_view item) {
 
 }  // namespace
 
-std::string probe_for(std::string_view address) {
-  return fmt::format("&__kjit_probe<__kjit_describe<decltype({})>::type>", address);
+std::string probe_for(std::string_view kernel) {
+  return fmt::format("&__kjit_probe<__kjit_describe<decltype(&{})>::__type>", kernel);
+}
+
+bool is_probe(std::string_view symbol) {
+  return symbol.find("__kjit_probe") != std::string_view::npos;
+}
+
+std::vector<Parameter> read_parameter_list(std::string_view list) {
+  std::vector<Parameter> parameters;
+  for (const std::string& item : template_arguments(list)) parameters.push_back(read_item(item));
+  return parameters;
 }
 
 std::vector<Parameter> read_probe(const std::string& symbol) {
   const std::optional<Demangled> probe = demangle(symbol);
   if (!probe) fail<CompileError>("cannot read a kernel's parameter types from {}", symbol);
-  std::vector<Parameter> parameters;
-  for (const std::string& item : template_arguments(template_arguments(probe->name).at(0))) {
-    parameters.push_back(read_item(item));
-  }
-  return parameters;
+  return read_parameter_list(template_arguments(probe->name).at(0));
 }
 
 }  // namespace kjit

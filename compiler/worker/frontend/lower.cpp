@@ -113,7 +113,7 @@ class LowerAction : public clang::ASTFrontendAction {
   Lowered lowered_;
 };
 
-std::vector<std::string> arguments_for(const Source& source, const SourceFiles& files) {
+std::vector<std::string> arguments_for(const SourceFiles& files) {
   const std::string library = std::string(SourceFiles::builtin_folder) + "/dialect";
   // Exceptions are on so that `check_restrictions`, not Clang, explains their absence.
   std::vector<std::string> arguments = {"-fcxx-exceptions",
@@ -133,16 +133,16 @@ std::vector<std::string> arguments_for(const Source& source, const SourceFiles& 
                                         library,
                                         "-include",
                                         library + "/kjit/kernel.hpp"};
-  for (const auto& [name, value] : source.defines) arguments.push_back("-D" + name + '=' + value);
+  // After the library, which has its own T and N.
+  arguments.insert(arguments.end(), {"-include", SourceFiles::defines_path()});
   for (const std::string& folder : files.include_dirs()) arguments.push_back("-I" + folder);
   return arguments;
 }
 
-Lowered lower_with(const Source& source, const std::vector<std::string>& expressions,
-                   SourceFiles& files) {
+Lowered lower_with(const std::vector<std::string>& expressions, SourceFiles& files) {
   LowerAction action(expressions, files);
   const std::string text = files.main_text() + name_expression_source(expressions);
-  std::string log = run_clang(action, text, arguments_for(source, files), files);
+  std::string log = run_clang(action, text, arguments_for(files), files);
   Lowered lowered = action.take();
   lowered.log = std::move(log);
   return lowered;
@@ -152,10 +152,10 @@ Lowered lower_with(const Source& source, const std::vector<std::string>& express
 
 Lowered lower(const Source& source, SourceFiles& files) {
   try {
-    return lower_with(source, source.name_expressions, files);
+    return lower_with(source.name_expressions, files);
   } catch (const CompileError& error) {
     // A brace left open shows up in what we appended; without that, it shows up in the source.
-    if (error.location().file == name_expression_file) lower_with(source, {}, files);
+    if (error.location().file == name_expression_file) lower_with({}, files);
     throw;
   }
 }

@@ -1,0 +1,58 @@
+#pragma once
+
+// Prebuilt GPU code. The driver takes an image with no length, so every one is checked here first.
+// The readers throw LoadError, and trust no byte.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/artifact/artifact.hpp"
+#include "kjit/target.hpp"
+
+namespace kjit {
+
+/// One cubin, or one PTX module.
+struct Image {
+  struct Kernel {
+    std::string symbol;
+    /// The size of each parameter.
+    std::vector<std::size_t> sizes;
+  };
+
+  Target target{"cpu"};
+  /// 85 for PTX 8.5; 0 for a cubin.
+  int ptx_version = 0;
+  std::vector<Kernel> kernels;
+  std::vector<Variable> variables;
+  std::string bytes;
+};
+
+enum class ImageFormat { unknown, ptx, cubin, fatbin, lto };
+
+/// By the first bytes alone.
+ImageFormat format_of(std::string_view bytes);
+
+/// The images in PTX, a cubin or a fatbin. LTO IR holds none.
+std::vector<Image> read_images(std::string_view bytes);
+
+/// Whether it is LTO IR, or a fatbin with some.
+bool holds_lto(std::string_view bytes);
+
+/// Whether code for `target` runs on a GPU of `capability` (90 for 9.0).
+bool runs_on(const Target& target, int capability);
+
+/// The image to load: the newest cubin that runs, else the newest such PTX; null if none does.
+const Image* best_image(const std::vector<Image>& images, int capability);
+
+/// The name by which users know a symbol: demangled, and normalised.
+std::string name_of_symbol(const std::string& symbol);
+
+/// Describes each kernel as far as the image allows: sizes, and types where the symbol is mangled.
+std::vector<EntryPoint> entry_points(const Image& image);
+
+/// Nothing for a variable of the compiler's own making, or of a library's.
+std::optional<Variable> users_variable(const std::string& symbol);
+
+}  // namespace kjit

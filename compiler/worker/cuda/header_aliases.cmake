@@ -1,0 +1,27 @@
+# Headers for plain CUDA that need no file of their own. Appends name=path pairs to `headers`.
+
+function(alias_headers text)
+  foreach(name IN LISTS ARGN)
+    set(path ${CMAKE_CURRENT_BINARY_DIR}/aliases/${name})
+    file(CONFIGURE OUTPUT ${path} CONTENT "${text}\n" @ONLY)
+    list(APPEND headers cuda/${name}=${path})
+  endforeach()
+  set(headers ${headers} PARENT_SCOPE)
+endfunction()
+
+foreach(name assert float inttypes limits math stddef stdint stdio stdlib string)
+  alias_headers("#include <c${name}>" ${name}.h)
+endforeach()
+alias_headers("#include <cublas_v2.h>" cublas.h cublasLt.h cusparse.h cusparse_v2.h cusolverDn.h)
+alias_headers("#include <cuda_runtime.h>" cuda_runtime_api.h cudnn.h curand.h device_functions.h)
+
+# Only host code can use these, so including them does nothing.
+alias_headers(""
+  any atomic bitset cctype cerrno chrono clocale condition_variable csignal cstdarg ctime ctype.h
+  cuda_gl_interop.h cuda_profiler_api.h deque device_launch_parameters.h errno.h exception fcntl.h
+  filesystem fstream future getopt.h iomanip ios iosfwd iostream istream list locale malloc.h map
+  memory memory.h mutex nccl.h new nvrtc.h omp.h ostream pthread.h queue random regex set signal.h
+  sstream stack stdarg.h stdbool.h stdexcept string string_view strings.h sys/stat.h sys/time.h thread
+  thrust/copy.h thrust/device_ptr.h thrust/device_vector.h thrust/execution_policy.h
+  thrust/host_vector.h thrust/reduce.h thrust/scan.h thrust/sort.h time.h typeinfo unistd.h
+  unordered_map unordered_set valarray variant vector)

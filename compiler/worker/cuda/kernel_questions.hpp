@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compiler/worker/source_files.hpp"
+
+namespace kjit {
+
+/// What a compiler made of a source, and said about the kernels that it was asked about.
+struct Answers {
+  bool succeeded = false;
+  /// Whether it failed on a question rather than on the source.
+  bool blames_question = false;
+  std::string log;
+  SourceLocation first_error;
+  /// Empty for LTO IR.
+  std::string ptx;
+  std::string binary;
+  /// One for each name asked about, less its `signature.name`.
+  std::vector<EntryPoint> kernels;
+};
+
+/// Compiles plain CUDA with `ask`, and describes all its kernels. Throws CompileError.
+///
+/// A kernel must be named before the compile that describes it. Most are found by a scan; one that
+/// a macro or a header hides shows up in the PTX, and costs a second compile.
+Artifact build_plain(const Job& job, const SourceFiles& files,
+                     const std::function<Answers(const std::vector<std::string>& names)>& ask);
+
+/// Throws the failure as a CompileError.
+Artifact artifact_of(const Job& job, Answers answers);
+
+}  // namespace kjit

@@ -1,0 +1,101 @@
+#include "compiler/worker/cuda/link.hpp"
+
+#include <dlfcn.h>
+#include <nvJitLink.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "compiler/artifact/image.hpp"
+#include "compiler/worker/cuda/reflection.hpp"
+#include "support/fail.hpp"
+
+#define JITLINK(name) find<decltype(name)>(library, #name)
+
+namespace kjit {
+namespace {
+
+template <class Function>
+Function* find(void* library, const char* name) {
+  void* symbol = ::dlsym(library, name);
+  if (symbol == nullptr) fail<CompileError>("nvJitLink has no {}: kjit needs 12.4 or later", name);
+  return reinterpret_cast<Function*>(symbol);
+}
+
+nvJitLinkInputType type_of(ImageFormat format) {
+  switch (format) {
+    case ImageFormat::cubin:
+      return NVJITLINK_INPUT_CUBIN;
+    case ImageFormat::fatbin:
+      return NVJITLINK_INPUT_FATBIN;
+    case ImageFormat::lto:
+      return NVJITLINK_INPUT_LTOIR;
+    default:
+      return NVJITLINK_INPUT_PTX;
+  }
+}
+
+}  // namespace
+
+Artifact link_cuda(const Request& request) {
+  const Job& job = request.job;
+  if (request.toolkit.jit_link.empty())
+    fail<CompileError>("there is no libnvJitLink beside {}", request.toolkit.nvrtc);
+  void* library = ::dlopen(request.toolkit.jit_link.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) fail<CompileError>("cannot load nvJitLink: {}", ::dlerror());
+
+  const std::string architecture = "-arch=" + job.target;
+  std::vector<const char*> options = {architecture.c_str(), "-no-cache"};
+  if (std::ranges::any_of(job.inputs,
+                          [](const LinkInput& input) { return holds_lto(input.bytes); }))
+    options.push_back("-lto");
+
+  nvJitLinkHandle linker = nullptr;
+  const auto fetch = [&](auto get_size, auto get) {
+    std::size_t size = 0;
+    if (linker == nullptr || get_size(linker, &size) != NVJITLINK_SUCCESS) size = 0;
+    std::string bytes(size, '\0');
+    if (size > 0) get(linker, bytes.data());
+    return bytes;
+  };
+  const auto check = [&](nvJitLinkResult result, std::string_view step) {
+    if (result == NVJITLINK_SUCCESS) return;
+    fail<CompileError>(
+        "{}: error: nvJitLink failed to {} for {} (code {})\n{}", job.source.name, step, job.target,
+        static_cast<int>(result),
+        fetch(JITLINK(nvJitLinkGetErrorLogSize), JITLINK(nvJitLinkGetErrorLog)).c_str());
+  };
+  const std::unique_ptr<nvJitLinkHandle, decltype(&nvJitLinkDestroy)> owner(
+      &linker, JITLINK(nvJitLinkDestroy));
+  check(
+      JITLINK(nvJitLinkCreate)(&linker, static_cast<std::uint32_t>(options.size()), options.data()),
+      "start");
+  for (const LinkInput& input : job.inputs) {
+    const nvJitLinkInputType type = type_of(format_of(input.bytes));
+    const std::size_t size = input.bytes.size() + (type == NVJITLINK_INPUT_PTX ? 1 : 0);
+    check(JITLINK(nvJitLinkAddData)(linker, type, input.bytes.c_str(), size, input.name.c_str()),
+          "read " + input.name);
+  }
+  if (!request.toolkit.device_runtime.empty()) {
+    check(JITLINK(nvJitLinkAddFile)(linker, NVJITLINK_INPUT_LIBRARY,
+                                    request.toolkit.device_runtime.c_str()),
+          "read the device runtime");
+  }
+  check(JITLINK(nvJitLinkComplete)(linker), "link");
+
+  Artifact artifact{
+      .target = job.target,
+      .binary = fetch(JITLINK(nvJitLinkGetLinkedCubinSize), JITLINK(nvJitLinkGetLinkedCubin)),
+      .entries = job.entries};
+  const Image image = read_images(artifact.binary).at(0);
+  artifact.variables = image.variables;
+  for (EntryPoint& kernel : entry_points(image)) {  // Sources describe their own kernels better.
+    const bool is_internal = is_probe(kernel.symbol) || kernel.symbol.starts_with("__nv_static_") ||
+                             kernel.signature.name.find("_3d_device<") != std::string::npos;
+    if (!is_internal && std::ranges::count(job.entries, kernel.symbol, &EntryPoint::symbol) == 0)
+      artifact.entries.push_back(std::move(kernel));
+  }
+  return artifact;
+}
+
+}  // namespace kjit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kjit {
+
+/// A private folder in which to run another program. Its path means nothing special to a shell. It
+/// is deleted with all that it holds. Members throw Error.
+class WorkFolder {
+ public:
+  WorkFolder();
+  WorkFolder(const WorkFolder&) = delete;
+  WorkFolder& operator=(const WorkFolder&) = delete;
+  ~WorkFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+  /// `name` must stay inside the folder.
+  void write(const std::filesystem::path& name, std::string_view bytes) const;
+  std::string read(const std::filesystem::path& name) const;
+
+  struct Ended {
+    bool succeeded;
+    std::string output;
+  };
+
+  /// Runs a program in the folder, by its arguments and with no shell.
+  Ended run(std::vector<std::string> command) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace kjit
