@@ -1,5 +1,6 @@
 #include "kjit/module.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include "compiler/artifact/image.hpp"
@@ -41,6 +42,22 @@ auto as_load_error(Work work) {
   }
 }
 
+/// A module that is tied to some targets gives a plain `sm_XX` what it would give that GPU.
+Target as_fixed(const Module& module, const Target& target) {
+  const std::vector<Target> fixed = module.fixed_targets();
+  const bool stands_for_a_gpu = target.kind() == Target::Kind::cubin && target.suffix() == 0 &&
+                                std::ranges::count(fixed, target) == 0;
+  return !fixed.empty() && stands_for_a_gpu
+             ? state_of(module).program().target_for(target.architecture())
+             : target;
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return extension;
+}
+
 template <class Work>
 CompileReport timed(Work work) {
   const auto start = std::chrono::steady_clock::now();
@@ -61,7 +78,7 @@ Module Module::from_cuda(std::string_view source, const CompileOptions& options)
 
 Module Module::from_file(const std::filesystem::path& path, const CompileOptions& options) {
   std::string bytes = as_load_error([&] { return InputFile(path).read_all(); });
-  const std::string extension = path.extension();
+  const std::string extension = extension_of(path);
   if (format_of(bytes) != ImageFormat::unknown || extension == ".ptx" || extension == ".cubin" ||
       extension == ".fatbin") {
     return make_module(make_prebuilt_program(std::move(bytes), path));
@@ -97,9 +114,11 @@ AnyArray Module::global(std::string_view name, DType type, Device device) const 
       state_of(*this).variable(detail::state_of(device), std::string(name), type));
 }
 
-std::vector<Target> Module::prebuilt_targets() const {
+std::vector<Target> Module::fixed_targets() const {
   return state_of(*this).program().held_targets();
 }
+
+bool Module::runs_on_cpu() const { return state_of(*this).program().is_dialect(); }
 
 Kernel Module::kernel(std::string_view name) const {
   return Access::make<Kernel>(
@@ -111,10 +130,16 @@ CompileReport Module::compile(Device device) const {
 }
 
 CompileReport Module::compile(const Target& target) const {
-  return timed([&] { return state_of(*this).program().compile(target); });
+  return timed([&] { return state_of(*this).program().compile(as_fixed(*this, target)); });
 }
 
 void Module::load(Device device) const {
+  ModuleState& module = state_of(*this);
+  if (!module.program().is_dialect()) {
+    module.load(detail::state_of(device),
+                module.program().whole(module.target_for(detail::state_of(device))).artifact);
+    return;
+  }
   for (const Signature& kernel : compile(device).kernels)
     state_->kernel(kernel.name).load(detail::state_of(device));
 }
@@ -125,8 +150,8 @@ std::string Module::emit(std::string_view kernel) const {
 
 CompileReport Module::save(const std::filesystem::path& path,
                            const std::vector<Target>& targets) const {
-  const bool is_ptx = path.extension() == ".ptx";
-  if (!is_ptx && path.extension() != ".cubin")
+  const bool is_ptx = extension_of(path) == ".ptx";
+  if (!is_ptx && extension_of(path) != ".cubin")
     fail<ArgumentError>("cannot tell what to write to {}: name it .cubin or .ptx", path.string());
   if (targets.size() != 1 || !targets[0].is_cuda() ||
       (!is_ptx && targets[0].kind() != Target::Kind::cubin)) {

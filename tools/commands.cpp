@@ -19,10 +19,10 @@ kjit::Module open_module(const SourceArguments& source) {
 
 std::vector<kjit::Target> targets_of(const CompileArguments& arguments,
                                      const kjit::Module& module) {
-  if (arguments.targets.empty() && !module.prebuilt_targets().empty())
-    return module.prebuilt_targets();
-  if (arguments.targets.empty()) return {kjit::current_device().target()};
-  return {arguments.targets.begin(), arguments.targets.end()};
+  if (!arguments.targets.empty()) return {arguments.targets.begin(), arguments.targets.end()};
+  if (!module.fixed_targets().empty()) return module.fixed_targets();
+  const bool needs_a_gpu = kjit::current_device().is_cpu() && !module.runs_on_cpu();
+  return {needs_a_gpu ? kjit::Target("sm_90") : kjit::current_device().target()};
 }
 
 std::string declaration(const kjit::Signature& kernel) {

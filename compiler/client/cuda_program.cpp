@@ -17,6 +17,9 @@ class CudaProgram : public BinaryProgram {
   explicit CudaProgram(Input input) : input_(std::move(input)), snapshot_(input_.roots) {}
 
   std::string name() const override { return input_.source.name; }
+  std::vector<Target> held_targets() const override {
+    return input_.target ? std::vector{*input_.target} : std::vector<Target>();
+  }
   Target target_for(int capability) override { return chosen_target(input_, capability); }
   std::string emit(const std::string&) override { return input_.source.text; }
 

@@ -25,6 +25,9 @@ class DialectProgram : public Program {
 
   std::string name() const override { return input_.source.name; }
   bool is_dialect() const override { return true; }
+  std::vector<Target> held_targets() const override {
+    return input_.target ? std::vector{*input_.target} : std::vector<Target>();
+  }
   Target target_for(int capability) override { return chosen_target(input_, capability); }
 
   std::vector<Variant> variants(const Signature& kernel) const override {

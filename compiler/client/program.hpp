@@ -68,7 +68,7 @@ class Program {
   /// The program as an input to the linker.
   virtual Built linkable(const Target& target);
 
-  /// Those of a prebuilt image.
+  /// Those of a prebuilt image, or of an `-arch` flag.
   virtual std::vector<Target> held_targets() const { return {}; }
 
   /// The CUDA source of one kernel, or of all when `kernel` is empty.

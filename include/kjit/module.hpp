@@ -69,8 +69,10 @@ class KJIT_API Module {
   }
   AnyArray global(std::string_view name, DType type, Device device = current_device()) const;
 
-  /// The targets that a prebuilt image holds; empty for any other module.
-  std::vector<Target> prebuilt_targets() const;
+  /// The targets that a prebuilt image holds, or that an `-arch` flag chose; else empty.
+  std::vector<Target> fixed_targets() const;
+  /// True for the dialect alone.
+  bool runs_on_cpu() const;
 
   /// The CUDA source of one kernel, or of every plain or declared one.
   std::string emit(std::string_view kernel = {}) const;

@@ -81,7 +81,6 @@ class CudaQueue : public Queue {
   [[gnu::hot]] void launch(const Launch& launch) override {
     CUfunction function = static_cast<CudaFunction*>(launch.function)->handle();
     std::size_t size = launch.arguments.size();
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's own markers
     std::array<void*, 5> packed = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch.arguments.data(),
                                    CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
     const auto narrow = [](std::int64_t checked) { return static_cast<unsigned>(checked); };

@@ -94,8 +94,6 @@ inline bool got_memory(CUresult result, const char* call) {
   ::kjit::detail::check(::kjit::detail::driver().name(__VA_ARGS__), #name)
 
 inline CUdeviceptr address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
-inline void* pointer(CUdeviceptr address) {
-  return reinterpret_cast<void*>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+inline void* pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
 
 }  // namespace kjit::detail

@@ -54,6 +54,10 @@ const std::vector<Case> cases = {
     {"Unasked", "float half_of(float x) { return x / 2; }",
      "uint u = r; int32_t* p = NULL; r = int(half_of(M_PI)) + u + (p == 0) * 39 + "
      "(std::sqrt(FLT_MAX) < INFINITY && INT_MAX > 0);"},
+    {"HostHelper",
+     "__host__ int blocks(int n) { return n; }\ninline __host__ __device__ int twice(int n) { "
+     "return 2 * n; }",
+     "r = twice(21 * r);"},
     {"UnaskedStd", "", "r = std::max(r, 41) + std::numeric_limits<unsigned>::is_integer;"},
     {"OwnTypedefs", "typedef long long int64_t;\n#define INFINITY 41",
      "int64_t n = r; r = n + INFINITY + int(M_PI / 4);"},

@@ -44,6 +44,14 @@ TEST(Flags, ReachTheCompiler) {
   EXPECT_THAT(ptx_of(source, {.flags = {"-G"}}), HasSubstr(", debug"));
 }
 
+TEST(Flags, AnArchitectureHoldsForATargetAsForAGpu) {
+  const auto module = kjit::Module::from_cuda(
+      "#ifndef __CUDA_ARCH_FEAT_SM90_ALL\n#error plain\n#endif", {.flags = {"-arch=sm_90a"}});
+  EXPECT_EQ(module.compile(sm_90).log, "");
+  EXPECT_REFUSED(LoadError, "does not run on compute capability 8.0",
+                 module.compile(kjit::Target("sm_80")));
+}
+
 TEST(CudaLog, HoldsWarningsOnAHitAndTheTextOfAnError) {
   const FreshCache cache;
   for (const int builds : {1, 0}) {
@@ -71,6 +79,8 @@ TEST(CudaLog, SaysWhatToDoAboutHostCodeAndTextureReferences) {
       CompileError, "host code or a <<<>>> launch",
       kjit::Module::from_cuda(with_host_code, {.headers = {{"value.h", "#define VALUE 1"}}})
           .compile(sm_90));
+  EXPECT_REFUSED(CompileError, "host code",
+                 kjit::Module::from_cuda("int main() {}").compile(sm_90));
   EXPECT_REFUSED(CompileError, "cudaTextureObject_t",
                  kjit::Module::from_cuda("texture<float, 2> image;").compile(sm_90));
 }

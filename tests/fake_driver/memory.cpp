@@ -18,9 +18,7 @@ struct Memory {
 
 Memory& memory() { return lasting<Memory>(); }
 
-char* at(CUdeviceptr address) {
-  return reinterpret_cast<char*>(address);
-}  // NOLINT(performance-no-int-to-ptr)
+char* at(CUdeviceptr address) { return reinterpret_cast<char*>(address); }
 
 std::size_t taken_on(int device) {
   std::size_t bytes = 0;

@@ -102,7 +102,7 @@ template <class Handle, class T>
 class Table {
  public:
   Handle add(std::shared_ptr<T> object) {
-    const auto handle = reinterpret_cast<Handle>(next_ += 16);  // NOLINT(performance-no-int-to-ptr)
+    const auto handle = reinterpret_cast<Handle>(next_ += 16);
     objects_[handle] = std::move(object);
     return handle;
   }

@@ -66,10 +66,12 @@ class EveryDeviceTest : public DeviceTest, public testing::WithParamInterface<st
 };
 
 /// Declares a suite whose TEST_P cases run on the CPU and on a GPU.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a name
 #define ON_EVERY_DEVICE(Suite)                                        \
   using Suite = ::testing_kjit::EveryDeviceTest;                      \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values("cpu", "cuda"), \
                            [](const auto& device) { return device.param; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// An empty cache for this process and those that it starts, until the scope ends.
 class FreshCache : public Scratch {

@@ -76,7 +76,7 @@ class CountingAllocator : public kjit::Allocator {
     if (!is_cuda_) return ::operator new(bytes, std::align_val_t{alignment});
     CUdeviceptr data = 0;
     BARE(cuMemAlloc, &data, bytes);
-    return reinterpret_cast<void*>(data);  // NOLINT(performance-no-int-to-ptr)
+    return reinterpret_cast<void*>(data);
   }
 
   void deallocate(void* data, std::size_t bytes, std::size_t alignment) override {

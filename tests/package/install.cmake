@@ -14,7 +14,7 @@ file(RENAME ${work}/first "${work}/moved here")
 run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/outside -B ${work}/outside
     "-DCMAKE_PREFIX_PATH=${work}/moved here" -DCMAKE_CXX_COMPILER=${COMPILER})
 run(${CMAKE_COMMAND} --build ${work}/outside)
-run(${work}/outside/outside)
+run(${work}/outside/outside ${CMAKE_CURRENT_LIST_DIR}/outside/axpy.kj)
 if(NOT output MATCHES "^12 24 36 by .*/moved here/")
   message(FATAL_ERROR "the outside project printed: ${output}")
 endif()

@@ -65,6 +65,11 @@ TEST_F(Tools, CompileTakesDefinesFoldersAndFlagsAndWritesAFile) {
   EXPECT_THAT(read_file(folder / "k.cubin"), testing::StartsWith("\177ELF"));
 }
 
+TEST_F(Tools, CompileNeedsNoTargetAndTakesAnExtensionInAnyCase) {
+  EXPECT_THAT(tool("kjit", {"compile", folder.write("K.CU", "__global__ void k(int) {}")}).out,
+              testing::StartsWith("k(int)\nsm_"));
+}
+
 TEST_F(Tools, TheStatusTellsErrorsFromWrongUsage) {
   const Finished broken =
       tool("kjit", {"compile", folder.write("bad.kj", "\nnope x;"), "--target", "cpu"});

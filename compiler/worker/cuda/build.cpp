@@ -17,8 +17,14 @@ std::vector<std::string> options_for(const Request& request, const SourceFiles& 
   if (!job.entries.empty()) return options;
   const std::string library = std::string(SourceFiles::builtin_folder) + "/cuda";
   options.insert(options.begin(), "--pre-include=" + library + "/kjit_reflection.h");
-  for (const auto& [name, value] : job.source.defines)
-    options.push_back(("-D" + name).append("=").append(value));
+  // As flags, macros would reach NVRTC's built-in header, which a -DT=float breaks. So only those
+  // that configure it go that way too.
+  if (!job.source.defines.empty())
+    options.insert(options.begin() + 1, "--pre-include=" + SourceFiles::defines_path());
+  for (const auto& [name, value] : job.source.defines) {
+    if (name == "NDEBUG" || name.starts_with('_') || name.starts_with("CUDA"))
+      options.push_back(("-D" + name).append("=").append(value));
+  }
   for (const std::string& folder : files.include_dirs()) options.push_back("-I" + folder);
   options.push_back("-I" + library);
   for (const std::string& folder : request.toolkit.include_dirs) options.push_back("-I" + folder);
@@ -39,7 +45,7 @@ Answers ask(const Request& request, SourceFiles& files, Nvrtc::Input& input,
     input.name_expressions.insert(input.name_expressions.end(), {'&' + name, probe_for(name)});
   const bool is_users = request.job.entries.empty();
   Nvrtc::Output output = compile(request, files, input);
-  while (!output.succeeded && is_users && add_remedies(output.log, input.options))
+  while (!output.succeeded && is_users && add_remedies(output.log, input.text, input.options))
     output = compile(request, files, input);
   files.throw_if_unreadable();
 

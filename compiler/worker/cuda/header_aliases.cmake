@@ -12,8 +12,13 @@ endfunction()
 foreach(name assert float inttypes limits math stddef stdint stdio stdlib string)
   alias_headers("#include <c${name}>" ${name}.h)
 endforeach()
+alias_headers("#include <cmath>" tgmath.h)
+alias_headers("#include <complex>" ccomplex complex.h)
+alias_headers("#include <algorithm>\n#include <cmath>\n#include <cstdint>\n#include <cstdio>" bits/stdc++.h)
 alias_headers("#include <cublas_v2.h>" cublas.h cublasLt.h cusparse.h cusparse_v2.h cusolverDn.h)
-alias_headers("#include <cuda_runtime.h>" cuda_runtime_api.h cudnn.h curand.h device_functions.h)
+alias_headers("#include <cuda_runtime.h>" cuda_runtime_api.h cudnn.h curand.h device_functions.h
+  channel_descriptor.h cuda_surface_types.h cuda_texture_types.h driver_functions.h
+  surface_functions.h texture_fetch_functions.h)
 
 # Only host code can use these, so including them does nothing.
 alias_headers(""
@@ -24,4 +29,6 @@ alias_headers(""
   sstream stack stdarg.h stdbool.h stdexcept string string_view strings.h sys/stat.h sys/time.h thread
   thrust/copy.h thrust/device_ptr.h thrust/device_vector.h thrust/execution_policy.h
   thrust/host_vector.h thrust/reduce.h thrust/scan.h thrust/sort.h time.h typeinfo unistd.h
-  unordered_map unordered_set valarray variant vector)
+  unordered_map unordered_set valarray variant vector
+  cfenv compare cstdbool cudaTypedefs.h cwchar fenv.h nvToolsExt.h nvtx3/nvToolsExt.h ratio
+  source_location thrust/extrema.h thrust/fill.h thrust/sequence.h thrust/transform.h version wchar.h)

@@ -23,7 +23,7 @@ const std::vector<Remedy> remedies = {
      {"int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t",
       "intptr_t", "uintptr_t", "INT32_", "INT64_", "UINT32_", "UINT64_", "SIZE_MAX"}},
     {"cstdlib", {"NULL", "offsetof", "RAND_MAX"}},
-    {"sys/types.h", {"uint\"", "ushort\"", "ulong\"", "ssize_t"}},
+    {"sys/types.h", {"uint\"", "ushort\"", "ulong\"", "ssize_t", "u_"}},
     {"cuda_runtime.h", {"cuda"}},
 };
 
@@ -35,9 +35,12 @@ bool holds_any(std::string_view text, std::initializer_list<std::string_view> pa
   return std::ranges::any_of(parts, [&](std::string_view part) { return holds(text, part); });
 }
 
+bool is_program(std::string_view source) { return holds_any(source, {"int main(", "int main ("}); }
+
 }  // namespace
 
-bool add_remedies(std::string_view log, std::vector<std::string>& options) {
+bool add_remedies(std::string_view log, std::string_view source,
+                  std::vector<std::string>& options) {
   const std::size_t before = options.size();
   const auto add = [&](const std::string& option) {
     if (std::ranges::count(options, option) == 0) options.push_back(option);
@@ -54,9 +57,11 @@ bool add_remedies(std::string_view log, std::vector<std::string>& options) {
       include(remedy.header);
   }
   if (holds(log, "more than one instance of overloaded function")) include("cmath");
-  if (holds_any(log, {"considered a host function", "considered host", "as a __host__ function",
-                      "calling a __host__"}))
-    add("-default-device");
+  // A small host helper beside the kernels is harmless as device code. A whole program is not.
+  if (!is_program(source)) {
+    if (holds(log, "marked as a __host__ function")) include("kjit_no_host.h");
+    if (holds_any(log, {"considered a host function", "considered host"})) add("-default-device");
+  }
 
   // The toolkit's headers refuse the older standards.
   const auto old_standard = std::ranges::find_if(options, [](const std::string& option) {
@@ -84,7 +89,7 @@ std::string advice_for(std::string_view log, std::string_view source) {
     return "note: CUDA 12 removed texture and surface references; take a cudaTextureObject_t as a "
            "parameter, and pass a kjit::Texture (texture objects)\n";
   }
-  if (holds_any(source, {"<<<", "cudaMalloc", "int main("}) ||
+  if (is_program(source) || holds_any(source, {"<<<", "cudaMalloc"}) ||
       holds_any(log, {"host function", "__host__ function", "\"cout\"", "\"vector\""})) {
     return "note: this source seems to hold host code or a <<<>>> launch, and NVRTC compiles only "
            "device code; remove that, or set CompileOptions::backend to nvcc (--backend nvcc)\n";

@@ -13,7 +13,7 @@ namespace kjit {
 ///
 /// Supplying it all up front would slow every compile, and clash with sources written for bare
 /// NVRTC, which often define these names themselves.
-bool add_remedies(std::string_view log, std::vector<std::string>& options);
+bool add_remedies(std::string_view log, std::string_view source, std::vector<std::string>& options);
 
 /// What to do about a failure that no option mends; empty if there is nothing to say.
 std::string advice_for(std::string_view log, std::string_view source);

@@ -40,9 +40,9 @@ class FragmentPrinter {
   };
 
   const Edit& edit_at(std::size_t token) const;
-  std::string spell(std::size_t token, std::optional<std::size_t> previous) const;
+  std::string spell(std::size_t at, std::optional<std::size_t> previous) const;
   std::size_t indent_at(std::size_t token) const;
-  bool starts_line(std::size_t token, std::size_t previous, int open_brackets) const;
+  bool starts_line(std::size_t at, std::size_t previous, int open_brackets) const;
 
   const Tokens* tokens_;
   const clang::Preprocessor* preprocessor_;
