@@ -102,7 +102,7 @@ std::vector<std::uint64_t> processor_features() {
   std::vector<std::uint64_t> words;
   for (const auto& [leaf, subleaf] :
        {std::pair{0U, 0U}, {1, 0}, {7, 0}, {7, 1}, {0xd, 1}, {0x80000001, 0}}) {
-    unsigned a = 0, b = 0, c = 0, d = 0;  // NOLINT(readability-isolate-declaration)
+    unsigned a = 0, b = 0, c = 0, d = 0;
     __get_cpuid_count(leaf, subleaf, &a, &b, &c, &d);
     if (leaf == 1 || leaf == 0xd) b = 0;  // These differ between cores, and with state in use.
     words.insert(words.end(), {a, b, c, d});

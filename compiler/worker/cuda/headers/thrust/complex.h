@@ -45,8 +45,8 @@ struct alignas(2 * sizeof(__T)) complex {
 
 // The result of mixing T and U, and a test that U is a real number.
 #define __KJIT_MIXED complex<decltype(__T() + __U())>
-#define __KJIT_WITH_REAL                                                     \
-  template <class __T, class __U, class = typename __kjit_number<__U>::type> \
+#define __KJIT_WITH_REAL                                                       \
+  template <class __T, class __U, class = typename __kjit_number<__U>::__type> \
   __device__
 #define __KJIT_WITH_COMPLEX       \
   template <class __T, class __U> \
