@@ -1,5 +1,7 @@
 #include "kjit/memory.hpp"
 
+#include <cmath>
+
 #include "runtime/device_state.hpp"
 #include "runtime/release.hpp"
 #include "support/log.hpp"
@@ -50,7 +52,7 @@ void set_pool_release_threshold_bytes(Device device, std::uint64_t bytes) {
 
 void set_pool_release_threshold(Device device, Fraction fraction) {
   detail::Pool& pool = pool_of(device);
-  if (!(fraction.value >= 0 && fraction.value <= 1))
+  if (std::isnan(fraction.value) || fraction.value < 0 || fraction.value > 1)
     fail<ArgumentError>("a Fraction lies between 0 and 1, got {}", fraction.value);
   pool.set_release_threshold(
       static_cast<std::uint64_t>(fraction.value * static_cast<double>(device.total_memory())));

@@ -33,7 +33,7 @@ auto with_type(DType type, Function function) {
   switch (type.kind()) {
     case Kind::boolean:
       return function(bool());
-    case Kind::signed_integer:
+    case Kind::signed_integer:  // NOLINT(bugprone-branch-clone): the types differ.
       return by_size(std::int8_t(), std::int16_t(), std::int32_t(), std::int64_t());
     case Kind::unsigned_integer:
       return by_size(std::uint8_t(), std::uint16_t(), std::uint32_t(), std::uint64_t());

@@ -155,6 +155,7 @@ void pack_texture(const Slot& slot, const DeviceState& device, Needs& needs) {
 
 [[noreturn]] void refuse_count(const Signature& signature, std::size_t given) {
   std::vector<std::string> wanted;
+  wanted.reserve(signature.parameters.size());
   for (const Parameter& each : signature.parameters)
     wanted.push_back(each.name.empty() ? each.type : each.type + ' ' + each.name);
   fail<ArgumentError>("{}: needs {} argument{} ({}), got {}", signature.name, wanted.size(),

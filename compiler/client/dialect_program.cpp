@@ -126,6 +126,7 @@ class DialectProgram : public Program {
     if (std::ranges::count(first.templates, kernel) > 0) refuse_bare_template(kernel);
     if (std::ranges::count(first.templates, template_name(kernel)) == 0) {
       std::vector<std::string> known;
+      known.reserve(first.kernels.size() + first.templates.size());
       for (const LoweredKernel& each : first.kernels) known.push_back(each.signature.name);
       for (const std::string& each : first.templates) known.push_back(each + "<...>");
       refuse_unknown(kernel, known);

@@ -149,7 +149,7 @@ TEST_P(Arrays, ReinterpretFoldsAndUnfoldsTheLastDimensions) {
 
 TEST_P(Arrays, AGradientFollowsViewsAndCopies) {
   const kjit::Array<int> x = kjit::zeros<int>({2, 2});
-  const kjit::AnyArray earlier_handle = x;
+  const kjit::AnyArray earlier_handle = x.read_only();
   EXPECT_FALSE(x.grad());
   x.set_grad(kjit::arange_like(x));
   EXPECT_TRUE(earlier_handle.has_grad());

@@ -45,7 +45,7 @@ std::string kernel_in(llvm::ArrayRef<Word> head) {
     if (!word.is_name || (word.text.starts_with("__") && word.text.ends_with("__"))) continue;
     name = word.text;
     for (std::size_t at = i - 1; at >= 2 && head[at - 1].text == "::"; at -= 2)
-      name = std::string(head[at - 2].text) + "::" + name;
+      name.insert(0, "::").insert(0, head[at - 2].text);
   }
   return name;
 }
