@@ -27,6 +27,7 @@ std::vector<kjit::Target> targets_of(const CompileArguments& arguments,
 
 std::string declaration(const kjit::Signature& kernel) {
   std::vector<std::string> parameters;
+  parameters.reserve(kernel.parameters.size());
   for (const kjit::Parameter& each : kernel.parameters)
     parameters.push_back(each.name.empty() ? each.type : each.type + ' ' + each.name);
   return fmt::format("{}({})", kernel.name, fmt::join(parameters, ", "));
