@@ -22,8 +22,8 @@ struct Release {
 class Releases {
  public:
   void add(Release release) {
-    const std::lock_guard lock(mutex_);
-    pending_.push_back(std::move(release));
+    const std::lock_guard lock(inbox_mutex_);
+    inbox_.push_back(std::move(release));
     releases_are_pending = true;
   }
 
@@ -57,6 +57,7 @@ class Releases {
   std::vector<Use> awaited() {
     std::vector<Use> uses;
     const std::lock_guard lock(mutex_);
+    empty_inbox();
     for (const Release& release : pending_)
       uses.insert(uses.end(), release.waits_for.begin(), release.waits_for.end());
     return uses;
@@ -75,6 +76,12 @@ class Releases {
   }
 
  private:
+  /// Needs `mutex_`.
+  void empty_inbox() {
+    const std::lock_guard lock(inbox_mutex_);
+    pending_.splice(pending_.end(), inbox_);
+  }
+
   bool is_capture_open() {
     const std::lock_guard lock(foreign_mutex_);
     foreign_captures_.remove_if([](const auto& is_open) { return !is_open(); });
@@ -93,18 +100,23 @@ class Releases {
       return false;
     };
     const std::lock_guard lock(mutex_);
+    empty_inbox();
     for (auto each = pending_.begin(); each != pending_.end();) {
       const auto release = each++;
       const bool is_held_back = release->disturbs == Disturbs::captures && holds_back;
       if (!is_held_back && std::ranges::all_of(release->waits_for, has_ended))
         due.splice(due.end(), pending_, release);
     }
-    releases_are_pending = !pending_.empty();
+    const std::lock_guard inbox_lock(inbox_mutex_);
+    releases_are_pending = !pending_.empty() || !inbox_.empty();
     return due;
   }
 
   std::mutex mutex_;
   std::list<Release> pending_;
+  /// Apart, because a driver callback may add a release, and `mutex_` is held over driver calls.
+  std::mutex inbox_mutex_;
+  std::list<Release> inbox_;
   std::shared_mutex no_capture_;
   std::atomic<int> captures_ = 0;
   std::mutex foreign_mutex_;
