@@ -116,6 +116,12 @@ TEST_P(Dialect, MacrosDefinesAndHeadersInMemory) {
              .flags = {"-DFLAG"}});
 }
 
+TEST_P(Dialect, NamesNeedNotBeAscii) {
+  expect_42(
+      "namespace größe { constexpr int α = 40; [[kjit::kernel]] void é() {} }\nint answer() { "
+      "return größe::α + sizeof(\"é\") - 1; }");
+}
+
 TEST_P(Dialect, DefinesDoNotReachKjitsOwnHeaders) {
   expect_42("T answer() { return std::sqrt(N) + x; }",
             {.defines = {{"T", "int"}, {"N", "16"}, {"x", "38"}}});

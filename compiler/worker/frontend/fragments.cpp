@@ -114,6 +114,15 @@ class FragmentPrinter::Editor : public RecursiveASTVisitor<Editor> {
   ASTContext* context_;
 };
 
+std::string in_ascii(std::string_view name) {
+  std::string result;
+  for (const char c : name) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += byte < 0x80 ? std::string(1, c) : fmt::format("_x{:02x}", byte);
+  }
+  return result;
+}
+
 FragmentPrinter::FragmentPrinter(const Units& units, ASTContext& context,
                                  const Preprocessor& preprocessor, const Roots& roots,
                                  std::vector<RootedPath>& files)
@@ -158,7 +167,10 @@ std::string FragmentPrinter::spell(std::size_t at, std::optional<std::size_t> pr
         token.hasLeadingSpace() || token.isAtStartOfLine() ||
         (!touched && !stands_alone(last) && last.isNot(tok::coloncolon) && !stands_alone(token));
   }
-  return (spaced ? " " : "") + edit.before + preprocessor_->getSpelling(token) + edit.after;
+  const std::string text = token.is(tok::identifier)
+                               ? in_ascii(token.getIdentifierInfo()->getName())
+                               : preprocessor_->getSpelling(token);
+  return (spaced ? " " : "") + edit.before + text + edit.after;
 }
 
 bool FragmentPrinter::starts_line(std::size_t at, std::size_t previous, int open_brackets) const {
@@ -195,7 +207,7 @@ Fragment FragmentPrinter::print(const Unit& unit) {
   for (const NamespaceDecl* scope : unit.scopes) {
     fragment.scopes.push_back(fmt::format("{}namespace{}{}", scope->isInline() ? "inline " : "",
                                           scope->isAnonymousNamespace() ? "" : " ",
-                                          scope->getName().str()));
+                                          in_ascii(scope->getName())));
   }
   if (const auto native = natives_.lower_bound(unit.begin);
       native != natives_.end() && native->first < unit.end) {

@@ -12,6 +12,9 @@ class Preprocessor;
 
 namespace kjit {
 
+/// NVRTC takes only ASCII in names, so `α` becomes `_xce_xb1`.
+std::string in_ascii(std::string_view name);
+
 /// Prints units as CUDA. It keeps the user's line breaks and spacing, and changes few tokens:
 ///
 ///   [[kjit::kernel]] void k() { ::f(N); }   __device__ void k() { ::kjit_program::f(4); }

@@ -87,6 +87,7 @@ class LowerAction : public clang::ASTFrontendAction {
       std::vector<std::size_t> roots = reach.declaring("LaunchContext");
       roots.push_back(root_unit);
       reached.push_back(reach.closure(roots));
+      kernel.lowered.function = in_ascii(kernel.lowered.function);
       if (kernel.expression != nullptr) {  // Its unit is `constexpr auto* name = &EXPRESSION;`.
         const Unit& unit = units.all()[root_unit];
         kernel.lowered.function = printer.print_inline(unit.begin + 6, unit.end - 1);
