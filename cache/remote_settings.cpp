@@ -5,9 +5,9 @@
 
 #include "cache/signing.hpp"
 #include "support/fail.hpp"
-#include "support/quantity.hpp"
-#include "support/setting.hpp"
+#include "support/settings.hpp"
 #include "support/shared_setting.hpp"
+#include "support/text.hpp"
 
 namespace kjit {
 namespace {
@@ -41,22 +41,13 @@ std::string percent_decoded(std::string_view text) {
 }
 
 RemoteCache from_environment() {
-  RemoteCache remote{environment("KJIT_REMOTE"), environment("KJIT_REMOTE_SECRET")};
+  RemoteCache remote{settings::remote_url.get(), settings::remote_secret.get()};
   if (remote.url.empty()) return remote;
-  using Time = std::chrono::milliseconds;
-  remote.allow_unsigned =
-      setting<bool>({}, "KJIT_REMOTE_UNSIGNED", parse_switch, switch_advice).value_or(false);
-  // Whoever misspells this did not want to write.
-  remote.read_only =
-      setting<bool>({}, "KJIT_REMOTE_READONLY", parse_switch, "write 1 or 0. It counts as 1")
-          .value_or(!environment("KJIT_REMOTE_READONLY").empty());
-  if (std::string prefix = environment("KJIT_REMOTE_PREFIX"); !prefix.empty())
-    remote.prefix = std::move(prefix);
-  remote.expiry = std::chrono::ceil<std::chrono::seconds>(
-      setting<Time>({}, "KJIT_REMOTE_EXPIRY", parse_seconds, seconds_advice)
-          .value_or(remote.expiry));
-  remote.timeout = setting<Time>({}, "KJIT_REMOTE_TIMEOUT", parse_seconds, seconds_advice)
-                       .value_or(remote.timeout);
+  remote.allow_unsigned = settings::remote_is_unsigned.get();
+  remote.read_only = settings::remote_is_read_only.get();
+  remote.prefix = settings::remote_prefix.get();
+  remote.expiry = std::chrono::ceil<std::chrono::seconds>(settings::remote_expiry.get());
+  remote.timeout = settings::remote_timeout.get();
   return remote;
 }
 

@@ -1,47 +1,25 @@
 #include "cache/settings.hpp"
 
-#include "support/quantity.hpp"
-#include "support/setting.hpp"
+#include "support/settings.hpp"
 
 namespace kjit {
-namespace {
 
-std::optional<CacheMode> parse_mode(std::string_view text) {
-  const std::string word = lower_case(trimmed(text));
-  if (word == "on") return CacheMode::on;
-  if (word == "readonly") return CacheMode::readonly;
-  return word == "memory" ? std::optional(CacheMode::memory) : std::nullopt;
+std::filesystem::path cache_folder() {
+  using Path = std::filesystem::path;
+  if (Path chosen = settings::cache_folder.get(); !chosen.empty()) return chosen;
+  if (const Path base = environment("XDG_CACHE_HOME"); base.is_absolute()) return base / "kjit";
+  if (const Path home = environment("HOME"); home.is_absolute()) return home / ".cache/kjit";
+  return {};
 }
-
-std::vector<std::filesystem::path> folders_in(const std::string& list) {
-  std::vector<std::filesystem::path> folders;
-  for (const std::string_view folder : split(list, ':')) {
-    if (!folder.empty()) folders.push_back(anchored(folder));
-  }
-  return folders;
-}
-
-}  // namespace
 
 CacheSettings cache_settings() {
-  const CacheChoices chosen = ChosenCacheSettings::get();
-  CacheSettings now{.folder = cache_folder()};
-  now.read_only_folders = chosen.read_only_folders
-                              ? *chosen.read_only_folders
-                              : folders_in(environment("KJIT_CACHE_READONLY_DIRS"));
-  // Whoever misspells a mode did not want the usual one, so nothing is written.
-  now.mode = setting(chosen.mode, "KJIT_CACHE", parse_mode,
-                     "write on, readonly or memory. It counts as memory")
-                 .value_or(environment("KJIT_CACHE").empty() ? CacheMode::on : CacheMode::memory);
-  now.is_shared =
-      setting(chosen.is_shared, "KJIT_CACHE_SHARED", parse_switch, switch_advice).value_or(false);
-  now.max_bytes = setting(chosen.max_bytes, "KJIT_CACHE_MAX_SIZE", parse_size, size_advice)
-                      .value_or(now.max_bytes);
-  now.memory_bytes = setting(chosen.memory_bytes, "KJIT_CACHE_MEMORY_SIZE", parse_size, size_advice)
-                         .value_or(now.memory_bytes);
-  now.longest_wait = setting(chosen.longest_wait, "KJIT_CACHE_WAIT", parse_seconds, seconds_advice)
-                         .value_or(now.longest_wait);
-  return now;
+  return {.folder = cache_folder(),
+          .read_only_folders = settings::cache_read_only_folders.get(),
+          .mode = settings::cache_mode.get(),
+          .is_shared = settings::cache_is_shared.get(),
+          .max_bytes = settings::cache_max_size.get(),
+          .memory_bytes = settings::cache_memory_size.get(),
+          .longest_wait = settings::cache_wait.get()};
 }
 
 }  // namespace kjit

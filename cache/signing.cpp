@@ -1,21 +1,25 @@
 #include "cache/signing.hpp"
 
-#include <dlfcn.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 
 #include "support/fail.hpp"
+#include "support/shared_library.hpp"
 
 namespace kjit {
 namespace {
 
+const SharedLibrary& libcrypto() {
+  static const auto* const library =
+      new SharedLibrary(fmt::format("libcrypto.so.{}", OPENSSL_SHLIB_VERSION));
+  return *library;
+}
+
 template <class Function>
 Function* in_libcrypto(const char* name) {
-  const std::string soname = fmt::format("libcrypto.so.{}", OPENSSL_SHLIB_VERSION);
-  static void* const library = ::dlopen(soname.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* address = library != nullptr ? ::dlsym(library, name) : nullptr;
-  if (address == nullptr) fail<Error>("signing needs OpenSSL's {}, which cannot be loaded", soname);
-  return reinterpret_cast<Function*>(address);
+  if (Function* function = libcrypto().find<Function>(name)) return function;
+  fail<Error>("signing needs OpenSSL's libcrypto.so.{}, which cannot be loaded",
+              OPENSSL_SHLIB_VERSION);
 }
 
 #define KJIT_CRYPTO(name) in_libcrypto<decltype(name)>(#name)

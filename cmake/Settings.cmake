@@ -41,10 +41,11 @@ if(KJIT_SANITIZE)
 endif()
 
 # kjit_layer(<name> SOURCES <file>... [USES <target>...]) makes one source folder into the static
-# library kjit_<name>.
+# library kjit_<name>. Its subfolders are compiled with it as one file; see Unity.cmake.
 function(kjit_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_library(kjit_${name} STATIC ${arg_SOURCES})
   target_include_directories(kjit_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(kjit_${name} PUBLIC ${arg_USES})
+  set_source_files_properties(${arg_SOURCES} PROPERTIES UNITY_GROUP all)
 endfunction()

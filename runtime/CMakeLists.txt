@@ -1,26 +1,36 @@
 find_path(KJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
-kjit_layer(runtime
-  SOURCES allocation.cpp argument.cpp array.cpp array_state.cpp cache.cpp cache_settings.cpp
-          capture.cpp compile_many.cpp copy.cpp create.cpp device.cpp device_state.cpp dlpack.cpp
-          event.cpp fill.cpp
-          geometry.cpp graph.cpp info.cpp instances.cpp kernel.cpp kernel_fault.cpp kernel_state.cpp
-          memory.cpp module.cpp module_state.cpp numbers.cpp packing.cpp pinned_blocks.cpp
-          registry.cpp release.cpp resource.cpp route.cpp stream.cpp stream_state.cpp texture.cpp
-          staged_launch.cpp timer.cpp
-          cpu/cpu_backend.cpp cpu/cpu_queue.cpp cpu/host_loops.cpp cpu/shared_object.cpp
-          cpu/thread_pool.cpp
-          cuda/context.cpp cuda/cuda_device.cpp cuda/cuda_library.cpp cuda/cuda_pool.cpp
-          cuda/cuda_queue.cpp cuda/cuda_texels.cpp cuda/driver.cpp cuda/element_kernels.cpp
-          cuda/staging_ring.cpp
-  USES kjit_client kjit_cuda_headers)
+# The floors, from the bottom. They are compiled as one file, so that a launch is inlined through them.
+set(plan copy_plans numbers views walk)
+set(stream capture device device_state event graph kernel_fault registry release resource route stream
+           stream_state timer)
+set(memory allocation memory pinned_blocks)
+set(array arange array array_state buckets copy create dlpack fill gradient texture wrap)
+set(module argument compile_ahead compile_all compile_async factories instances kernel kernel_state
+           launch module module_list module_state packing save specialise widened_launch)
+set(inspect cache cache_settings info)
+set(floors)
+foreach(floor plan stream memory array module inspect)
+  list(TRANSFORM ${floor} REPLACE "(.+)" "${floor}/\\1.cpp")
+  list(APPEND floors ${${floor}})
+endforeach()
+kjit_layer(runtime SOURCES ${floors} USES kjit_client kjit_cuda_headers)
+
+# The back ends are reached through virtual calls, and each is a file of its own.
+set(cpu cpu_backend cpu_queue host_loops shared_object thread_pool)
+set(cuda context cuda_device cuda_library cuda_pool cuda_queue cuda_texels driver element_kernels
+         pinned_ring)
+foreach(kind cpu cuda)
+  list(TRANSFORM ${kind} REPLACE "(.+)" "backend/${kind}/\\1.cpp")
+  target_sources(kjit_runtime PRIVATE ${${kind}})
+endforeach()
 target_include_directories(kjit_runtime SYSTEM PRIVATE ${KJIT_DLPACK_INCLUDE_DIR})
-set_source_files_properties(info.cpp PROPERTIES COMPILE_DEFINITIONS KJIT_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(inspect/info.cpp PROPERTIES COMPILE_DEFINITIONS KJIT_VERSION="${PROJECT_VERSION}")
 
 set(element_kernels ${CMAKE_CURRENT_BINARY_DIR}/element_kernels.fatbin)
-kjit_nvcc(${element_kernels} cuda/element_kernels.cu
+kjit_nvcc(${element_kernels} backend/cuda/element_kernels.cu
   FLAGS -fatbin -arch=${KJIT_CUDA_ARCHITECTURE}
-  DEPENDS elements.hpp ${PROJECT_SOURCE_DIR}/include/kjit/kernel/abi.hpp)
+  DEPENDS plan/elements.hpp ${PROJECT_SOURCE_DIR}/include/kjit/kernel/abi.hpp)
 kjit_embed(kjit_runtime embedded_kernels element_kernels=${element_kernels})
 
 # libkjit.so is these layers whole. Its threads outlive any dlclose, so it is never unloaded.

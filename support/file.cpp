@@ -11,6 +11,9 @@
 #include <random>
 #include <system_error>
 
+#include "support/fail.hpp"
+#include "support/text.hpp"
+
 namespace kjit {
 
 FileError::FileError(std::string_view action, const std::filesystem::path& path, int code)
@@ -98,6 +101,23 @@ void publish_file(const std::filesystem::path& path, std::string_view bytes,
     ::unlink(temporary.c_str());
     throw;
   }
+}
+
+std::string extension_of(const std::filesystem::path& path) {
+  return lower_case(path.extension().native());
+}
+
+std::filesystem::path anchored(const std::filesystem::path& path) {
+  if (path.empty()) return path;
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(path, error);
+  if (error) fail<ArgumentError>("cannot make {} absolute: {}", path.string(), error.message());
+  std::filesystem::path
+      result;  // ".." stays: behind a symbolic link it does not cancel the name before it.
+  for (const std::filesystem::path& part : absolute) {
+    if (!part.empty() && part != ".") result /= part;
+  }
+  return result;
 }
 
 void create_folders(const std::filesystem::path& path, Permissions permissions) {

@@ -86,6 +86,12 @@ void write_file(const Descriptor& file, std::string_view bytes, const std::files
 /// What `publish_file` puts after a file's name, followed by random digits, while it writes.
 inline constexpr std::string_view temporary_infix = ".tmp-";
 
+/// Such as `.cu`, in lower case.
+std::string extension_of(const std::filesystem::path& path);
+
+/// `path` made absolute, with no trailing slash; empty stays empty.
+std::filesystem::path anchored(const std::filesystem::path& path);
+
 /// Creates `path` and its missing parents. Throws FileError.
 void create_folders(const std::filesystem::path& path, Permissions permissions);
 

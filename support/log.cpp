@@ -1,34 +1,21 @@
 #include "support/log.hpp"
 
-#include <array>
 #include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <set>
 
-#include "support/config.hpp"
 #include "support/process_local.hpp"
+#include "support/settings.hpp"
 #include "support/shared_setting.hpp"
 
 namespace kjit {
 namespace {
 
-constexpr std::array<std::string_view, 4> level_names = {"debug", "info", "warning", "off"};
-
-LogLevel level_from_environment() {
-  const std::string name = environment("KJIT_LOG");
-  for (std::size_t i = 0; i < level_names.size(); ++i) {
-    if (name == level_names[i]) return static_cast<LogLevel>(i);
-  }
-  if (!name.empty()) {
-    write_log(LogLevel::warning,
-              fmt::format("KJIT_LOG is '{}'; use debug, info, warning or off", name));
-  }
-  return LogLevel::warning;
-}
-
 std::atomic<LogLevel>& threshold() {
-  static std::atomic<LogLevel> level = level_from_environment();
+  // The usual warning would ask for the level that is being read.
+  static std::atomic<LogLevel> level = settings::log_level.get(
+      [](const char*, const std::string& message) { write_log(LogLevel::warning, message); });
   return level;
 }
 
@@ -56,7 +43,7 @@ void write_log(LogLevel level, std::string_view message) noexcept {
     if (const LogSink sink = SharedSetting<LogSink>::get()) {
       sink(level, message);
     } else {
-      fmt::print(stderr, "kjit: {}: {}\n", level_names.at(static_cast<std::size_t>(level)),
+      fmt::print(stderr, "kjit: {}: {}\n", log_level_names.at(static_cast<std::size_t>(level)),
                  message);
     }
   } catch (...) {  // NOLINT(bugprone-empty-catch): there is nowhere left to report it.

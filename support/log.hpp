@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <string>
 
 #include "kjit/log.hpp"
 
 namespace kjit {
+
+inline constexpr std::array<std::string_view, 4> log_level_names = {"debug", "info", "warning",
+                                                                    "off"};
 
 bool log_enabled(LogLevel level);
 

@@ -21,6 +21,14 @@ std::optional<double> take_number(std::string& text) {
 
 }  // namespace
 
+std::optional<unsigned> parse_count(std::string_view text) {
+  text = trimmed(text);
+  unsigned count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return count;
+}
+
 std::optional<std::uint64_t> parse_size(std::string_view text) {
   std::string unit(text);
   std::optional<double> bytes = take_number(unit);

@@ -9,6 +9,9 @@
 // Sizes, times and switches as people write them in settings.
 namespace kjit {
 
+/// A whole number.
+std::optional<unsigned> parse_count(std::string_view text);
+
 /// `4096`, `500M`, `1.5 GiB`. K, M, G and T are powers of 1,024, in either case.
 std::optional<std::uint64_t> parse_size(std::string_view text);
 

@@ -1,29 +1,77 @@
 #pragma once
 
+#include <any>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "support/config.hpp"
-#include "support/log.hpp"
-#include "support/text.hpp"
+#include "support/shared_setting.hpp"
 
 namespace kjit {
 
-/// What a setter gave, else what `parse` makes of the variable. Text that `parse` refuses costs one
-/// warning, which ends with `advice`, and counts as not set.
-template <class T, class Parse>
-std::optional<T> setting(const std::optional<T>& chosen, const char* variable, Parse parse,
-                         const char* advice) {
-  if (chosen) return chosen;
-  const std::string text = environment(variable);
-  if (text.empty()) return std::nullopt;
-  const std::optional<T> value = parse(text);
-  if (!value) warn_once(variable, fmt::format("{} is '{}'; {}", variable, printable(text), advice));
-  return value;
-}
+/// The variable's value; empty when it is not set.
+std::string environment(const char* name);
 
-inline constexpr const char* size_advice = "write a size such as 500M. The default holds";
-inline constexpr const char* seconds_advice = "write a number of seconds. The default holds";
-inline constexpr const char* switch_advice = "write 1 or 0. It counts as 0";
+using ChosenValues = std::map<const void*, std::any>;
+using Chosen = SharedSetting<ChosenValues>;
+
+std::string complaint_about(const char* variable, std::string_view text, const char* advice,
+                            const char* replacement);
+void warn_of_setting(const char* variable, const std::string& message);
+
+/// How values of one kind are written.
+template <class T>
+struct Syntax {
+  std::optional<T> (*parse)(std::string_view text);
+  /// Completes "write ...".
+  const char* advice;
+};
+
+/// One row of the table in settings.hpp. What a setter chose wins over the environment variable,
+/// and that over the default. A value that cannot be parsed costs one warning, and is replaced.
+template <class T>
+struct Setting {
+  const char* variable;
+  Syntax<T> syntax;
+  const char* default_text = "";
+  /// What replaces a bad value, where the default could do harm that the user meant to prevent.
+  const char* safe_text = default_text;
+
+  T get() const { return get(warn_of_setting); }
+
+  /// `warn` is told the variable and the message.
+  T get(void (*warn)(const char*, const std::string&)) const {
+    std::optional<T> value;
+    Chosen::change([&](const ChosenValues& chosen) {
+      if (const auto found = chosen.find(this); found != chosen.end())
+        value = std::any_cast<T>(found->second);
+    });
+    if (value) return std::move(*value);
+    const std::string text = environment(variable);
+    if (text.empty()) return default_value();
+    if ((value = syntax.parse(text))) return std::move(*value);
+    warn(variable, complaint_about(variable, text, syntax.advice, safe_text));
+    return syntax.parse(safe_text).value();
+  }
+
+  T default_value() const { return syntax.parse(default_text).value(); }
+
+  /// Nothing hands the choice back to the environment.
+  void choose(std::optional<T> value) const {
+    Chosen::change([&](ChosenValues& chosen) {
+      chosen.erase(this);
+      if (value) chosen.emplace(this, std::move(*value));
+    });
+  }
+
+  /// For setters to which zero, or an empty path, means no choice.
+  void choose_unless_empty(const T& value) const {
+    choose(value == T() ? std::nullopt : std::optional(value));
+  }
+};
+
+template <class T, class... Texts>
+Setting(const char*, Syntax<T>, Texts...) -> Setting<T>;
 
 }  // namespace kjit

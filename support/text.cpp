@@ -1,44 +1,8 @@
 #include "support/text.hpp"
 
 #include <fmt/core.h>
-#include <iconv.h>
 
 namespace kjit {
-namespace {
-
-/// Returns the bytes unchanged if they are not valid UTF-16; the compiler then names the fault.
-std::string from_utf16(std::string_view bytes) {
-  std::string input(bytes);
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return input;
-  std::string output(input.size() * 2, '\0');
-  char* in = input.data();
-  char* out = output.data();
-  std::size_t in_left = input.size();
-  std::size_t out_left = output.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  output.resize(output.size() - out_left);
-  return in_left == 0 ? output : input;
-}
-
-}  // namespace
-
-std::string normalise_source(std::string_view bytes) {
-  std::string converted;
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    converted = from_utf16(bytes);
-    bytes = converted;
-  }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  std::string text;
-  text.reserve(bytes.size());
-  for (std::size_t at = 0; (at = bytes.find('\r')) != std::string_view::npos;) {
-    text.append(bytes.substr(0, at)).push_back('\n');
-    bytes.remove_prefix(at + (bytes.substr(at).starts_with("\r\n") ? 2 : 1));
-  }
-  return text.append(bytes);
-}
 
 std::string_view line_of(std::string_view text, int number) {
   const std::vector<std::string_view> lines = split(text, '\n');

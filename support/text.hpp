@@ -6,11 +6,6 @@
 
 namespace kjit {
 
-/// Source text as every compiler should see it: UTF-8 with no byte-order mark, and LF line ends.
-/// UTF-16 with a byte-order mark is converted. NVRTC rejects the mark, and lets a `//` comment run
-/// past a lone CR.
-std::string normalise_source(std::string_view bytes);
-
 /// Line `number` of `text`, counting from 1; empty if there is none.
 std::string_view line_of(std::string_view text, int number);
 

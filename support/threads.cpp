@@ -1,5 +1,7 @@
 #include "support/threads.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <atomic>
 #include <csignal>
@@ -8,6 +10,12 @@
 #include <vector>
 
 namespace kjit {
+
+unsigned available_cores() {
+  cpu_set_t set;
+  if (sched_getaffinity(0, sizeof set, &set) == 0) return static_cast<unsigned>(CPU_COUNT(&set));
+  return std::max(1U, std::thread::hardware_concurrency());
+}
 
 bool start_background_thread(std::function<void()> work) noexcept {
   sigset_t blocked;

@@ -6,6 +6,9 @@
 
 namespace kjit {
 
+/// The cores that this process may run on.
+unsigned available_cores();
+
 /// Runs `work` on a detached thread that takes none of the program's asynchronous signals.
 /// False if the system has no thread to give.
 bool start_background_thread(std::function<void()> work) noexcept;

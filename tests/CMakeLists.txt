@@ -21,10 +21,13 @@ kjit_tests(kjit-unit-tests kjit_runtime
   cache/entry_test.cpp
   cache/store_test.cpp
   compiler/artifact_test.cpp
+  compiler/launch_geometry_test.cpp
   compiler/portable_code_test.cpp
+  compiler/stored_formats_test.cpp
   compiler/toolkit_search_test.cpp
-  runtime/geometry_test.cpp
+  runtime/copy_plans_test.cpp
   runtime/numbers_test.cpp
+  support/settings_test.cpp
   support/support_test.cpp)
 
 # Through the public API of libkjit.so, on every device found.

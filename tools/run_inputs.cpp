@@ -6,22 +6,19 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <limits>
 #include <optional>
 
 #include "npy.hpp"
-#include "run_numbers.hpp"
+#include "support/numbers.hpp"
 
 namespace tools {
 namespace {
 
 using kjit::DType;
 using kjit::dtype_of;
+using kjit::Exact;
+using kjit::NumberType;
 using kjit::Parameter;
-
-/// Holds every 64-bit integer and every double exactly.
-using Exact = long double;
-static_assert(std::numeric_limits<Exact>::digits >= 64);
 
 /// The text before the first colon, and any after it.
 std::pair<std::string_view, std::optional<std::string_view>> split(std::string_view word) {
@@ -60,7 +57,7 @@ DType parse_type(std::string_view text) {
   }
   DType found;
   std::string known;
-  for_each_number_type([&]<class T>(NumberType<T> each) {
+  kjit::for_each_number_type([&]<class T>(NumberType<T> each) {
     const std::string numpy(each.numpy_name);
     if (name == numpy || name == numpy + "_t" || name == unqualified(dtype_of<T>().name()))
       found = dtype_of<T>();
@@ -99,19 +96,9 @@ std::optional<Literal> parse_literal(std::string_view text) {
   return Literal{std::copysign(Exact{real}, sign), dtype_of<double>(), error == std::errc()};
 }
 
-/// Reals round, but nothing may overflow, and an integer must be exact.
 template <class T>
 T convert(Exact value) {
-  if constexpr (Complex<T>) {
-    return T(convert<typename T::value_type>(value));
-  } else if constexpr (std::is_integral_v<T>) {
-    if (value >= std::numeric_limits<T>::min() && value <= std::numeric_limits<T>::max() &&
-        static_cast<T>(value) == value)
-      return static_cast<T>(value);
-  } else {
-    const T result = static_cast<std::conditional_t<sizeof(T) == 8, double, float>>(value);
-    if (!std::isinf(static_cast<double>(result)) || std::isinf(value)) return result;
-  }
+  if (const std::optional<T> converted = kjit::number_as<T>(value)) return *converted;
   throw kjit::ArgumentError(fmt::format("{} cannot hold {}", dtype_of<T>().name(), value));
 }
 

@@ -9,10 +9,13 @@
 #include <cstring>
 #include <random>
 
-#include "run_numbers.hpp"
+#include "support/numbers.hpp"
 
 namespace tools {
 namespace {
+
+using kjit::Complex;
+using kjit::NumberType;
 
 namespace fs = std::filesystem;
 

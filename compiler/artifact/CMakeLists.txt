@@ -2,6 +2,10 @@ find_library(KJIT_ZSTD_LIBRARY zstd REQUIRED)
 find_library(KJIT_LZ4_LIBRARY lz4 REQUIRED)
 
 kjit_layer(artifact
-  SOURCES artifact.cpp bundle.cpp channel.cpp cubin.cpp deduction.cpp demangle.cpp diagnostic.cpp
-          dtype.cpp fatbin.cpp image.cpp name_expression.cpp ptx.cpp target.cpp
+  SOURCES artifact.cpp dtype.cpp target.cpp
+          bundle/bundle.cpp bundle/format1.cpp bundle/instruction_sets.cpp
+          convention/convention.cpp
+          image/cubin.cpp image/fatbin.cpp image/image.cpp image/ptx.cpp
+          names/deduction.cpp names/demangle.cpp names/name_expression.cpp
+          protocol/channel.cpp protocol/diagnostic.cpp
   USES kjit_support ${KJIT_ZSTD_LIBRARY} ${KJIT_LZ4_LIBRARY})

@@ -26,7 +26,7 @@ const char* name_of(Variant variant);
 /// A kernel that is written one element a thread cannot keep a GPU's memory busy. Where each thread
 /// uses only its own element of some Views, one of the GPU's threads loads `width` such elements
 /// into registers at once, runs the kernel on each, and stores them at once.
-struct Staging {
+struct Widening {
   struct Leaf {
     std::uint32_t index = 0;
     bool is_read = false;
@@ -54,14 +54,15 @@ struct KernelTraits {
   /// Whether it may write to the device's error record.
   bool can_fail = false;
   /// Only the contiguous variant on a GPU has it.
-  Staging staging;
+  Widening widening;
 
   int block_threads() const {
     return std::accumulate(block.begin(), block.end(), 1, std::multiplies());
   }
 
   static auto fields(auto& self) {
-    return std::tie(self.launch_rank, self.block, self.uses_variables, self.can_fail, self.staging);
+    return std::tie(self.launch_rank, self.block, self.uses_variables, self.can_fail,
+                    self.widening);
   }
 };
 
@@ -79,7 +80,7 @@ using Constants = std::vector<Constant>;
 struct EntryPoint {
   Signature signature;
   std::string symbol;
-  /// The abi::version of a dialect kernel. 0 for plain CUDA, which takes no launch context.
+  /// Its calling convention; see convention/convention.hpp.
   int abi = 0;
   Variant variant = Variant::general;
   KernelTraits traits{};
@@ -129,24 +130,7 @@ struct Artifact {
 /// The parameters as they are passed: a pack's fields, named like `p.x`, stand in its place.
 std::vector<Parameter> leaves_of(const std::vector<Parameter>& parameters);
 
-/// Where each leaf of an entry point lies in one packed buffer. The launch context of a
-/// dialect kernel comes first, at offset 0, and is not among `offsets`.
-struct ParameterLayout {
-  std::vector<std::uint32_t> offsets;
-  std::size_t size = 0;
-  std::size_t alignment = 1;
-};
-
-ParameterLayout layout_parameters(const EntryPoint& entry);
-
-/// An entry point on the CPU. It runs the threads [begin, end) on the packed arguments; or, for a
-/// kernel that has blocks, those blocks.
-using HostEntry = void (*)(const void* arguments, std::int64_t begin, std::int64_t end);
-
 /// The most bytes of parameters that CUDA takes.
 inline constexpr std::size_t max_parameter_bytes = 32764;
-
-/// The most threads in a GPU's block, for a dialect kernel that has no blocks of its own.
-inline constexpr unsigned dialect_block_size = 256;
 
 }  // namespace kjit

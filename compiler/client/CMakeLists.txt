@@ -1,11 +1,14 @@
 kjit_layer(client
-  SOURCES binary_program.cpp bundle_program.cpp
-          compilers.cpp cuda_program.cpp dialect_program.cpp flags.cpp
-          job_record.cpp jobs.cpp limits.cpp linked_program.cpp options.cpp prebuilt_program.cpp
-          process_memory.cpp program.cpp snapshot.cpp worker.cpp worker_pool.cpp
-          toolkit_search.cpp
+  SOURCES jobs/cached_job.cpp jobs/job_record.cpp jobs/runners.cpp jobs/snapshot.cpp
+          jobs/supported_targets.cpp
+          options/flags.cpp options/options.cpp
+          programs/binary_program.cpp programs/bundle_program.cpp programs/bundling.cpp
+          programs/cuda_program.cpp programs/dialect_program.cpp programs/linked_program.cpp
+          programs/linking.cpp programs/prebuilt_program.cpp programs/program.cpp
+          toolkit/compilers.cpp toolkit/toolkit_search.cpp
+          workers/limits.cpp workers/process_memory.cpp workers/worker.cpp workers/worker_pool.cpp
   USES kjit_artifact kjit_generate kjit_cache)
 
 file(RELATIVE_PATH worker_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/kjit)
-set_source_files_properties(compilers.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(toolkit/compilers.cpp PROPERTIES COMPILE_DEFINITIONS
   "KJIT_WORKER_FROM_LIB=\"${worker_from_lib}\";KJIT_BUILD_TOOLKIT=\"${KJIT_LASTING_TOOLKIT}\"")

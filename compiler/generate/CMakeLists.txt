@@ -1,3 +1,3 @@
-kjit_layer(generate SOURCES cuda_source.cpp host_source.cpp natives.cpp source_writer.cpp
-                            staged_entry.cpp
+kjit_layer(generate SOURCES cuda_source.cpp cpu_source.cpp natives.cpp source_writer.cpp
+                            widened_entry.cpp
            USES kjit_artifact)

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compiler/artifact/artifact.hpp"
-#include "compiler/artifact/lowered.hpp"
+#include "compiler/artifact/protocol/lowered.hpp"
 
 // Turns lowered kernels into a complete source for one kind of device. The text is all that a build
 // depends on, so it keys the build.
@@ -34,7 +34,7 @@ struct GeneratedSource {
 /// signature. Each kernel comes with a copy of what it reaches.
 GeneratedSource generate_cuda(std::span<const KernelVariant> kernels);
 
-/// The entry point is a HostEntry.
-GeneratedSource generate_host(const KernelVariant& kernel);
+/// The entry point is a CpuEntry.
+GeneratedSource generate_cpu(const KernelVariant& kernel);
 
 }  // namespace kjit

@@ -42,13 +42,13 @@ std::string constant_of(const std::string& type, const std::string& bytes) {
 
 }  // namespace
 
-SourceWriter::SourceWriter(GeneratedSource& source, const KernelVariant& kernel, bool is_staged)
+SourceWriter::SourceWriter(GeneratedSource& source, const KernelVariant& kernel, bool is_widened)
     : source_(&source),
       kernel_(&kernel),
-      is_staged_(is_staged),
+      is_widened_(is_widened),
       leaves_(leaves_of(kernel.kernel->signature.parameters)) {
   for (const std::uint32_t index :
-       is_staged ? kernel.kernel->staged_fragments : kernel.kernel->fragments)
+       is_widened ? kernel.kernel->widened_fragments : kernel.kernel->fragments)
     fragments_.push_back(&kernel.program->fragments.at(index));
 }
 
@@ -163,14 +163,14 @@ SourceWriter::Entry SourceWriter::begin_entry() {
   const LoweredKernel& lowered = *kernel_->kernel;
   Entry entry{
       .point = {lowered.signature, symbol(), abi::version, kernel_->variant, lowered.traits}};
-  if (!is_staged_) entry.point.traits.staging = {};
+  if (!is_widened_) entry.point.traits.widening = {};
   if (std::ranges::count(lowered.leaf_types, "") > 0) write(parameter_deduction);
   if (!kernel_->constants.empty())
     write("\ntemplate <int N> struct kjit_bytes { unsigned char byte[N]; };\n");
   for (const Parameter& parameter : lowered.signature.parameters) {
     const std::string object =
         fmt::format("kjit_object<decltype(kjit_parameter<{}>(&{}))::type>()",
-                    entry.arguments.size() + (is_staged_ ? 1 : 0), lowered.function);
+                    entry.arguments.size() + (is_widened_ ? 1 : 0), lowered.function);
     entry.arguments.push_back(argument_for(parameter, object, entry));
   }
 
@@ -180,7 +180,7 @@ SourceWriter::Entry SourceWriter::begin_entry() {
 
 std::string SourceWriter::call(const std::vector<std::string>& arguments) const {
   return fmt::format("::{}::{}({}{});", program_namespace, kernel_->kernel->function,
-                     is_staged_ ? "kjit_lane, " : "", join(arguments));
+                     is_widened_ ? "kjit_lane, " : "", join(arguments));
 }
 
 void SourceWriter::finish() { write(fmt::format("\n}}  // namespace {}\n", program_namespace)); }

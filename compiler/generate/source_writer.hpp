@@ -8,9 +8,9 @@ namespace kjit {
 /// The parts of generating one kernel's source that are the same for every device.
 class SourceWriter {
  public:
-  /// Appends to `source`. `is_staged` takes the kernel that has a `kjit_lane` for its first
+  /// Appends to `source`. `is_widened` takes the kernel that has a `kjit_lane` for its first
   /// argument.
-  SourceWriter(GeneratedSource& source, const KernelVariant& kernel, bool is_staged = false);
+  SourceWriter(GeneratedSource& source, const KernelVariant& kernel, bool is_widened = false);
 
   /// Appends whole lines.
   void write(std::string_view lines, const LineOrigin& origin = {});
@@ -50,7 +50,7 @@ class SourceWriter {
 
   GeneratedSource* source_;
   const KernelVariant* kernel_;
-  bool is_staged_;
+  bool is_widened_;
   std::vector<const Fragment*> fragments_;
   std::vector<Parameter> leaves_;
   std::vector<std::string> scopes_;

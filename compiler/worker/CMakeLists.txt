@@ -29,14 +29,14 @@ add_executable(kjit-worker
   frontend/reach.cpp
   frontend/restrictions.cpp
   frontend/run_clang.cpp
-  frontend/staging.cpp
+  frontend/widening.cpp
   frontend/traits.cpp
   frontend/units.cpp
   frontend/variables.cpp
-  host/build.cpp
-  host/codegen.cpp
-  host/link.cpp
-  host/threads.cpp)
+  cpu/build.cpp
+  cpu/codegen.cpp
+  cpu/link.cpp
+  cpu/threads.cpp)
 target_link_libraries(kjit-worker PRIVATE kjit_artifact kjit_cuda_headers kjit_llvm)
 
 # The time goes to LLVM's own code; optimising ours further only slows the build.

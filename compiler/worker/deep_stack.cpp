@@ -7,8 +7,8 @@
 #include <array>
 #include <csignal>
 
-#include "compiler/artifact/channel.hpp"
-#include "compiler/artifact/request.hpp"
+#include "compiler/artifact/protocol/channel.hpp"
+#include "compiler/artifact/protocol/request.hpp"
 
 namespace kjit {
 namespace {
@@ -44,10 +44,10 @@ void* run(void* work) {
 }  // namespace
 
 bool start_on_deep_stack(void (*work)()) {
-  last_words = new std::string(frame_message(encode(Response{
-      .failed = true,
-      .is_last = true,
-      .payload = "the source nests too deeply: the compiler passed its stack limit of 64M"})));
+  last_words = new std::string(frame_message(encode(
+      Response{.failure = Diagnostics::verbatim(
+                   "the source nests too deeply: the compiler passed its stack limit of 64M"),
+               .is_last = true})));
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack_bytes);

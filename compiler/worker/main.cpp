@@ -9,7 +9,8 @@
 #include <csignal>
 #include <cstdio>
 
-#include "compiler/artifact/channel.hpp"
+#include "compiler/artifact/protocol/channel.hpp"
+#include "compiler/worker/cpu/build.hpp"
 #include "compiler/worker/cuda/build.hpp"
 #include "compiler/worker/cuda/link.hpp"
 #include "compiler/worker/cuda/nvcc.hpp"
@@ -17,7 +18,6 @@
 #include "compiler/worker/cuda/preamble.hpp"
 #include "compiler/worker/deep_stack.hpp"
 #include "compiler/worker/frontend/lower.hpp"
-#include "compiler/worker/host/build.hpp"
 #include "support/build_id.hpp"
 
 namespace kjit {
@@ -33,8 +33,8 @@ std::string run(const Request& request, SourceFiles& files) {
       return portable(lower(request.job.source, files));
     case Job::Kind::build_cuda:
       return portable(build_cuda(request, files));
-    case Job::Kind::build_host:
-      return encode(build_host(request.job, files));
+    case Job::Kind::build_cpu:
+      return encode(build_cpu(request.job, files));
     case Job::Kind::preprocess_nvcc:
       return encode(preprocess_with_nvcc(request, files));
     case Job::Kind::build_nvcc:
@@ -63,13 +63,15 @@ Response answer(const std::string& message) {
     response.obstacle = files.obstacle();
     response.worker_id = own_id;
     if (request.job.needs_nvrtc()) response.nvrtc_id = Nvrtc::at(request.toolkit.nvrtc).id();
+  } catch (const CompileFailure& error) {
+    response = {.failure = error.diagnostics()};
   } catch (const CompileError& error) {
-    response = {.failed = true, .payload = error.what(), .error_location = error.location()};
+    response = {.failure = Diagnostics::verbatim(error.what())};
   } catch (const std::exception& error) {
-    response = {.failed = true, .payload = std::string("kjit-worker: ") + error.what()};
+    response = {.failure = Diagnostics::verbatim(std::string("kjit-worker: ") + error.what())};
   }
   // Once it has failed, CUDA 12's nvJitLink lets undefined symbols pass.
-  response.is_last = is_link && response.failed;
+  response.is_last = is_link && response.failure;
   return response;
 }
 

@@ -3,9 +3,11 @@
 #include <filesystem>
 #include <span>
 
-#include "compiler/artifact/source_size.hpp"
+#include "compiler/artifact/protocol/source_size.hpp"
 #include "support/embedded_file.hpp"
+#include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/source_text.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
@@ -25,9 +27,15 @@ std::optional<std::string> name_within(std::string_view folder, std::string_view
 
 }  // namespace
 
+std::string SourceFiles::text_of(const std::string& name, std::string_view bytes) try {
+  return normalise_source(bytes);
+} catch (const EncodingError& error) {
+  fail<CompileError>("{}: error: {}", without_virtual_folders(name), error.what());
+}
+
 SourceFiles::SourceFiles(const Request& request)
     : request_(&request),
-      main_text_(normalise_source(request.job.source.text)),
+      main_text_(text_of(request.job.source.name, request.job.source.text)),
       bytes_(request.job.source.size()) {
   const bool is_file = !roots().empty() && !roots().front().empty();
   main_path_ =
@@ -48,8 +56,12 @@ std::vector<std::string> SourceFiles::include_dirs() const {
 const std::string* SourceFiles::find(const std::string& path) {
   const auto [place, is_new] = texts_.try_emplace(path);
   std::optional<std::string>& text = place->second;
-  if (is_new) {
-    if (const auto bytes = load(path)) text = normalise_source(*bytes);
+  try {
+    if (const auto bytes = is_new ? load(path) : std::nullopt) text = text_of(path, *bytes);
+  } catch (const FileError& error) {
+    if (unreadable_.empty()) unreadable_ = request_->job.source.name + ": error: " + error.what();
+  } catch (const CompileError& error) {
+    if (unreadable_.empty()) unreadable_ = error.what();
   }
   return text ? &*text : nullptr;
 }
@@ -59,17 +71,11 @@ std::optional<std::string> SourceFiles::load(const std::string& path) {
   if (!path.starts_with('/')) return std::nullopt;  // The working directory is never searched.
   const auto known = request_->known_files.find(path);
   if (known != request_->known_files.end()) return record_[path] = known->second;
-  const std::string& name = request_->job.source.name;
-  try {
-    const std::optional<InputFile> file = open_if_present(path);
-    if (file) check_source_size(name, bytes_ += file->size(), request_->max_source_bytes);
-    return record_[path] = file ? std::optional(file->read_all()) : std::nullopt;
-  } catch (const FileError& error) {
-    if (unreadable_.empty()) unreadable_ = name + ": error: " + error.what();
-  } catch (const CompileError& error) {
-    if (unreadable_.empty()) unreadable_ = error.what();
-  }
-  return std::nullopt;
+  const std::optional<InputFile> file = open_if_present(path);
+  if (file)
+    check_source_size(request_->job.source.name, bytes_ += file->size(),
+                      request_->max_source_bytes);
+  return record_[path] = file ? std::optional(file->read_all()) : std::nullopt;
 }
 
 std::vector<const std::string*> SourceFiles::users_texts() const {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/artifact/request.hpp"
+#include "compiler/artifact/protocol/request.hpp"
 
 namespace kjit {
 
@@ -22,6 +22,9 @@ class SourceFiles {
 
   /// A header that holds the options' macros, for a compiler that must not get them as flags.
   static std::string defines_path() { return std::string(builtin_folder) + "/defines.h"; }
+
+  /// The bytes of a source or header, as compilers see them. Throws CompileError.
+  static std::string text_of(const std::string& name, std::string_view bytes);
 
   explicit SourceFiles(const Request& request);
 

@@ -1,16 +1,11 @@
 #include "compiler/worker/work_folder.hpp"
 
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 
-#include "compiler/artifact/channel.hpp"
-#include "support/config.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/setting.hpp"
+#include "support/spawn.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
@@ -48,28 +43,14 @@ std::string WorkFolder::read(const fs::path& name) const {
 
 WorkFolder::Ended WorkFolder::run(std::vector<std::string> command) const {
   const Descriptor output = memory_file("output", {});
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, path_.c_str());
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDERR_FILENO);
-  posix_spawn_file_actions_addclose(&actions, worker_socket);
-
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
-  std::string search = "PATH=" + environment("PATH") + ":/usr/bin:/bin";
-  std::string temporary = "TMPDIR=" + path_.string();
-  const std::array<char*, 3> variables = {search.data(), temporary.data(), nullptr};
-
-  pid_t child = 0;
-  const int error =
-      posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), variables.data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw FileError("run", command[0], error);
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return {status == 0, InputFile(fmt::format("/proc/self/fd/{}", output.get())).read_all()};
+  const pid_t child =
+      spawn({.arguments = std::move(command),
+             .environment = {"PATH=" + environment("PATH") + ":/usr/bin:/bin",
+                             "TMPDIR=" + path_.string()},
+             .descriptors = {{STDOUT_FILENO, output.get()}, {STDERR_FILENO, output.get()}},
+             .folder = path_});
+  const bool succeeded = wait_for(child) == 0;
+  return {succeeded, InputFile(fmt::format("/proc/self/fd/{}", output.get())).read_all()};
 }
 
 }  // namespace kjit

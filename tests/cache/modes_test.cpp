@@ -44,8 +44,9 @@ TEST_F(CacheModes, MemoryNeverTouchesTheFolder) {
 }
 
 TEST_F(CacheModes, AMalformedSettingCostsOneWarningThatNamesIt) {
-  for (const std::string variable : {"KJIT_CACHE", "KJIT_CACHE_MAX_SIZE", "KJIT_CACHE_SHARED",
-                                     "KJIT_CACHE_WAIT", "KJIT_COMPILE_TIMEOUT"}) {
+  for (const std::string variable :
+       {"KJIT_CACHE", "KJIT_CACHE_MAX_SIZE", "KJIT_CACHE_SHARED", "KJIT_CACHE_WAIT",
+        "KJIT_COMPILE_TIMEOUT", "KJIT_WORKERS", "KJIT_LOG", "KJIT_CHECK_BOUNDS"}) {
     EXPECT_THAT(project.output({{variable, "banana"}}),
                 MatchesRegex("1 (hit|miss)kjit: warning: " + variable + " is 'banana'[^\n]*\n"));
   }

@@ -1,5 +1,5 @@
-#include "compiler/artifact/demangle.hpp"
-#include "compiler/artifact/name_expression.hpp"
+#include "compiler/artifact/names/demangle.hpp"
+#include "compiler/artifact/names/name_expression.hpp"
 #include "compiler/artifact/target.hpp"
 #include "tests/harness/fixtures.hpp"
 

@@ -73,6 +73,41 @@ TEST_P(Limits, ACompileThatTakesTooMuchMemoryIsEndedAndTheNextWorks) {
   EXPECT_EQ(compile(""), 1);
 }
 
+TEST_P(Limits, MemoryThatAWorkerKeptIsNotHeldAgainstALowerLimit) {
+  Words started;
+  kjit::set_log_level(kjit::LogLevel::debug);
+  kjit::set_log_sink([&](kjit::LogLevel, std::string_view message) {
+    if (message.starts_with("started kjit-worker")) started.emplace_back(message);
+  });
+  kjit::set_worker_count(1);
+  compile("");
+  started.clear();
+  compile("", "2");
+  EXPECT_THAT(started, testing::IsEmpty());
+  kjit::set_worker_memory(1 << 20);  // Less than any worker keeps.
+  try {
+    compile("", "3");
+  } catch (const kjit::CompileError&) {  // NOLINT(bugprone-empty-catch): if it was caught in time.
+  }
+  EXPECT_THAT(started, testing::Not(testing::IsEmpty()));
+  kjit::set_worker_count(0);
+  kjit::set_log_sink({});
+  kjit::set_log_level(kjit::LogLevel::warning);
+}
+
+TEST_P(Limits, BrokenUtf16IsNamedInASourceAndInAHeader) {
+  const std::string broken("\xff\xfe/\0/\0\0\xd8x\0", 10);  // Half of a surrogate pair.
+  const std::string fault = "error: it is marked as UTF-16, but is not valid UTF-16 at byte 6";
+  folder.write("h.h", broken);
+  EXPECT_REFUSED(CompileError, "h.h: " + fault, compile("#include \"h.h\""));
+  const auto source = folder.write("odd." + GetParam(), broken.substr(0, 7));
+  EXPECT_REFUSED(CompileError, "odd." + GetParam() + ": " + fault,
+                 kjit::Module::from_file(source).compile(kjit::Target("sm_90")));
+  std::string ptx = "\xff\xfe";
+  for (const char c : std::string(".version 8.0\n.target sm_80\n")) ptx += {c, '\0'};
+  EXPECT_REFUSED(LoadError, "not valid UTF-16", kjit::Module::from_binary(ptx + 'x'));
+}
+
 TEST_P(Limits, EndlessNestingIsNamed) {
   EXPECT_REFUSED(
       CompileError, "recursi",

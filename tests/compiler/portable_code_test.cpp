@@ -1,4 +1,4 @@
-#include "compiler/artifact/bundle.hpp"
+#include "compiler/artifact/bundle/bundle.hpp"
 #include "tests/harness/fixtures.hpp"
 
 namespace testing_kjit {

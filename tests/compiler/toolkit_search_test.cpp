@@ -1,8 +1,8 @@
-#include "compiler/client/toolkit_search.hpp"
+#include "compiler/client/toolkit/toolkit_search.hpp"
 
 #include <filesystem>
 
-#include "compiler/client/compilers.hpp"
+#include "compiler/client/toolkit/compilers.hpp"
 #include "tests/harness/fixtures.hpp"
 
 namespace testing_kjit {

@@ -9,7 +9,7 @@
 
 #include "tests/fake_driver/model.hpp"
 // After the model, which exports cuda.h's declarations.
-#include "runtime/cuda/driver.hpp"
+#include "runtime/backend/cuda/driver.hpp"
 
 namespace fake {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/elements.hpp"
+#include "runtime/plan/elements.hpp"
 #include "tests/fake_driver/model.hpp"
 
 namespace fake {

@@ -1,25 +1,19 @@
 #include "tests/harness/process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <csignal>
 #include <fstream>
+#include <memory>
 #include <sstream>
 #include <thread>
 
+#include "support/spawn.hpp"
+
 namespace testing_kjit {
 namespace {
-
-std::vector<char*> pointers_to(Words& words) {
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 /// A process's state and its parent; {0, 0} if it is gone.
 std::pair<char, pid_t> status_of(const std::string& pid) {
@@ -41,27 +35,27 @@ Process::Process(Words command, const Environment& changes) {
   for (const auto& [name, value] : changes) {
     if (value) environment.push_back(name + '=' + *value);
   }
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output_.write("out", "").c_str(),
-                                   O_WRONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, output_.write("err", "").c_str(),
-                                   O_WRONLY, 0);
-  const int error = posix_spawnp(&pid_, command[0].c_str(), &actions, nullptr,
-                                 pointers_to(command).data(), pointers_to(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw std::system_error(error, std::generic_category(), command[0]);
+  const auto open = [&](const char* name) {
+    return std::unique_ptr<FILE, int (*)(FILE*)>(std::fopen((output_ / name).c_str(), "we"),
+                                                 [](FILE* file) { return std::fclose(file); });
+  };
+  const auto out = open("out");
+  const auto err = open("err");
+  if (!out || !err) throw std::system_error(errno, std::generic_category(), output_.path());
+  pid_ =
+      kjit::spawn({std::move(command),
+                   environment,
+                   {{STDOUT_FILENO, ::fileno(out.get())}, {STDERR_FILENO, ::fileno(err.get())}}});
 }
 
 Process::~Process() {
   if (pid_ <= 0) return;
   ::kill(pid_, SIGKILL);
-  ::waitpid(pid_, nullptr, 0);
+  kjit::wait_for(pid_);
 }
 
 Finished Process::wait() {
-  int status = 0;
-  ::waitpid(pid_, &status, 0);
+  const int status = kjit::wait_for(pid_).value();
   pid_ = -1;
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), out_so_far(),
           read_file(output_ / "err")};

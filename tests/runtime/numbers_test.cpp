@@ -1,4 +1,4 @@
-#include "runtime/numbers.hpp"
+#include "runtime/plan/numbers.hpp"
 
 #include <cmath>
 
@@ -40,6 +40,11 @@ TEST(Numbers, AFloatingTypeTakesAnyNumberShortOfOverflow) {
 
 TEST(Numbers, ADoubleIsRoundedToHalfOnce) {
   EXPECT_EQ(convert<kjit::half>(1 + 0x1p-11 + 0x1p-40), 1 + 0x1p-10F);
+}
+
+TEST(Numbers, TheToolsRoundAsALaunchDoes) {
+  EXPECT_EQ(kjit::number_as<kjit::half>(1 + 0x1p-11 + 0x1p-40), 1 + 0x1p-10F);
+  EXPECT_FALSE(kjit::number_as<std::complex<float>>(1e39));
 }
 
 TEST(Numbers, OnlyAComplexTypeTakesAComplexNumber) {

@@ -4,6 +4,7 @@
 #include "support/file.hpp"
 #include "support/log.hpp"
 #include "support/rooted_path.hpp"
+#include "support/source_text.hpp"
 #include "support/text.hpp"
 #include "support/threads.hpp"
 #include "tests/harness/fixtures.hpp"

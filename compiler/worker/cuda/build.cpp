@@ -92,12 +92,11 @@ Answers ask(const Request& request, SourceFiles& files, Nvrtc::Input& input,
   files.throw_if_unreadable();
   if (is_users && may_use_clock(files.users_texts())) files.note_use_of_clock();
 
-  const NvrtcLog log = translate_log(output.log, files);
-  Answers answers{output.succeeded, log.blames_name_expression,
-                  log.text,         log.first_error,
-                  output.ptx,       output.binary};
+  Answers answers{output.succeeded, read_log(output.log, files), output.ptx, output.binary};
   if (!output.succeeded) {
-    if (is_users && !log.blames_name_expression) answers.log += advice_for(output.log, input.text);
+    if (!is_users || answers.said.blames_name_expression()) return answers;
+    if (std::string advice = advice_for(output.log, input.text); !advice.empty())
+      answers.said.all.push_back({.message = std::move(advice)});
     return answers;
   }
   for (const std::string& name : names) {

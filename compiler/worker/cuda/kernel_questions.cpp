@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/artifact/image.hpp"
-#include "compiler/artifact/ptx.hpp"
+#include "compiler/artifact/image/image.hpp"
+#include "compiler/artifact/image/ptx.hpp"
 #include "compiler/worker/cuda/kernel_scan.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
 
@@ -29,13 +29,11 @@ std::string question_for(const EntryPoint& kernel, const std::vector<EntryPoint>
 }  // namespace
 
 Artifact artifact_of(const Job& job, Answers answers) {
-  if (answers.succeeded)
-    return {.target = job.target,
-            .binary = std::move(answers.binary),
-            .entries = std::move(answers.kernels),
-            .log = std::move(answers.log)};
-  if (answers.log.ends_with('\n')) answers.log.pop_back();
-  throw CompileError(answers.log, answers.first_error);
+  if (!answers.succeeded) throw CompileFailure(std::move(answers.said));
+  return {.target = job.target,
+          .binary = std::move(answers.binary),
+          .entries = std::move(answers.kernels),
+          .log = answers.said.text()};
 }
 
 Artifact build_plain(const Job& job, const SourceFiles& files,
@@ -46,7 +44,8 @@ Artifact build_plain(const Job& job, const SourceFiles& files,
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   Answers answers = ask(names);
-  if (answers.blames_question && names.size() > declared.size()) answers = ask(names = declared);
+  if (answers.said.blames_name_expression() && names.size() > declared.size())
+    answers = ask(names = declared);
   if (!answers.succeeded) return artifact_of(job, std::move(answers));
 
   const Image image = answers.ptx.empty() ? Image() : read_ptx(answers.ptx);

@@ -11,10 +11,7 @@ namespace kjit {
 /// What a compiler made of a source, and said about the kernels that it was asked about.
 struct Answers {
   bool succeeded = false;
-  /// Whether it failed on a question rather than on the source.
-  bool blames_question = false;
-  std::string log;
-  SourceLocation first_error;
+  Diagnostics said;
   /// Empty for LTO IR.
   std::string ptx;
   std::string binary;
@@ -29,7 +26,7 @@ struct Answers {
 Artifact build_plain(const Job& job, const SourceFiles& files,
                      const std::function<Answers(const std::vector<std::string>& names)>& ask);
 
-/// Throws the failure as a CompileError.
+/// Throws the failure as a CompileFailure.
 Artifact artifact_of(const Job& job, Answers answers);
 
 }  // namespace kjit

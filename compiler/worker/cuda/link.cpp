@@ -1,16 +1,16 @@
 #include "compiler/worker/cuda/link.hpp"
 
-#include <dlfcn.h>
 #include <nvJitLink.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <memory>
 
-#include "compiler/artifact/image.hpp"
+#include "compiler/artifact/image/image.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/shared_library.hpp"
 
 #define JITLINK(name) find<decltype(name)>(library, #name)
 
@@ -18,10 +18,9 @@ namespace kjit {
 namespace {
 
 template <class Function>
-Function* find(void* library, const char* name) {
-  void* symbol = ::dlsym(library, name);
-  if (symbol == nullptr) fail<CompileError>("nvJitLink has no {}: kjit needs 12.4 or later", name);
-  return reinterpret_cast<Function*>(symbol);
+Function* find(const SharedLibrary& library, const char* name) {
+  if (Function* function = library.find<Function>(name)) return function;
+  fail<CompileError>("nvJitLink has no {}: kjit needs 12.4 or later", name);
 }
 
 nvJitLinkInputType type_of(ImageFormat format) {
@@ -61,8 +60,8 @@ Artifact link_cuda(const Request& request) {
   const Job& job = request.job;
   if (request.toolkit.jit_link.empty())
     fail<CompileError>("there is no libnvJitLink beside {}", request.toolkit.nvrtc);
-  void* library = ::dlopen(request.toolkit.jit_link.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) fail<CompileError>("cannot load nvJitLink: {}", ::dlerror());
+  const SharedLibrary library(request.toolkit.jit_link, SharedLibrary::Binding::lazy);
+  if (!library) fail<CompileError>("cannot load nvJitLink: {}", library.problem());
 
   const std::string architecture = "-arch=" + job.target;
   std::vector<const char*> options = {architecture.c_str()};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/artifact/request.hpp"
+#include "compiler/artifact/protocol/request.hpp"
 
 namespace kjit {
 

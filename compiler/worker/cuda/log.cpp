@@ -2,9 +2,8 @@
 
 #include <charconv>
 #include <optional>
-#include <utility>
 
-#include "compiler/artifact/diagnostic.hpp"
+#include "compiler/artifact/protocol/diagnostic.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
@@ -43,14 +42,16 @@ bool is_caret(std::string_view line) {
 
 }  // namespace
 
-NvrtcLog translate_log(const std::string& log, SourceFiles& files) {
-  NvrtcLog result;
-  bool seen_error = false;
+Diagnostics read_log(const std::string& log, SourceFiles& files) {
+  using Severity = Diagnostic::Severity;
+  Diagnostics result;
   const std::vector<std::string_view> lines = split(log, '\n');
   for (std::size_t i = 0; i < lines.size(); ++i) {
     std::optional<Heading> heading = read_heading(lines[i]);
     if (!heading) {
-      if (!lines[i].empty()) result.text.append(lines[i]).push_back('\n');
+      if (!lines[i].empty())
+        result.all.push_back(
+            {.message = SourceFiles::without_virtual_folders(std::string(lines[i]))});
       continue;
     }
     // Further lines of the message come next, then the source line indented by two, and a caret.
@@ -67,21 +68,17 @@ NvrtcLog translate_log(const std::string& log, SourceFiles& files) {
     }
     const bool in_name_map = heading->path == name_map;
     if (in_name_map) {
-      where = {.file = "<name expression>"};
+      where = {.file = std::string(name_expression_file)};
     } else if (heading->path == files.main_path() || files.record().contains(heading->path) ||
                SourceFiles::is_virtual(heading->path)) {
       if (const std::string* text = files.find(heading->path))
         where.source_line = line_of(*text, where.line);
     }
     where.file = SourceFiles::without_virtual_folders(where.file);
-    result.text +=
-        format_diagnostic(where, heading->is_error ? "error" : "warning", heading->message);
-    if (heading->is_error && !std::exchange(seen_error, true)) {
-      result.first_error = where;
-      result.blames_name_expression = in_name_map;
-    }
+    result.all.push_back({heading->is_error ? Severity::error : Severity::warning,
+                          SourceFiles::without_virtual_folders(heading->message), where,
+                          in_name_map});
   }
-  result.text = SourceFiles::without_virtual_folders(result.text);
   return result;
 }
 

@@ -6,15 +6,9 @@
 
 namespace kjit {
 
-/// NVRTC's log in the form that Clang's has.
-struct NvrtcLog {
-  std::string text;
-  SourceLocation first_error;
-  /// Whether the first error is in a name expression rather than in the source.
-  bool blames_name_expression = false;
-};
-
-///   k.cu(6): error: identifier "y" is undefined    k.cu:6:30: error: identifier "y" is undefined
-NvrtcLog translate_log(const std::string& log, SourceFiles& files);
+/// Reads the log of NVRTC or nvcc, which have no other way to report:
+///
+///   k.cu(6): error: identifier "y" is undefined
+Diagnostics read_log(const std::string& log, SourceFiles& files);
 
 }  // namespace kjit

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/artifact/demangle.hpp"
-#include "compiler/artifact/image.hpp"
-#include "compiler/artifact/ptx.hpp"
+#include "compiler/artifact/image/image.hpp"
+#include "compiler/artifact/image/ptx.hpp"
+#include "compiler/artifact/names/demangle.hpp"
 #include "compiler/worker/cuda/kernel_questions.hpp"
 #include "compiler/worker/cuda/log.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
@@ -36,7 +36,7 @@ class Nvcc {
         prelude + "template <int, class __F, __F, class> __global__ void __kjit_probe_of() {}\n");
     folder_.write("builtin/cupy/complex.cuh", *files.find(library + "cupy/complex.cuh"));
     for (const auto& [name, text] : source.headers)
-      folder_.write(fs::path("memory") / name, normalise_source(text));
+      folder_.write(fs::path("memory") / name, SourceFiles::text_of(name, text));
 
     options_ = source.flags;  // The library has held these to a list of known ones.
     options_.insert(options_.end(),
@@ -105,8 +105,7 @@ class Nvcc {
     replace_all(ended.output, source_file, files_->main_path());
     for (std::size_t i = 0; i < request_->roots.size(); ++i)
       replace_all(ended.output, link_name(i) + '/', request_->roots[i] + '/');
-    const NvrtcLog log = translate_log(ended.output, *files_);
-    return {ended.succeeded, log.blames_name_expression, log.text, log.first_error};
+    return {ended.succeeded, read_log(ended.output, *files_)};
   }
 
   /// A probe's name is `__kjit_probe_of<INDEX, TYPE, &KERNEL, PARAMETERS>`.

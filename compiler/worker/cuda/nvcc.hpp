@@ -2,7 +2,7 @@
 
 #include "compiler/worker/source_files.hpp"
 
-// The nvcc back end. nvcc runs its steps through a shell, so none of the user's text reaches its
+// Compiling with nvcc, which runs its steps through a shell, so none of the user's text reaches its
 // command line: it works in a private folder, on files and links with names of our own.
 namespace kjit {
 

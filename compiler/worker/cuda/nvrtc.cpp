@@ -1,6 +1,5 @@
 #include "compiler/worker/cuda/nvrtc.hpp"
 
-#include <dlfcn.h>
 #include <nvrtc.h>
 
 #include <filesystem>
@@ -15,10 +14,8 @@ namespace kjit {
 
 template <class Function>
 Function* Nvrtc::find(const char* name) const {
-  void* symbol = ::dlsym(library_, name);
-  if (symbol == nullptr)
-    fail<CompileError>("{} has no {}: kjit needs NVRTC 12.4 or later", path_, name);
-  return reinterpret_cast<Function*>(symbol);
+  if (Function* function = library_.find<Function>(name)) return function;
+  fail<CompileError>("{} has no {}: kjit needs NVRTC 12.4 or later", path_, name);
 }
 
 const Nvrtc& Nvrtc::at(const std::string& path) {
@@ -28,15 +25,13 @@ const Nvrtc& Nvrtc::at(const std::string& path) {
 }
 
 Nvrtc::Nvrtc(std::string path)
-    : path_(std::move(path)),
-      id_(build_id(path_)),
-      library_(::dlopen(path_.c_str(), RTLD_LAZY | RTLD_LOCAL)) {
-  if (library_ == nullptr) fail<CompileError>("cannot load NVRTC: {}", ::dlerror());
+    : path_(std::move(path)), id_(build_id(path_)), library_(path_, SharedLibrary::Binding::lazy) {
+  if (!library_) fail<CompileError>("cannot load NVRTC: {}", library_.problem());
   NVRTC(nvrtcVersion)(&major_, &minor_);
   // NVRTC opens this by name and has no run path; a library already loaded satisfies it.
   const auto builtins = std::filesystem::path(path_).replace_filename(
       fmt::format("libnvrtc-builtins.so.{}.{}", major_, minor_));
-  ::dlopen(builtins.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  const SharedLibrary loaded(builtins, SharedLibrary::Binding::lazy);
 }
 
 NvrtcDescription Nvrtc::describe() const {

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/artifact/request.hpp"
+#include "compiler/artifact/protocol/request.hpp"
+#include "support/shared_library.hpp"
 
 namespace kjit {
 
@@ -45,7 +46,7 @@ class Nvrtc {
 
   std::string path_;
   Digest id_;
-  void* library_;
+  SharedLibrary library_;
   int major_ = 0;
   int minor_ = 0;
 };

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "compiler/artifact/demangle.hpp"
+#include "compiler/artifact/names/demangle.hpp"
 #include "support/fail.hpp"
 
 namespace kjit {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "compiler/artifact/diagnostic.hpp"
+#include "compiler/artifact/protocol/diagnostic.hpp"
 #include "compiler/worker/source_files.hpp"
 #include "support/text.hpp"
 
@@ -45,8 +45,8 @@ void report_error(clang::DiagnosticsEngine& diagnostics, clang::SourceLocation l
       << message;
 }
 
-SourceLocation DiagnosticLog::locate(const clang::SourceManager& sources,
-                                     clang::SourceLocation location) const {
+Diagnostic DiagnosticLog::locate(const clang::SourceManager& sources,
+                                 clang::SourceLocation location) const {
   if (location.isInvalid() || in_library(sources, location)) return {};
   const auto [file, offset] = sources.getDecomposedLoc(location);
   if (!sources.getFileEntryRefForID(file)) return {};  // The command line, or a pasted token.
@@ -55,51 +55,50 @@ SourceLocation DiagnosticLog::locate(const clang::SourceManager& sources,
   const clang::PresumedLoc presumed = sources.getPresumedLoc(location);
   const auto column = static_cast<int>(presumed.getColumn());
   if (file == sources.getMainFileID() && offset > source_size_) {
-    if (presumed.getLine() != 1) return {.file = std::string(name_expression_file)};
-    return {std::string(name_expression_file), 1, column, line};
+    const std::string name(name_expression_file);
+    return {.where = presumed.getLine() == 1 ? SourceLocation{name, 1, column, line}
+                                             : SourceLocation{name},
+            .is_in_name_expression = true};
   }
-  return {SourceFiles::without_virtual_folders(presumed.getFilename()),
-          static_cast<int>(presumed.getLine()), column, line};
+  return {.where = {SourceFiles::without_virtual_folders(presumed.getFilename()),
+                    static_cast<int>(presumed.getLine()), column, line}};
 }
 
 void DiagnosticLog::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
                                      const clang::Diagnostic& info) {
+  using Severity = Diagnostic::Severity;
   DiagnosticConsumer::HandleDiagnostic(level, info);
-  Remark remark{.message = message_of(info)};
+  Diagnostic next;
   SourceLocation in_macro;
   if (info.hasSourceManager() && info.getLocation().isValid()) {
     const clang::SourceManager& sources = info.getSourceManager();
     const clang::SourceLocation used = sources.getFileLoc(info.getLocation());
     const clang::SourceLocation spelled = sources.getSpellingLoc(info.getLocation());
-    remark.where = locate(sources, used);
-    if (spelled != used) in_macro = locate(sources, spelled);
+    next = locate(sources, used);
+    if (spelled != used) in_macro = locate(sources, spelled).where;
   }
+  next.message = message_of(info);
+  std::vector<Diagnostic>& all = said_.all;
   if (level != clang::DiagnosticsEngine::Note) {
-    groups_.push_back({level >= clang::DiagnosticsEngine::Error, std::move(remark), {}});
+    next.severity = level >= clang::DiagnosticsEngine::Error ? Severity::error : Severity::warning;
+    head_ = all.size();
+    all.push_back(std::move(next));
     if (!in_macro.file.empty())
-      groups_.back().notes.push_back({in_macro, "expanded from this macro"});
-  } else if (!groups_.empty() && !remark.where.file.empty()) {
-    Group& group = groups_.back();
-    if (group.first.where.file.empty()) {
-      group.first.where = remark.where;
+      all.push_back({Severity::note, "expanded from this macro", in_macro});
+  } else if (!all.empty() && !next.where.file.empty()) {
+    next.severity = Severity::note;
+    if (all[head_].where.file.empty()) {
+      all[head_].where = next.where;
+      all[head_].is_in_name_expression = next.is_in_name_expression;
     } else {
-      group.notes.push_back(std::move(remark));
+      all.push_back(std::move(next));
     }
   }
 }
 
 std::string DiagnosticLog::text_or_throw() const {
-  std::string text;
-  for (const Group& group : groups_) {
-    text += format_diagnostic(group.first.where, group.is_error ? "error" : "warning",
-                              group.first.message);
-    for (const Remark& note : group.notes)
-      text += format_diagnostic(note.where, "note", note.message);
-  }
-  const auto error = std::ranges::find_if(groups_, &Group::is_error);
-  if (error == groups_.end()) return text;
-  text.pop_back();
-  throw CompileError(text, error->first.where);
+  if (said_.first_error() != nullptr) throw CompileFailure(said_);
+  return said_.text();
 }
 
 }  // namespace kjit

@@ -6,12 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "kjit/error.hpp"
+#include "compiler/artifact/protocol/diagnostic.hpp"
 
 namespace kjit {
-
-/// The file name that errors in a name expression carry.
-inline constexpr std::string_view name_expression_file = "<name expression>";
 
 /// Whether the token at `location` was written, or its macro used, in one of kjit's own headers.
 bool in_library(const clang::SourceManager& sources, clang::SourceLocation location);
@@ -30,24 +27,17 @@ class DiagnosticLog : public clang::DiagnosticConsumer {
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
                         const clang::Diagnostic& info) override;
 
-  /// The warnings. Throws CompileError if there was an error.
+  /// The warnings. Throws CompileFailure if there was an error.
   std::string text_or_throw() const;
 
  private:
-  struct Remark {
-    SourceLocation where;  // With no file when it is not in the user's source.
-    std::string message;
-  };
-  struct Group {
-    bool is_error;
-    Remark first;
-    std::vector<Remark> notes;
-  };
-
-  SourceLocation locate(const clang::SourceManager& sources, clang::SourceLocation location) const;
+  /// With no file when it is not in the user's source.
+  Diagnostic locate(const clang::SourceManager& sources, clang::SourceLocation location) const;
 
   std::size_t source_size_;
-  std::vector<Group> groups_;
+  Diagnostics said_;
+  /// The error or warning that further notes belong to.
+  std::size_t head_ = 0;
 };
 
 }  // namespace kjit

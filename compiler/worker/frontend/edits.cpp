@@ -8,7 +8,7 @@
 
 #include <set>
 
-#include "compiler/artifact/lowered.hpp"
+#include "compiler/artifact/protocol/lowered.hpp"
 #include "compiler/worker/frontend/attributes.hpp"
 #include "compiler/worker/frontend/diagnostics.hpp"
 #include "compiler/worker/frontend/parameters.hpp"

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "compiler/artifact/lowered.hpp"
+#include "compiler/artifact/protocol/lowered.hpp"
 #include "compiler/worker/frontend/edits.hpp"
 
 namespace clang {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/artifact/lowered.hpp"
+#include "compiler/artifact/protocol/lowered.hpp"
 
 namespace clang {
 class Decl;

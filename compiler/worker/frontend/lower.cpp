@@ -16,9 +16,9 @@
 #include "compiler/worker/frontend/reach.hpp"
 #include "compiler/worker/frontend/restrictions.hpp"
 #include "compiler/worker/frontend/run_clang.hpp"
-#include "compiler/worker/frontend/staging.hpp"
 #include "compiler/worker/frontend/traits.hpp"
 #include "compiler/worker/frontend/variables.hpp"
+#include "compiler/worker/frontend/widening.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
@@ -90,8 +90,8 @@ class LowerAction : public clang::ASTFrontendAction {
     return units;
   }
 
-  /// Staging changes the kernel's parameters, so nothing else that it reaches may name it.
-  void stage(const clang::FunctionDecl& function, const Units& units,
+  /// Widening changes the kernel's parameters, so nothing else that it reaches may name it.
+  void widen(const clang::FunctionDecl& function, const Units& units,
              const std::vector<std::size_t>& reached, CallGraph& calls, const Edits& edits,
              LoweredKernel& kernel) {
     std::size_t mentions = 0;
@@ -105,13 +105,13 @@ class LowerAction : public clang::ASTFrontendAction {
     }
     const auto own = std::ranges::find(reached, units.at(function.getLocation()));
     if (mentions != 1 || check_bounds_ || own == reached.end()) return;
-    std::optional<StagedKernel> staged = find_staging(function, kernel, calls, tokens_, edits);
-    if (!staged) return;
-    kernel.traits.staging = std::move(staged->staging);
-    kernel.staged_fragments = kernel.fragments;
-    kernel.staged_fragments.at(static_cast<std::size_t>(own - reached.begin())) =
+    std::optional<WidenedKernel> widened = find_widening(function, kernel, calls, tokens_, edits);
+    if (!widened) return;
+    kernel.traits.widening = std::move(widened->widening);
+    kernel.widened_fragments = kernel.fragments;
+    kernel.widened_fragments.at(static_cast<std::size_t>(own - reached.begin())) =
         static_cast<std::uint32_t>(lowered_.fragments.size());
-    lowered_.fragments.push_back(FragmentPrinter(tokens_, staged->edits,
+    lowered_.fragments.push_back(FragmentPrinter(tokens_, widened->edits,
                                                  getCompilerInstance().getPreprocessor(),
                                                  files_->roots(), lowered_.files)
                                      .print(units.all()[*own]));
@@ -151,7 +151,7 @@ class LowerAction : public clang::ASTFrontendAction {
       LoweredKernel& kernel = lowered_.kernels.emplace_back(std::move(found.kernels[i].lowered));
       kernel.origin = printer.origin_of(found.kernels[i].function->getLocation());
       for (const std::size_t unit : reached[i]) kernel.fragments.push_back(fragment_of[unit]);
-      stage(*found.kernels[i].function, units, reached[i], calls, edits, kernel);
+      widen(*found.kernels[i].function, units, reached[i], calls, edits, kernel);
     }
     lowered_.templates = std::move(found.templates);
   }
@@ -207,11 +207,11 @@ class Lowering {
     try {
       Lowered lowered = attempt(source_->name_expressions, headers);
       return implied_headers() == headers ? std::move(lowered) : run();
-    } catch (const CompileError& error) {
+    } catch (const CompileFailure& error) {
       if (implied_headers() != headers) return run();
       if (auto lowered = with_fewer_names(headers)) return std::move(*lowered);
       // A brace left open shows up in what we appended; without that, it shows up in the source.
-      if (error.location().file == name_expression_file) attempt({}, headers);
+      if (error.diagnostics().blames_name_expression()) attempt({}, headers);
       throw;
     }
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/artifact/lowered.hpp"
+#include "compiler/artifact/protocol/lowered.hpp"
 #include "compiler/worker/source_files.hpp"
 
 namespace kjit {

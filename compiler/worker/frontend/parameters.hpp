@@ -2,7 +2,7 @@
 
 #include <clang/AST/Type.h>
 
-#include "compiler/artifact/lowered.hpp"
+#include "compiler/artifact/protocol/lowered.hpp"
 
 namespace clang {
 class ClassTemplateSpecializationDecl;

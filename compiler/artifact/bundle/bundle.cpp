@@ -1,0 +1,81 @@
+#include "compiler/artifact/bundle/bundle.hpp"
+
+#include "compiler/artifact/bundle/format1.hpp"
+#include "compiler/artifact/convention/convention.hpp"
+#include "compiler/artifact/image/image.hpp"
+#include "support/fail.hpp"
+#include "support/hash.hpp"
+
+namespace kjit {
+namespace {
+
+constexpr std::string_view magic = "kjit-bdl";
+
+void require(bool condition) {
+  if (!condition) throw DecodeError();
+}
+
+void check_parameter(const Parameter& parameter, bool is_dialect) {
+  const bool is_view = parameter.kind == Parameter::Kind::view;
+  require(is_view ? is_dialect && parameter.rank >= 1 && parameter.rank <= abi::max_rank
+                  : parameter.rank == 0);
+  for (const Parameter& field : parameter.fields) check_parameter(field, is_dialect);
+}
+
+void check_kernel(const EntryPoint& entry, bool is_dialect) {
+  require((convention_of(entry.abi).version != plain_convention) == is_dialect);
+  require(entry.traits.launch_rank >= 0 && entry.traits.launch_rank <= abi::max_rank);
+  for (const Parameter& parameter : entry.signature.parameters)
+    check_parameter(parameter, is_dialect);
+}
+
+void check_contents(const Bundle& bundle) {
+  require(!bundle.artifacts.empty());
+  for (const Artifact& artifact : bundle.artifacts) {
+    const bool is_for_cpu = bundle.is_dialect && artifact.target.starts_with(cpu_prefix);
+    require(is_for_cpu || Target(artifact.target).is_cuda());
+    require(!bundle.is_dialect || artifact.entries.size() == 1);
+    for (const EntryPoint& entry : artifact.entries) check_kernel(entry, bundle.is_dialect);
+  }
+}
+
+}  // namespace
+
+bool is_bundle(std::string_view bytes) { return bytes.starts_with(magic); }
+
+std::string write_bundle(const Bundle& bundle) {
+  const std::string body = format1::write(bundle);
+  return std::string(magic) +
+         encode(format1::version, std::uint64_t{body.size()}, hash_bytes(body)) + body;
+}
+
+Bundle read_bundle(std::string_view bytes) try {
+  if (!is_bundle(bytes)) {
+    fail<LoadError>("it is {}", bytes.empty()              ? "empty"
+                                : magic.starts_with(bytes) ? "truncated"
+                                                           : "damaged, or not a bundle");
+  }
+  Decoder in(bytes.substr(magic.size()));
+  if (const auto version = in.get<std::uint32_t>(); version != format1::version) {
+    fail<LoadError>(
+        "it is damaged, or from a later release: its format is {}, and this one reads {}", version,
+        format1::version);
+  }
+  const auto size = in.get<std::uint64_t>();
+  const auto checksum = in.get<Digest>();
+  if (in.rest().size() != size) {
+    fail<LoadError>("it is {}: its contents should have {} bytes, and have {}",
+                    in.rest().size() < size ? "truncated or damaged" : "damaged", size,
+                    in.rest().size());
+  }
+  if (hash_bytes(in.rest()) != checksum) fail<LoadError>("it is damaged: its checksum is wrong");
+  Bundle bundle = format1::read(in.rest());
+  check_contents(bundle);
+  return bundle;
+} catch (const DecodeError&) {
+  fail<LoadError>("it is truncated or damaged");
+} catch (const ArgumentError& error) {
+  fail<LoadError>("it is damaged: {}", error.what());
+}
+
+}  // namespace kjit

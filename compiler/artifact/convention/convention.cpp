@@ -1,0 +1,53 @@
+#include "compiler/artifact/convention/convention.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/artifact/convention/convention2.hpp"
+#include "support/fail.hpp"
+
+namespace kjit {
+namespace {
+
+constexpr std::array known_conventions = {
+    Convention{.version = plain_convention, .context_bytes = 0},
+    Convention{convention2::version, sizeof(convention2::Context), convention2::general_view_bytes,
+               convention2::dense_view_bytes, convention2::write_context,
+               convention2::write_general_view, convention2::write_dense_view,
+               convention2::read_dense_view}};
+static_assert(known_conventions.back().version == abi::version);
+
+std::size_t size_of(const Parameter& leaf, const Convention& convention, Variant variant) {
+  if (leaf.kind == Parameter::Kind::pointer) return sizeof(void*);
+  if (leaf.kind != Parameter::Kind::view) return leaf.dtype.size();
+  const auto rank = static_cast<std::size_t>(leaf.rank);
+  return variant == Variant::general ? convention.general_view_bytes(rank)
+                                     : convention.dense_view_bytes(rank);
+}
+
+}  // namespace
+
+const Convention& convention_of(int version) {
+  const auto found = std::ranges::find(known_conventions, version, &Convention::version);
+  if (found != known_conventions.end()) return *found;
+  fail<LoadError>(
+      "its kernels use calling convention {}, and this release knows {}; update kjit, or make the "
+      "bundle again",
+      version, abi::version);
+}
+
+ParameterLayout layout_parameters(const Signature& signature, const Convention& convention,
+                                  Variant variant) {
+  ParameterLayout layout{.size = convention.context_bytes};
+  for (const Parameter& leaf : leaves_of(signature.parameters)) {
+    const std::size_t alignment =
+        leaf.kind == Parameter::Kind::value ? leaf.dtype.alignment() : alignof(void*);
+    layout.size = (layout.size + alignment - 1) / alignment * alignment;
+    layout.alignment = std::max(layout.alignment, alignment);
+    layout.offsets.push_back(static_cast<std::uint32_t>(layout.size));
+    layout.size += size_of(leaf, convention, variant);
+  }
+  return layout;
+}
+
+}  // namespace kjit

@@ -1,0 +1,151 @@
+// A cubin is ELF. NVIDIA's sections are lists of attributes:
+//
+//   attribute = u8 format, u8 name, u16 value; for format 4, `value` bytes follow
+//
+// - 0x17 and 0x45 in .nv.info.KERNEL: u32, u16 ordinal, u16 offset, u32 size (0x17: from bit 18).
+// - 0x2f in .nv.info: u32 index of a symbol, u32 registers.
+// - 0x09 in .nv.compat: 1 for an `a` target.
+
+#include "compiler/artifact/image/cubin.hpp"
+
+#include <elf.h>
+
+#include <map>
+
+#include "support/fail.hpp"
+
+namespace kjit {
+namespace {
+
+constexpr std::uint16_t cuda_machine = 190;
+
+std::string_view part(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+  Decoder in(bytes);
+  in.raw(offset);
+  return in.raw(size);
+}
+
+template <class T>
+std::vector<T> table(std::string_view bytes, std::uint64_t offset, std::uint64_t count,
+                     std::uint64_t entry_size) {
+  if (count != 0 && entry_size != sizeof(T)) throw DecodeError();
+  std::vector<T> entries;
+  for (Decoder in(part(bytes, offset, count * sizeof(T))); !in.rest().empty();)
+    entries.push_back(in.get_bytes_as<T>());
+  return entries;
+}
+
+std::string text_at(std::string_view strings, std::uint64_t offset) {
+  const std::size_t end = strings.find('\0', offset);
+  if (end == std::string_view::npos) throw DecodeError();
+  return std::string(strings.substr(offset, end - offset));
+}
+
+/// Sections for shared, local and uninitialised memory have a size but no bytes.
+std::string_view content(std::string_view bytes, const Elf64_Shdr& section) {
+  const std::uint32_t type = section.sh_type;
+  const bool is_reserved = type == SHT_NOBITS || type == SHT_LOPROC + 7 || type == SHT_LOPROC + 9 ||
+                           type == SHT_LOPROC + 10 || type == SHT_LOPROC + 21;
+  return is_reserved ? std::string_view() : part(bytes, section.sh_offset, section.sh_size);
+}
+
+template <class Visit>
+void for_each_attribute(std::string_view section, Visit visit) {
+  for (Decoder in(section); !in.rest().empty();) {
+    const auto format = in.get<std::uint8_t>();
+    const auto name = in.get<std::uint8_t>();
+    const auto value = in.get<std::uint16_t>();
+    visit(name, value, Decoder(in.raw(format == 4 ? value : 0)));
+  }
+}
+
+std::vector<std::size_t> parameter_sizes(std::string_view info) {
+  std::map<std::size_t, std::size_t> by_ordinal;
+  for_each_attribute(info, [&](std::uint8_t name, std::uint16_t, Decoder in) {
+    if (name != 0x17 && name != 0x45) return;
+    in.raw(4);
+    const auto ordinal = in.get<std::uint16_t>();
+    in.raw(2);
+    const auto word = in.get<std::uint32_t>();
+    by_ordinal[ordinal] = name == 0x17 ? word >> 18 : word & 0xffffU;
+  });
+  std::vector<std::size_t> sizes;
+  for (const auto& [ordinal, size] : by_ordinal) {
+    if (ordinal != sizes.size() || size == 0) throw DecodeError();
+    sizes.push_back(size);
+  }
+  return sizes;
+}
+
+/// By the index of the function's symbol.
+std::map<std::uint32_t, int> register_counts(std::string_view info) {
+  std::map<std::uint32_t, int> counts;
+  for_each_attribute(info, [&](std::uint8_t name, std::uint16_t, Decoder in) {
+    if (name != 0x2f) return;
+    const auto symbol = in.get<std::uint32_t>();
+    counts[symbol] = in.get<int>();
+  });
+  return counts;
+}
+
+Target target_of(const Elf64_Ehdr& header, std::string_view compatibility) {
+  const bool is_newer = header.e_ident[EI_ABIVERSION] >= 8;
+  bool is_specific = (header.e_flags & (is_newer ? 0x8U : 0x800U)) != 0;
+  for_each_attribute(compatibility, [&](std::uint8_t name, std::uint16_t value, Decoder) {
+    is_specific |= name == 9 && (value & 0xffU) != 0;
+  });
+  return Target(fmt::format("sm_{}{}", (header.e_flags >> (is_newer ? 8 : 0)) & 0xffU,
+                            is_specific ? "a" : ""));
+}
+
+}  // namespace
+
+Image read_cubin(std::string_view bytes) {
+  const auto header = Decoder(bytes).get_bytes_as<Elf64_Ehdr>();
+  if (header.e_machine != cuda_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
+    fail<LoadError>("it is an ELF file, but not a 64-bit cubin");
+  for (const auto& segment :
+       table<Elf64_Phdr>(bytes, header.e_phoff, header.e_phnum, header.e_phentsize))
+    part(bytes, segment.p_offset, segment.p_filesz);
+  const auto sections =
+      table<Elf64_Shdr>(bytes, header.e_shoff, header.e_shnum, header.e_shentsize);
+  const auto section_at = [&](std::size_t index) -> const Elf64_Shdr& {
+    return index < sections.size() ? sections[index] : throw DecodeError();
+  };
+
+  std::map<std::string, std::string_view> by_name;
+  const std::string_view section_names = content(bytes, section_at(header.e_shstrndx));
+  for (const Elf64_Shdr& section : sections) {
+    section_at(section.sh_link);
+    by_name[text_at(section_names, section.sh_name)] = content(bytes, section);
+  }
+
+  Image image{.target = target_of(header, by_name[".nv.compat"])};
+  for (const Elf64_Shdr& section : sections) {
+    if (section.sh_type != SHT_SYMTAB) continue;
+    const std::string_view strings = content(bytes, section_at(section.sh_link));
+    std::map<std::uint32_t, int> registers = register_counts(by_name[".nv.info"]);
+    std::uint32_t next = 0;
+    for (const auto& symbol : table<Elf64_Sym>(
+             bytes, section.sh_offset, section.sh_size / sizeof(Elf64_Sym), section.sh_entsize)) {
+      const std::uint32_t index = next++;
+      const std::string name = text_at(strings, symbol.st_name);
+      if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE) continue;
+      const std::string home = text_at(section_names, section_at(symbol.st_shndx).sh_name);
+      const unsigned type = ELF64_ST_TYPE(symbol.st_info);
+      constexpr unsigned is_entry = 0x10;
+      if (type == STT_FUNC && (symbol.st_other & is_entry) != 0)
+        image.kernels.push_back(
+            {name, parameter_sizes(by_name[".nv.info." + name]), registers[index]});
+      const auto variable =
+          type == STT_OBJECT && (home.starts_with(".nv.global") || home == ".nv.constant3")
+              ? users_variable(name)
+              : std::nullopt;
+      if (variable) image.variables.push_back(*variable);
+    }
+  }
+  image.bytes = bytes;
+  return image;
+}
+
+}  // namespace kjit

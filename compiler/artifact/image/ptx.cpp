@@ -1,0 +1,141 @@
+#include "compiler/artifact/image/ptx.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <utility>
+
+#include "support/fail.hpp"
+#include "support/source_text.hpp"
+#include "support/text.hpp"
+
+namespace kjit {
+namespace {
+
+/// Splits PTX into words and punctuation, without comments.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  /// Empty at the end.
+  std::string_view next() {
+    skip_blanks();
+    std::size_t size = std::min<std::size_t>(1, rest_.size());
+    if (rest_.starts_with('"')) {
+      size = std::min(rest_.find_first_of("\"\n", 1), rest_.size() - 1) + 1;
+    } else if (size > 0 && (in_word(rest_[0]) || rest_[0] == '.')) {
+      while (size < rest_.size() && in_word(rest_[size])) ++size;
+    }
+    const std::string_view token = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return token;
+  }
+
+  std::string_view expect() {
+    const std::string_view token = next();
+    if (token.empty()) fail<LoadError>("the PTX is cut short");
+    return token;
+  }
+
+ private:
+  static bool in_word(char c) { return is_identifier_character(c) || c == '$' || c == '%'; }
+
+  void skip_blanks() {
+    while (!rest_.empty()) {
+      std::size_t size = 1;
+      if (rest_.starts_with("//")) {
+        size = std::min(rest_.find_first_of("\r\n"), rest_.size());
+      } else if (rest_.starts_with("/*")) {
+        size = std::min(rest_.find("*/", 2), rest_.size() - 2) + 2;
+      } else if (std::string_view(" \t\r\n").find(rest_[0]) == std::string_view::npos) {
+        return;
+      }
+      rest_.remove_prefix(size);
+    }
+  }
+
+  std::string_view rest_;
+};
+
+/// The number that `text` starts with; 0 if none, or if it is too large to be a size.
+std::size_t number(std::string_view text) {
+  std::uint16_t value = 0;
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+/// Reads `( .param .align 8 .b8 name[24], .param .u64 .ptr .align 1 other )`, after the `(`.
+std::vector<std::size_t> read_parameters(Scanner& in) {
+  std::vector<std::size_t> sizes;
+  for (std::string_view token = in.expect(); token != ")"; token = in.expect()) {
+    if (token == ".param") sizes.push_back(0);
+    if (sizes.empty())
+      fail<LoadError>("the PTX has '{}' where a parameter should be", printable(token));
+    if (token == "[") sizes.back() *= number(in.expect());
+    if (token.size() > 2 && token[0] == '.' && number(token.substr(2)) >= 8)
+      sizes.back() = number(token.substr(2)) / 8;
+  }
+  if (std::ranges::any_of(sizes,
+                          [](std::size_t size) { return size == 0 || size > max_parameter_bytes; }))
+    fail<LoadError>("the PTX has a parameter of no possible size");
+  return sizes;
+}
+
+/// Reads the rest of `.global .attribute(.managed) .align 4 .u32 name`.
+std::string read_variable(Scanner& in) {
+  for (;;) {
+    const std::string_view token = in.expect();
+    if (token[0] != '.' && token != "(" && token != ")" && (token[0] < '0' || token[0] > '9'))
+      return std::string(token);
+  }
+}
+
+void read_header(Scanner& in, Image& ptx) {
+  if (in.next() != ".version") fail<LoadError>("it is not PTX: there is no .version directive");
+  const std::size_t major = number(in.expect());
+  ptx.ptx_version = static_cast<int>((major * 10) + number(in.expect().substr(1)));
+  if (in.expect() != ".target" || ptx.ptx_version == 0)
+    fail<LoadError>("the PTX has no version or no .target directive");
+  const Target target(in.expect());
+  ptx.target =
+      Target("compute" + target.name().substr(target.is_cuda() ? target.name().find('_') : 0));
+}
+
+}  // namespace
+
+bool looks_like_ptx(std::string_view text) try {
+  return Scanner(normalise_source(text.substr(0, 1U << 16))).next() == ".version";
+} catch (const EncodingError& error) {
+  return looks_like_ptx(text.substr(0, error.offset()));  // read_ptx will name the fault.
+}
+
+Image read_ptx(std::string_view text) {
+  Image ptx{.bytes = normalise_source(text)};
+  ptx.bytes.resize(std::min(ptx.bytes.find('\0'), ptx.bytes.size()));  // The driver stops there.
+  Scanner in(ptx.bytes);
+  read_header(in, ptx);
+  std::optional<Image::Kernel> pending;  // Until a body shows that it is no mere declaration.
+  long depth = 0;
+  std::string_view last;
+  for (std::string_view token = in.next(); !token.empty(); last = std::exchange(token, in.next())) {
+    if (token == "{" && depth++ == 0 && pending)
+      ptx.kernels.push_back(*std::exchange(pending, std::nullopt));
+    if (token == "}") --depth;
+    if (depth != 0) continue;
+    if (token == ".entry") pending = Image::Kernel{.symbol = std::string(in.expect())};
+    if (token == "(" && pending) pending->sizes = read_parameters(in);
+    if ((token == ".global" || token == ".const") && last != ".extern" && last != ".ptr") {
+      if (auto variable = users_variable(read_variable(in)))
+        ptx.variables.push_back(std::move(*variable));
+    }
+    if (token == ".pragma") {
+      while (in.expect() != ";") {
+      }
+    }
+    if (token == ";") pending.reset();
+  }
+  if (depth != 0 || pending) fail<LoadError>("the PTX is cut short");
+  return ptx;
+}
+
+}  // namespace kjit

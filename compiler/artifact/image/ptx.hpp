@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compiler/artifact/image/image.hpp"
+
+namespace kjit {
+
+/// Whether it starts, after any comments, with a `.version` directive.
+bool looks_like_ptx(std::string_view text);
+
+/// Reads the directives outside function bodies. Throws LoadError if `text` is not whole PTX.
+Image read_ptx(std::string_view text);
+
+}  // namespace kjit

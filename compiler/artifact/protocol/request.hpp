@@ -1,0 +1,160 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/artifact/artifact.hpp"
+#include "compiler/artifact/protocol/diagnostic.hpp"
+#include "support/hash.hpp"
+#include "support/rooted_path.hpp"
+
+// What the library and kjit-worker say to each other.
+namespace kjit {
+
+/// A source with all that decides its meaning, but for the files on disk.
+struct Source {
+  std::string name;  ///< A file name with no folder, or the name of a text.
+  std::string text;
+  std::map<std::string, std::string> defines;
+  std::map<std::string, std::string> headers;
+  std::vector<std::string> flags;
+  std::vector<std::string> name_expressions;
+  /// For the dialect.
+  bool check_bounds = false;
+
+  /// The bytes of the text, the macros and the headers.
+  std::uint64_t size() const {
+    std::uint64_t bytes = text.size();
+    for (const auto* named : {&defines, &headers}) {
+      for (const auto& each : *named) bytes += each.second.size();
+    }
+    return bytes;
+  }
+
+  static auto fields(auto& self) {
+    return std::tie(self.name, self.text, self.defines, self.headers, self.flags,
+                    self.name_expressions, self.check_bounds);
+  }
+};
+
+struct LinkInput {
+  std::string name;
+  std::string bytes;
+
+  static auto fields(auto& self) { return std::tie(self.name, self.bytes); }
+};
+
+/// A pure function of itself, the compilers and the files that it reads.
+struct Job {
+  enum class Kind : std::uint8_t {
+    lower,            ///< Dialect to Lowered.
+    build_cuda,       ///< CUDA to an Artifact.
+    build_cpu,        ///< Generated C++ to an Artifact for this CPU.
+    describe_nvrtc,   ///< To an NvrtcDescription.
+    preprocess_nvcc,  ///< CUDA to a Preprocessed. Never cached.
+    build_nvcc,       ///< CUDA to an Artifact.
+    link,             ///< `inputs` to an Artifact.
+  };
+
+  Kind kind = Kind::lower;
+  Source source;
+  std::string target;
+  /// The entry points of generated code. For plain CUDA the worker finds them.
+  std::vector<EntryPoint> entries;
+
+  std::vector<LinkInput> inputs;
+  /// For nvcc, this keys the build in place of the source's text, defines and headers.
+  Digest preprocessed;
+
+  bool needs_nvrtc() const { return kind == Kind::build_cuda || kind == Kind::describe_nvrtc; }
+  bool needs_toolkit() const { return kind != Kind::lower && kind != Kind::build_cpu; }
+  /// What nvcc's children read is not seen, so its preprocessing is what keys its build.
+  bool is_cached() const { return kind != Kind::preprocess_nvcc; }
+  bool is_build() const {
+    return kind != Kind::lower && kind != Kind::describe_nvrtc && kind != Kind::preprocess_nvcc;
+  }
+
+  static auto fields(auto& self) {
+    return std::tie(self.kind, self.source, self.target, self.entries, self.inputs,
+                    self.preprocessed);
+  }
+};
+
+struct Preprocessed {
+  Digest digest;
+  /// Those that were included from the user's folders.
+  std::vector<std::string> headers;
+
+  static auto fields(auto& self) { return std::tie(self.digest, self.headers); }
+};
+
+struct NvrtcDescription {
+  std::string version;
+  std::vector<int> architectures;
+
+  static auto fields(auto& self) { return std::tie(self.version, self.architectures); }
+};
+
+/// Files by absolute path. One that was looked for in vain has no bytes.
+using FileSet = std::map<std::string, std::optional<std::string>>;
+
+/// Where NVRTC and its headers are.
+struct ToolkitPaths {
+  std::string nvrtc;
+  std::vector<std::string> include_dirs;
+  /// Each is empty where the toolkit lacks it.
+  std::string nvcc;
+  std::string jit_link;
+  std::string device_runtime;
+
+  static auto fields(auto& self) {
+    return std::tie(self.nvrtc, self.include_dirs, self.nvcc, self.jit_link, self.device_runtime);
+  }
+};
+
+/// A job, and where things are on this machine.
+struct Request {
+  Job job;
+  Roots roots;
+  /// Files that the compiler must see as given here, whatever is on disk now.
+  FileSet known_files;
+  ToolkitPaths toolkit;
+  std::uint64_t max_source_bytes = 0;
+  /// Rather than run the job again, precompile the preamble that its response offered.
+  bool precompiles = false;
+
+  static auto fields(auto& self) {
+    return std::tie(self.job, self.roots, self.known_files, self.toolkit, self.max_source_bytes,
+                    self.precompiles);
+  }
+};
+
+struct Response {
+  /// Why the job failed; nothing if it did not.
+  std::optional<Diagnostics> failure;
+  /// The job failed, and the worker cannot go on.
+  bool is_last = false;
+  /// The encoded result.
+  std::string payload;
+  /// Each of the user's files that the job looked for, with the very bytes that it saw.
+  FileSet files;
+  /// Why the result must not be cached; empty if it may be.
+  std::string obstacle;
+  /// The build IDs of what ran: either file may have been replaced since the key was made.
+  Digest worker_id;
+  Digest nvrtc_id;
+  /// The source's opening directives, if the worker would gain by precompiling them; or, in answer
+  /// to `precompiles`, if it has done so.
+  std::vector<std::string> preamble;
+
+  static auto fields(auto& self) {
+    return std::tie(self.failure, self.is_last, self.payload, self.files, self.obstacle,
+                    self.worker_id, self.nvrtc_id, self.preamble);
+  }
+};
+
+}  // namespace kjit

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/client/jobs/snapshot.hpp"
+#include "compiler/client/options/options.hpp"
+
+namespace kjit {
+
+struct Outcome {
+  /// The encoded result.
+  std::string result;
+  /// False on a hit.
+  bool ran = false;
+};
+
+/// Where a job comes from. None of it changes the result.
+struct Origin {
+  /// Labels the entry.
+  std::string name;
+  const Input* input = nullptr;
+  /// For generated code: what the source that it came from included, and its warnings.
+  std::vector<std::string> headers{};
+  std::string log{};
+};
+
+/// Decides what becomes of a program's jobs. Any thread may call it.
+class JobRunner {
+ public:
+  JobRunner() = default;
+  JobRunner(const JobRunner&) = delete;
+  JobRunner& operator=(const JobRunner&) = delete;
+  virtual ~JobRunner() = default;
+
+  /// Nothing if the result is not cached, and this runner will not have it made. Throws
+  /// CompileError, and then leaves `snapshot` as it was.
+  virtual std::optional<Outcome> run(const Job& job, Snapshot& snapshot, const Origin& origin) = 0;
+
+  /// For a job that reads none of the user's files.
+  std::optional<Outcome> run_alone(const Job& job, const Origin& origin) {
+    Snapshot nothing;
+    return run(job, nothing, origin);
+  }
+};
+
+}  // namespace kjit

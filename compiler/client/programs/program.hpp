@@ -1,0 +1,173 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/artifact/artifact.hpp"
+#include "compiler/artifact/names/deduction.hpp"
+#include "compiler/client/jobs/job_runner.hpp"
+#include "kjit/compile_report.hpp"
+#include "kjit/target.hpp"
+
+namespace kjit {
+
+/// What is known of a program without compiling it.
+struct ProgramTraits {
+  /// What errors call it.
+  std::string name;
+  /// Else by a Grid.
+  bool is_launched_by_extent = false;
+  /// A kernel's parameters are the same on every target.
+  bool has_one_signature = false;
+  /// Its variables lie in a buffer that the runtime makes, and not in its binaries.
+  bool has_variable_buffer = false;
+  bool runs_on_cpu = false;
+  bool runs_on_gpu = true;
+  /// It has code for `fixed_targets` alone, and needs no compiler.
+  bool is_prebuilt = false;
+  /// Those of an image or a bundle, or that of an `-arch` flag.
+  std::vector<Target> fixed_targets{};
+  bool checks_bounds = false;
+  /// How many sets of constants a kernel may be built with.
+  int most_specialisations = 0;
+
+  /// Those of every program in the dialect, from source or from a bundle.
+  static ProgramTraits of_dialect(std::string name) {
+    return {.name = std::move(name),
+            .is_launched_by_extent = true,
+            .has_one_signature = true,
+            .has_variable_buffer = true,
+            .runs_on_cpu = true};
+  }
+};
+
+/// What a program declares, whatever the target. It lives as long as the program.
+struct Declarations {
+  /// Those in the variable buffer.
+  std::span<const ModuleVariable> variables{};
+  std::span<const KernelTemplate> templates{};
+  /// How many binaries it takes to run every plain or declared kernel on one target.
+  std::size_t binary_count = 1;
+};
+
+/// How to call a kernel.
+struct KernelInterface {
+  Signature signature;
+  /// The `abi` of its entry points.
+  int convention = 0;
+  /// Those to build ahead, the general one first. The large one comes with the contiguous, but is
+  /// rare, and waits until a launch needs it.
+  std::vector<Variant> variants = {Variant::general};
+};
+
+/// One entry point of an artifact.
+struct Code {
+  std::shared_ptr<const Artifact> artifact;
+  const EntryPoint* entry = nullptr;
+};
+
+struct Built {
+  /// Null if the job runner declined to make it.
+  std::shared_ptr<const Artifact> artifact;
+  /// False if it came from the cache.
+  bool ran = false;
+};
+
+struct Binaries {
+  std::vector<Built> all;
+  /// The compilers' warnings.
+  std::string log;
+
+  static Binaries of(const Built& built) {
+    return {{built}, built.artifact ? built.artifact->log : ""};
+  }
+  CompileReport report() const;
+};
+
+/// Who will run some binaries.
+enum class Audience : std::uint8_t {
+  this_process,
+  /// Other machines, with no compiler: CPU code is for portable instruction sets, and no variant
+  /// waits for a launch.
+  bundle,
+};
+
+/// Where a module's artifacts come from. It knows no device, keeps what it has built, and is safe
+/// to share between threads. Kernel names are normalised. Members throw CompileError, and
+/// ArgumentError for a kernel that is not there.
+class Program {
+ public:
+  explicit Program(ProgramTraits traits) : traits_(std::move(traits)) {}
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  virtual ~Program() = default;
+
+  const ProgramTraits& traits() const { return traits_; }
+  const std::string& name() const { return traits_.name; }
+
+  /// What to ask for on a GPU of this capability (90 for 9.0). Throws LoadError if none of the
+  /// fixed targets runs there.
+  Target target_for(int capability) const;
+
+  /// Null unless the name is a template's, and leaves arguments to deduce.
+  const KernelTemplate* open_template(const std::string& kernel);
+
+  virtual Declarations declarations() { return {}; }
+
+  /// On `target`; with none given, on any that will do.
+  virtual KernelInterface interface(const std::string& kernel,
+                                    const std::optional<Target>& target) = 0;
+
+  /// Throws if the kernel is known not to be there.
+  virtual void check_kernel(const std::string& kernel, const std::optional<Target>& target) {
+    interface(kernel, target);
+  }
+
+  virtual Code code(const std::string& kernel, Variant variant, const Target& target,
+                    const Constants& constants) = 0;
+
+  /// Told the name of each binary that is ready, perhaps on several threads at once.
+  using OnBuilt = std::function<void(const std::string&)>;
+
+  /// The code of every plain or declared kernel.
+  virtual Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) = 0;
+
+  /// The same in one binary.
+  virtual Built whole(const Target& target) = 0;
+
+  /// The program as an input to the linker.
+  virtual Built linkable(const Target& target);
+
+  /// The name under which a kernel is declared, by each other spelling that deduction may give.
+  virtual std::map<std::string, std::string> aliases() { return {}; }
+
+  /// The files on disk that its compiles have included so far.
+  virtual std::vector<std::string> headers() { return {}; }
+
+  /// The CUDA source of one kernel, or of all when `kernel` is empty.
+  virtual std::string emit(const std::string& kernel);
+
+  /// A new program from the same inputs, whose jobs go to `runner`. If that may decline jobs, ask
+  /// the new program only for `declarations` and `binaries`, which then go as far as they can.
+  virtual std::shared_ptr<Program> with_runner(JobRunner& runner) const = 0;
+
+ protected:
+  /// Null if there is none.
+  const KernelTemplate* template_named(std::string_view name);
+
+  /// Throws a LoadError that lists the fixed targets.
+  [[noreturn]] void refuse_device(const std::string& device) const;
+
+  [[noreturn]] void refuse_unknown(const std::string& kernel,
+                                   const std::vector<std::string>& known) const;
+
+ private:
+  const ProgramTraits traits_;
+};
+
+}  // namespace kjit

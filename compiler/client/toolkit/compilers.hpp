@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/artifact/protocol/request.hpp"
+
+// Finds the compilers and identifies them, without running or loading any. Each answer is kept
+// until the settings change or `forget_compilers` is called.
+namespace kjit {
+
+struct WorkerFile {
+  std::string path;
+  Digest id;
+};
+
+struct Toolkit {
+  ToolkitPaths paths;
+  Digest nvrtc_id;
+  /// Covers NVRTC and the toolkit's headers, which are too many to track one by one.
+  Digest fingerprint;
+};
+
+/// Both throw a CompileError that lists where they looked.
+WorkerFile find_worker();
+Toolkit find_toolkit();
+
+void forget_compilers();
+
+/// Covers all that code built for this CPU depends on: its features, and the C library.
+Digest processor_fingerprint();
+
+}  // namespace kjit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/artifact/protocol/request.hpp"
+
+// Where CUDA toolkits are installed, and how each kind of installation lays its files out.
+namespace kjit {
+
+/// What says where a toolkit may be. Any may be empty.
+struct ToolkitClues {
+  /// If given, the only place.
+  std::string chosen;
+  std::string cuda_home;
+  std::string cuda_path;
+  /// The folders of PATH, one of which may hold nvcc.
+  std::string path;
+  /// The toolkit that was installed with kjit, and the one that kjit was built with.
+  std::string own;
+  std::string built_with;
+  std::string virtual_env;
+  std::string conda_prefix;
+  /// Where `pip install --user` installs.
+  std::string python_user_base;
+  /// What holds `usr` and `opt`.
+  std::string root = "/";
+
+  bool operator==(const ToolkitClues&) const = default;
+};
+
+/// The first toolkit with NVRTC 12.4 or later. Throws a CompileError that lists where it looked.
+ToolkitPaths search_for_toolkit(const ToolkitClues& clues);
+
+}  // namespace kjit

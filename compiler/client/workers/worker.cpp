@@ -1,0 +1,116 @@
+#include "compiler/client/workers/worker.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "compiler/artifact/protocol/channel.hpp"
+#include "compiler/client/workers/process_memory.hpp"
+#include "support/fail.hpp"
+#include "support/log.hpp"
+#include "support/setting.hpp"
+#include "support/spawn.hpp"
+
+namespace kjit {
+namespace {
+
+/// The worker gets what the loader needs, and nothing that could change a compiler's output.
+std::vector<std::string> worker_environment() {
+  std::vector<std::string> kept;
+  for (const char* name : {"LD_LIBRARY_PATH", "PATH", "TMPDIR", "TZ"}) {
+    if (const std::string value = environment(name); !value.empty())
+      kept.push_back(name + ('=' + value));
+  }
+  return kept;
+}
+
+/// A program that has closed its standard output would otherwise print into the socket.
+Descriptor above_standard_streams(Descriptor file) {
+  if (!file || file.get() > STDERR_FILENO) return file;
+  return Descriptor(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
+}  // namespace
+
+Worker::Worker(WorkerFile file) try : file_(std::move(file)) {
+  std::array<int, 2> ends = {-1, -1};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot start " + file_.path);
+  socket_ = above_standard_streams(Descriptor(ends[0]));
+  const timeval between_checks{.tv_usec = 20'000};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    ::setsockopt(socket_.get(), SOL_SOCKET, option, &between_checks, sizeof between_checks);
+  const Descriptor theirs(ends[1]);
+  // In a group of its own, it does not die of a Ctrl-C that the program handles.
+  pid_ = spawn({.arguments = {file_.path},
+                .environment = worker_environment(),
+                .descriptors = {{worker_socket, theirs.get()}},
+                .has_own_group = true});
+  log(LogLevel::debug, "started kjit-worker {}", pid_);
+} catch (const std::system_error& error) {
+  throw CompileError(error.what());
+}
+
+Worker::~Worker() {
+  if (pid_ > 0) stop();
+}
+
+bool Worker::is_alive() const {
+  pollfd socket{.fd = socket_.get(), .events = POLLIN | POLLRDHUP, .revents = 0};
+  return ::poll(&socket, 1, 0) == 0;
+}
+
+std::string Worker::stop() {
+  // While its end is open the process exists, so its id cannot have passed to another, even in a
+  // program that ignores SIGCHLD.
+  if (is_alive()) ::kill(-pid_, SIGKILL);
+  ::shutdown(socket_.get(), SHUT_RDWR);
+  const std::optional<int> ended = wait_for(std::exchange(pid_, -1));
+  if (!ended) return "died";
+  const int status = *ended;
+  if (!WIFSIGNALED(status)) return fmt::format("died with exit status {}", WEXITSTATUS(status));
+  return fmt::format("died of signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
+}
+
+std::uint64_t Worker::memory() const { return memory_of_process(pid_); }
+
+Response Worker::run(const Request& request, const CompileLimits& limits) {
+  const auto start = std::chrono::steady_clock::now();
+  const std::string& name = request.job.source.name;
+  const bool runs_nvcc =
+      request.job.kind == Job::Kind::preprocess_nvcc || request.job.kind == Job::Kind::build_nvcc;
+  const auto check_limits = [&] {
+    const std::chrono::duration<double> time_limit = limits.time;
+    if (std::chrono::steady_clock::now() - start > time_limit) {
+      fail<CompileError>(
+          "{}: error: the compile passed the time limit of {} s; KJIT_COMPILE_TIMEOUT raises it",
+          name, time_limit.count());
+    }
+    if ((runs_nvcc ? memory_of_group(pid_) : memory()) > limits.memory_bytes) {
+      fail<CompileError>(
+          "{}: error: the compile passed the worker memory limit of {}; KJIT_WORKER_MEMORY raises "
+          "it",
+          name, format_size(limits.memory_bytes));
+    }
+  };
+  try {
+    send_message(socket_.get(), encode(request), check_limits);
+    if (const auto reply = receive_message(socket_.get(), check_limits)) {
+      auto response = decode<Response>(*reply);
+      if (response.is_last)
+        throw CompileFailure(
+            Diagnostics::verbatim(name + ": error: " + response.failure.value().text()));
+      return response;
+    }
+  } catch (const DecodeError&) {
+    fail<CompileError>("{} is not the kjit-worker of this release of kjit", file_.path);
+  }
+  fail<CompileError>("{}: error: kjit-worker ({}) {} while compiling", name, file_.path, stop());
+}
+
+}  // namespace kjit

@@ -1,0 +1,90 @@
+#include "runtime/array/array_state.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/backend/cuda/cuda_backend.hpp"
+#include "runtime/stream/registry.hpp"
+
+namespace kjit::detail {
+
+void Elements::arrange(const Walk& new_walk) {
+  walk = new_walk;
+  shape = shape_of(walk);
+  size = element_count(shape, dtype.size());
+  layout = layout_of(walk);
+}
+
+[[gnu::hot]] void Elements::cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents,
+                                  bool in_pinned_memory) {
+  dtype = type;
+  device = &all->device();
+  is_pinned = in_pinned_memory;
+  shape = extents;
+  walk.element_bytes = static_cast<std::int64_t>(type.size());
+  walk.rank = extents.rank();
+  walk.array.data = all->data();
+  size = 1;
+  for (int d = walk.rank - 1; d >= 0; size *= extents[d--]) {
+    walk.array.axes[d].extent = extents[d];
+    walk.array.axes[d].stride = size;
+  }
+  memory = std::move(all);
+}
+
+std::string Elements::describe(bool read_only) const {
+  return fmt::format("Array<{}{}> of shape {}", read_only ? "const " : "", dtype.name(),
+                     shape.to_string());
+}
+
+void ArrayState::set_gradient(std::shared_ptr<ArrayState> gradient) {
+  const std::lock_guard lock(mutex_);
+  gradient_.swap(gradient);
+  has_gradient_ = gradient_ != nullptr;
+}
+
+void wait_on_host(const Elements& array, bool writes) {
+  Needs needs;
+  add_needs(needs, array, writes);
+  for (const Need& need : needs.items()) wait_on_host(*need.resource, need.writes);
+}
+
+bool overlaps(const Elements& destination, const Elements& source) {
+  struct Range {
+    Bytes bytes;
+    bool is_written;
+  };
+  SmallList<Range, 16> ranges;
+  for (const Elements* array : {&destination, &source}) {
+    const bool is_written = array == &destination;
+    if (array->memory) ranges.push_back({array->extent_in_memory(), is_written});
+    for (const Part& part : array->parts)
+      ranges.push_back({part.bytes, is_written && !part.is_table});
+  }
+  std::ranges::sort(ranges.items(), {}, [](const Range& range) { return range.bytes.begin; });
+  std::array<std::uintptr_t, 2> reached = {0, 0};  // By what is read, and by what is written.
+  for (const auto& [bytes, is_written] : ranges.items()) {
+    if (bytes.begin < reached[is_written ? 0 : 1]) return true;
+    reached[is_written ? 1 : 0] = std::max(reached[is_written ? 1 : 0], bytes.end);
+  }
+  return false;
+}
+
+Elements elements_over(std::shared_ptr<Allocation> memory, DType type, const Shape& shape,
+                       bool is_pinned) {
+  Elements elements;
+  elements.cover(std::move(memory), type, shape, is_pinned);
+  return elements;
+}
+
+Elements borrow_host(const void* data, DType type, const Shape& shape) {
+  auto memory = std::make_shared<Allocation>(cpu_device(), Allocation::Kind::foreign,
+                                             const_cast<void*>(data), 0);
+  return elements_over(std::move(memory), type, shape, locate_memory(data).is_pinned);
+}
+
+AnyArray make_array(Elements elements, bool read_only) {
+  return Access::make<AnyArray>(std::make_shared<ArrayState>(std::move(elements)), read_only);
+}
+
+}  // namespace kjit::detail

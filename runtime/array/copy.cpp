@@ -1,0 +1,277 @@
+// A copy is at most three steps: gather on the source's device, transfer contiguous bytes, scatter
+// on the destination's. Staging is an array like any other, so the steps order themselves.
+
+#include "runtime/array/copy.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "kjit/copy.hpp"
+#include "runtime/backend/cpu/host_loops.hpp"
+#include "runtime/stream/registry.hpp"
+#include "runtime/stream/route.hpp"
+
+namespace kjit {
+namespace detail {
+namespace {
+
+bool is_contiguous(const Elements& array) { return array.layout == Layout::contiguous; }
+
+bool is_in_pool(const Elements& array) {
+  const auto pooled = [](const std::shared_ptr<Allocation>& memory) {
+    return memory && memory->kind() == Allocation::Kind::pool;
+  };
+  return pooled(array.memory) || std::ranges::any_of(array.parts, [&](const Part& part) {
+           return !part.is_table && pooled(part.memory);
+         });
+}
+
+void check_capturable(const Elements& destination, const Elements& source) {
+  if (destination.device == source.device || !is_in_pool(destination) || !is_in_pool(source))
+    return;
+  const Device to = destination.device->handle();
+  const Device from = source.device->handle();
+  if (!is_pool_access_enabled(to, from) && !is_pool_access_enabled(from, to)) {
+    fail<UnsupportedError>(
+        "a copy between the pools of {} and {} cannot be captured without pool access; enable it "
+        "in either direction, or switch one pool off",
+        from.id(), to.id());
+  }
+}
+
+[[gnu::always_inline]] inline void enqueue_transfer(Queue& queue, const Elements& to,
+                                                    const Elements& from, const Capture* capture) {
+  const auto gpu_of = [](const Elements& side) {
+    return side.device->is_cuda() ? &side.device->backend() : nullptr;
+  };
+  queue.transfer({to.data(), gpu_of(to), from.data(), gpu_of(from), to.bytes(), capture != nullptr,
+                  to.is_pageable() || from.is_pageable()});
+}
+
+/// Whether the copy is one transfer that the stream can make itself, as most are.
+bool is_single_transfer(const Elements& to, const Elements& from, const StreamState& stream) {
+  const DeviceState* device = &stream.device();
+  if (!is_contiguous(to) || !is_contiguous(from) || (to.device != device && from.device != device))
+    return false;
+  if (to.device != from.device)
+    return device->is_cuda() && (!to.device->is_cuda() || !from.device->is_cuda());
+  const Bytes written = to.extent_in_memory();
+  const Bytes read = from.extent_in_memory();
+  return written.end <= read.begin || read.end <= written.begin;
+}
+
+[[gnu::hot]] void transfer_on(StreamState& stream, const Elements& to, const Elements& from) {
+  const auto enqueue = [&](Queue& queue, const Capture* capture) {
+    enqueue_transfer(queue, to, from, capture);
+  };
+  const std::array needs = {from.need(false), to.need(true)};
+  if (to.device == from.device || to.is_pageable() == from.is_pageable() || stream.capture())
+    return stream.submit(needs, enqueue);
+  // The driver may read pageable memory at once, and is done with it on return, so the host waits
+  // for that side rather than the stream.
+  const Need& pageable = needs[to.is_pageable() ? 1 : 0];
+  wait_on_host(*pageable.resource, pageable.writes);
+  stream.submit({&needs[to.is_pageable() ? 0 : 1], 1}, enqueue);
+  if (to.is_pageable()) stream.synchronize();
+}
+
+class Copy {
+ public:
+  Copy(const Elements& destination, const Elements& source, StreamState& stream)
+      : destination_(&destination),
+        source_(&source),
+        route_(stream),
+        defers_(route_.is_capturing() || (!destination.is_pageable() && !source.is_pageable())) {}
+
+  void run() const {
+    const Elements& to = *destination_;
+    const Elements& from = *source_;
+    if (route_.is_capturing()) check_capturable(to, from);
+    if (to.device == from.device) {
+      if (!overlaps(to, from)) return move(to, from);
+      const Elements staged = staging(*to.device);
+      move(staged, from);
+      return move(to, staged);
+    }
+    if (is_contiguous(to) && is_contiguous(from)) return transfer(to, from);
+    // All staging comes first, so that running out of memory leaves the destination untouched.
+    const Elements gathered = is_contiguous(from) ? from : staging(*from.device);
+    const Elements landed = is_contiguous(to) ? to : staging(*to.device);
+    if (!is_contiguous(from)) move(gathered, from);
+    transfer(landed, gathered);
+    if (!is_contiguous(to)) move(to, landed);
+  }
+
+ private:
+  Elements staging(DeviceState& device) const {
+    const Elements& model = *destination_;
+    if (device.is_cuda() || !route_.stream().device().is_cuda()) {
+      const bool for_peer = route_.is_capturing() && model.device != source_->device &&
+                            model.device->is_cuda() && source_->device->is_cuda();
+      return elements_over(allocate(route_.stream_on(device), model.bytes(),
+                                    for_peer ? Purpose::internal_for_peer : Purpose::internal),
+                           model.dtype, model.shape, false);
+    }
+    auto memory = defers_ ? allocate_pinned(model.bytes())
+                          : allocate(device.service_stream(), model.bytes(), Purpose::internal);
+    return elements_over(std::move(memory), model.dtype, model.shape, defers_);
+  }
+
+  CopyPlan plan(const Elements& to, const Elements& from) const {
+    IndexFault* fault = fault_for(to, route_.stream());
+    CopyPlan plan{to.walk, from.walk, to.size, std::min(word_bytes(to), word_bytes(from)),
+                  fault != nullptr ? fault : fault_for(from, route_.stream())};
+    collapse(plan.destination, plan.source);
+    return plan;
+  }
+
+  /// Within one device, with no overlap.
+  void move(const Elements& to, const Elements& from) const {
+    Needs needs;
+    add_needs(needs, from, false);
+    add_needs(needs, to, true);
+    if (!to.device->is_cuda() && route_.stream().device().is_cuda()) {
+      return route_.on_host(needs.items(), defers_,
+                            [steps = plan(to, from)] { copy_on_host(steps); });
+    }
+    route_.on(*to.device, [&](StreamState& stream) {
+      if (is_contiguous(to) && is_contiguous(from)) return copy_elements(to, from, stream);
+      const CopyPlan steps = plan(to, from);
+      stream.submit(needs.items(), [&](Queue& queue, Capture*) { queue.copy(steps); });
+    });
+  }
+
+  /// Contiguous bytes, between devices.
+  void transfer(const Elements& to, const Elements& from) const {
+    const bool runs_at_source = from.device == &route_.stream().device() || !to.device->is_cuda();
+    route_.on(runs_at_source ? *from.device : *to.device,
+              [&](StreamState& stream) { transfer_on(stream, to, from); });
+  }
+
+  const Elements* destination_;
+  const Elements* source_;
+  Route route_;
+  /// Whether the call may return before the host's part has run.
+  bool defers_;
+};
+
+DeviceState& leading_device(const Elements& destination, const Elements& source) {
+  return destination.device->is_cuda() ? *destination.device : *source.device;
+}
+
+[[gnu::hot]] void copy_arrays(const AnyArray& destination, const AnyArray& source,
+                              const Stream* stream) {
+  const ArrayState& to = writable_state_of(destination, "copy");
+  const ArrayState& from = state_of(source);
+  if (to.dtype != from.dtype || to.shape != from.shape) {
+    fail<ArgumentError>("copy needs arrays of one type and shape, got {} from {}", to.describe(),
+                        from.describe());
+  }
+  if (&to == &from) return;
+  DeviceState& device = leading_device(to, from);
+  StreamState& given = state_of(stream != nullptr ? *stream : this_stream(device));
+  if (given.device().is_cuda() && !to.gradient()) return copy_elements(to, from, given);
+  on_capable_stream(given, device, [&](StreamState& chosen) {
+    const auto to_gradient = to.gradient();
+    const auto from_gradient = to_gradient ? from.gradient() : nullptr;
+    if (from_gradient && chosen.capture()) check_capturable(*to_gradient, *from_gradient);
+    copy_elements(to, from, chosen);
+    if (from_gradient) copy_elements(*to_gradient, *from_gradient, chosen);
+  });
+}
+
+void copy_range(const AnyArray& destination, const AnyArray& source, const CopyRange& range,
+                const Stream* stream) {
+  const ArrayState& to = state_of(destination);
+  const ArrayState& from = state_of(source);
+  if (to.walk.rank != 1 || from.walk.rank != 1) {
+    fail<ArgumentError>("a copy with offsets needs 1-D arrays, got {} from {}; slice them instead",
+                        to.describe(), from.describe());
+  }
+  const std::int64_t count = range.count
+                                 ? std::int64_t{*range.count}
+                                 : std::max<std::int64_t>(from.size - range.source_offset, 0);
+  const auto part = [&](const AnyArray& array, std::int64_t offset, const char* role) {
+    if (count > array.size() - offset) {
+      fail<ArgumentError>("copy: {} elements at offset {} are out of range for a {} of {}", count,
+                          offset, role, array.size());
+    }
+    return array.slice({offset, offset + count});
+  };
+  copy_arrays(part(destination, range.destination_offset, "destination"),
+              part(source, range.source_offset, "source"), stream);
+}
+
+}  // namespace
+
+int word_bytes(const Elements& array) {
+  const std::size_t address =
+      array.memory ? reinterpret_cast<std::uintptr_t>(array.data()) : array.dtype.alignment();
+  return 1 << std::countr_zero(address | array.dtype.size() | 16U);
+}
+
+IndexFault* fault_for(const Elements& array, StreamState& stream) {
+  return array.layout == Layout::indexed ? &stream.device().faults().of_copies : nullptr;
+}
+
+[[gnu::hot]] void copy_elements(const Elements& destination, const Elements& source,
+                                StreamState& stream) {
+  if (destination.size == 0) return;
+  if (!is_single_transfer(destination, source, stream))
+    return Copy(destination, source, stream).run();
+  transfer_on(stream, destination, source);
+}
+
+void on_capable_stream(StreamState& stream, DeviceState& device,
+                       FunctionRef<void(StreamState&)> work) {
+  if (stream.device().is_cuda()) return work(stream);
+  if (!device.is_cuda()) {
+    work(stream);
+    return device.check_fault();
+  }
+  if (stream.capture())
+    fail<UnsupportedError>(
+        "a stream of cpu cannot capture work on {}; capture on a stream of that device",
+        device.id());
+  StreamState& own = device.helper_stream();
+  work(own);
+  own.synchronize();
+}
+
+}  // namespace detail
+
+void copy(const AnyArray& destination, const AnyArray& source) {
+  detail::copy_arrays(destination, source, nullptr);
+}
+
+void copy(const AnyArray& destination, const AnyArray& source, const Stream& stream) {
+  detail::copy_arrays(destination, source, &stream);
+}
+
+void copy(const AnyArray& destination, const AnyArray& source, const CopyRange& range) {
+  detail::copy_range(destination, source, range, nullptr);
+}
+
+void copy(const AnyArray& destination, const AnyArray& source, const CopyRange& range,
+          const Stream& stream) {
+  detail::copy_range(destination, source, range, &stream);
+}
+
+void AnyArray::read_bytes(std::span<std::byte> destination) const {
+  if (destination.size() != size_bytes())
+    fail<ArgumentError>("the array has {} bytes, but the destination {}", size_bytes(),
+                        destination.size());
+  if (!state_) return;
+  detail::StreamState& stream = detail::state_of(detail::this_stream(*state_->device));
+  if (stream.capture())
+    fail<UnsupportedError>(
+        "reading an array on the host is not possible during a capture, whose work has not run; "
+        "read it after a replay");
+  const detail::Elements host = detail::borrow_host(destination.data(), dtype(), shape());
+  detail::copy_elements(host, *state_, stream);
+  wait_on_host(host, true);
+  state_->device->check_fault();
+}
+
+}  // namespace kjit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "kjit/texture.hpp"
+#include "runtime/memory/allocation.hpp"
+
+namespace kjit::detail {
+
+struct CudaArrayState {
+  DType dtype;
+  Shape shape;
+  int channels;
+  /// Its deleter owns `storage`.
+  std::shared_ptr<Allocation> memory;
+  TexelStorage* storage;
+
+  std::mutex mutex;
+  /// No options stand for the surface.
+  std::map<std::optional<TextureOptions>, std::uint64_t> objects;
+};
+
+inline CudaArrayState& state_of(const CudaArray& array) {
+  return Access::state(array, "CudaArray");
+}
+
+}  // namespace kjit::detail

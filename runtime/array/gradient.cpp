@@ -1,0 +1,44 @@
+#include <algorithm>
+
+#include "runtime/array/buckets.hpp"
+#include "runtime/array/create.hpp"
+
+namespace kjit {
+
+namespace detail {
+namespace {
+
+/// Zeros in `model`'s layout: the same strides, index arrays and positions.
+Elements zeros_in_layout(const Elements& model, const Place& place) {
+  Elements array;
+  if (model.walk.array.bucket_count == 0) {
+    array = allocate_for(model.walk, model.dtype, place);
+    const Elements all =
+        elements_over(array.memory, dtype_of<std::byte>(), array.memory->bytes(), place.is_pinned);
+    make_array(all).zero();
+  } else {
+    std::vector<Elements> buckets;
+    for (const Part& part : model.parts) {
+      if (!part.is_table)
+        buckets.push_back(state_of(
+            zeros(model.dtype, (part.bytes.end - part.bytes.begin) / model.dtype.size(), place)));
+    }
+    array = join_buckets(buckets);
+    Walk walk = model.walk;
+    walk.array.data = array.data();
+    array.arrange(walk);
+  }
+  std::ranges::copy_if(model.parts, std::back_inserter(array.parts), &Part::is_table);
+  return array;
+}
+
+}  // namespace
+}  // namespace detail
+
+void AnyArray::enable_grad() const {
+  if (!has_grad())
+    detail::state_of(*this).set_gradient(std::make_shared<detail::ArrayState>(
+        detail::zeros_in_layout(detail::state_of(*this), place())));
+}
+
+}  // namespace kjit

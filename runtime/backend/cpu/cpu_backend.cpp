@@ -1,0 +1,94 @@
+#include "runtime/backend/cpu/cpu_backend.hpp"
+
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "runtime/backend/cpu/cpu_queue.hpp"
+#include "runtime/backend/cpu/shared_object.hpp"
+#include "support/fail.hpp"
+#include "support/threads.hpp"
+
+namespace kjit::detail {
+namespace {
+
+/// What follows `name` and a colon in a file under /proc; empty if there is no such line.
+std::string proc_field(const char* path, std::string_view name) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t value = line.find_first_not_of(" \t", line.find(':') + 1);
+    if (line.starts_with(name) && value != std::string::npos) return line.substr(value);
+  }
+  return {};
+}
+
+std::size_t pages_in_bytes(int name) {
+  return static_cast<std::size_t>(::sysconf(name)) *
+         static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+}
+
+[[noreturn]] void refuse(const char* what) { fail<UnsupportedError>("the CPU has no {}", what); }
+
+class CpuBackend : public DeviceBackend {
+ public:
+  Properties properties() override {
+    std::string name = proc_field("/proc/cpuinfo", "model name");
+    if (utsname system{}; name.empty() && ::uname(&system) == 0) name = system.machine;
+    return {.id = "cpu",
+            .name = name,
+            .multiprocessors = static_cast<int>(available_cores()),
+            .total_memory = pages_in_bytes(_SC_PHYS_PAGES)};
+  }
+
+  std::size_t free_memory() override {
+    const std::size_t kibibytes =
+        std::strtoull(proc_field("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10);
+    return kibibytes != 0 ? kibibytes * 1024 : pages_in_bytes(_SC_AVPHYS_PAGES);
+  }
+
+  void* native_handle() override { return nullptr; }
+  bool is_usable() override { return true; }
+  void synchronize() override {}
+  void run_in_context(const std::function<void()>& work) override { work(); }
+
+  std::unique_ptr<Queue> create_queue(int) override { return make_cpu_queue(); }
+  std::unique_ptr<Queue> wrap_queue(void*) override {
+    fail<ArgumentError>("a CUDA stream belongs to a GPU, but the device given is the CPU");
+  }
+  std::unique_ptr<Marker> create_marker(bool) override { return make_cpu_marker(); }
+  std::unique_ptr<Library> load(const Artifact& artifact, const std::string& name) override {
+    return load_shared_object(artifact, name);
+  }
+
+  void* allocate(std::size_t bytes) override {
+    // Huge pages spare a large array most of its page faults and TLB misses.
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    const bool is_large = bytes >= 2 * huge_page;
+    void* data = nullptr;
+    if (::posix_memalign(&data, is_large ? huge_page : allocation_alignment, bytes) != 0)
+      return nullptr;
+    if (is_large) ::madvise(data, bytes, MADV_HUGEPAGE);
+    return data;
+  }
+
+  void free(void* data) override { std::free(data); }
+
+  std::unique_ptr<TexelStorage> create_texels(DType, const Shape&, int) override {
+    refuse("textures");
+  }
+  void* allocate_pinned(std::size_t) override { refuse("driver to pin memory"); }
+  void free_pinned(void*) override { refuse("driver to pin memory"); }
+  Pool& pool() override { refuse("memory pool"); }
+  bool can_reach(DeviceBackend&) override { return false; }
+  bool reaches(DeviceBackend&) override { return false; }
+  void set_reaches(DeviceBackend&, bool) override { refuse("peer access"); }
+};
+
+}  // namespace
+
+std::unique_ptr<DeviceBackend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace kjit::detail

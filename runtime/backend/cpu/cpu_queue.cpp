@@ -1,0 +1,126 @@
+#include "runtime/backend/cpu/cpu_queue.hpp"
+
+#include <chrono>
+#include <cstring>
+#include <mutex>
+#include <vector>
+
+#include "runtime/backend/cpu/host_loops.hpp"
+#include "runtime/backend/cpu/shared_object.hpp"
+#include "runtime/plan/walk.hpp"
+#include "support/fail.hpp"
+
+namespace kjit::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Steps : Recording {
+  std::vector<std::function<void()>> list;
+};
+
+/// A capture in progress. Only the queue that began it owns it.
+struct OpenCapture {
+  std::mutex mutex;
+  std::unique_ptr<Steps> steps = std::make_unique<Steps>();
+};
+
+struct CpuMarker : Marker {
+  bool is_reached() override { return true; }
+  void wait() override {}
+  void* native_handle() override { return nullptr; }
+  double milliseconds_since(Marker& start) override {
+    return std::chrono::duration<double, std::milli>(time.load() -
+                                                     static_cast<CpuMarker&>(start).time.load())
+        .count();
+  }
+
+  std::atomic<Clock::time_point> time;
+  std::weak_ptr<OpenCapture> fork_from;
+};
+
+class CpuQueue : public Queue {
+ public:
+  void launch(const Launch& launch) override {
+    const CpuKernel& kernel = cpu_kernel(*launch.function);
+    if (joined_.expired()) return kernel.run(launch.arguments.data());
+    constexpr std::align_val_t alignment{DType::max_alignment};
+    const std::shared_ptr<void> arguments(::operator new(launch.arguments.size(), alignment),
+                                          [](void* bytes) { ::operator delete(bytes, alignment); });
+    std::memcpy(arguments.get(), launch.arguments.data(), launch.arguments.size());
+    run([kernel, arguments] { kernel.run(static_cast<const std::byte*>(arguments.get())); });
+  }
+
+  void transfer(const Transfer& transfer) override {
+    run([transfer] { copy_bytes_on_host(transfer.destination, transfer.source, transfer.bytes); });
+  }
+  void copy(const CopyPlan& plan) override {
+    run([plan] { copy_on_host(plan); });
+  }
+  void fill(const FillPlan& plan) override {
+    run([plan] { fill_on_host(plan); });
+  }
+
+  void set(void* data, std::span<const std::byte> pattern, std::size_t count) override {
+    if (pattern.size() == 1)
+      return run([data, value = pattern[0], count] { set_bytes_on_host(data, value, count); });
+    FillPlan plan{.destination = make_walk(data, pattern.size(), count),
+                  .count = static_cast<std::int64_t>(count),
+                  .size = static_cast<int>(pattern.size())};
+    std::memcpy(plan.pattern, pattern.data(), pattern.size());
+    fill(plan);
+  }
+
+  void call(const std::function<void()>& work) override { run(work); }
+
+  void record(Marker& marker, bool on_replay) override {
+    auto& own = static_cast<CpuMarker&>(marker);
+    if (joined_.expired() || on_replay) return run([&own] { own.time = Clock::now(); });
+    own.fork_from = joined_;
+  }
+
+  void wait(Marker& marker) override {
+    const auto& fork_from = static_cast<CpuMarker&>(marker).fork_from;
+    if (!fork_from.expired()) joined_ = fork_from;
+  }
+
+  void synchronize() override {}
+  bool is_idle() override { return true; }
+
+  void begin_capture() override { joined_ = begun_ = std::make_shared<OpenCapture>(); }
+  std::unique_ptr<Recording> end_capture() override {
+    return std::move(std::exchange(begun_, nullptr)->steps);
+  }
+
+  void replay(Recording& recording) override {
+    for (const auto& step : static_cast<Steps&>(recording).list) step();
+  }
+
+  /// No other library can capture here.
+  std::uint64_t capture_id() override { return 0; }
+  void attach_to_capture(std::function<void()>) override {
+    fail<UnsupportedError>("only kjit captures on the CPU");
+  }
+
+  int priority() override { return 0; }
+  void* native_handle() override { return nullptr; }
+
+ private:
+  template <class Step>
+  void run(const Step& step) {
+    const std::shared_ptr<OpenCapture> capture = joined_.lock();
+    if (!capture) return step();
+    const std::lock_guard lock(capture->mutex);
+    capture->steps->list.emplace_back(step);
+  }
+
+  std::shared_ptr<OpenCapture> begun_;
+  std::weak_ptr<OpenCapture> joined_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_cpu_queue() { return std::make_unique<CpuQueue>(); }
+std::unique_ptr<Marker> make_cpu_marker() { return std::make_unique<CpuMarker>(); }
+
+}  // namespace kjit::detail

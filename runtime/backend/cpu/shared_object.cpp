@@ -1,0 +1,103 @@
+#include "runtime/backend/cpu/shared_object.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+
+#include "runtime/backend/cpu/thread_pool.hpp"
+#include "support/fail.hpp"
+#include "support/file.hpp"
+#include "support/shared_library.hpp"
+
+namespace kjit::detail {
+namespace {
+
+struct CpuFunction : Function {
+  CpuFunction(CpuEntry entry, int block_threads) : kernel(entry, block_threads) {}
+  void prepare(const Grid&, const std::string&) override { refuse(); }
+  KernelAttributes attributes() override { refuse(); }
+  int occupancy(std::int64_t, std::int64_t, const std::string&) override { refuse(); }
+  int suggested_block_size(std::int64_t, const std::string&) override { refuse(); }
+  [[noreturn]] static void refuse() {
+    fail<UnsupportedError>("the CPU has no grids, registers or occupancy to speak of");
+  }
+
+  CpuKernel kernel;
+};
+
+/// A path to the descriptor that no other load has used. dlopen returns an object that is already
+/// loaded when the path matches, and descriptors are reused, so the path spells out a serial number
+/// in no-op steps. It holds the process id so that a debugger can open it too.
+std::string unique_path(const Descriptor& file) {
+  static std::atomic<std::uint64_t> loads = 0;
+  std::error_code error;
+  const std::filesystem::path self = std::filesystem::canonical("/proc/self", error);
+  std::string path = (error ? "/proc/self" : self.string()) + "/fd/";
+  for (std::uint64_t serial = loads++; serial != 0; serial /= 2)
+    path += serial % 2 != 0 ? "./" : ".//";
+  return path + std::to_string(file.get());
+}
+
+class SharedObject : public Library {
+ public:
+  SharedObject(const Artifact& artifact, const std::string& name) try
+      : file_(memory_file("kjit-kernel", artifact.binary)), library_(unique_path(file_)) {
+    if (!library_) fail<LoadError>("cannot load {} on the CPU: {}", name, library_.problem());
+    // Only debuggers need the descriptor now, and a program with many kernels must not run out.
+    constexpr int spare_below = 256;
+    if (file_.get() >= spare_below) file_ = Descriptor();
+  } catch (const FileError& error) {
+    fail<LoadError>("cannot load {} on the CPU: {}", name, error.what());
+  }
+
+  ~SharedObject() override { library_.close(); }
+
+  std::unique_ptr<Function> function(const EntryPoint& entry) override {
+    const CpuEntry address = library_.find<std::remove_pointer_t<CpuEntry>>(entry.symbol.c_str());
+    if (address == nullptr)
+      fail<LoadError>("the CPU code of {} lacks {}", entry.signature.name, entry.symbol);
+    return std::make_unique<CpuFunction>(address, entry.traits.block_threads());
+  }
+
+  std::span<std::byte> variable(const std::string&) override {
+    fail<UnsupportedError>("CPU code has no variables");
+  }
+
+ private:
+  Descriptor file_;
+  SharedLibrary library_;
+};
+
+}  // namespace
+
+std::unique_ptr<Library> load_shared_object(const Artifact& artifact, const std::string& name) {
+  return std::make_unique<SharedObject>(artifact, name);
+}
+
+const CpuKernel& cpu_kernel(Function& function) {
+  return static_cast<CpuFunction&>(function).kernel;
+}
+
+void CpuKernel::run(const std::byte* arguments) const {
+  std::int64_t count = 0;
+  std::memcpy(&count, arguments + offsetof(abi::LaunchContext, count), sizeof count);
+  if (block_threads_ != 1) count /= block_threads_;
+  if (count == 1) return entry_(arguments, 0, 1);
+
+  constexpr double nanoseconds_worth_sharing = 8000;
+  constexpr double cheapest = 0.01;
+  const double cost = std::max(cost_->load(std::memory_order_relaxed), cheapest);
+  std::atomic<std::int64_t> nanoseconds = 0;
+  parallel_for(count, static_cast<std::int64_t>(nanoseconds_worth_sharing / cost) + 1,
+               [&](std::int64_t begin, std::int64_t end) {
+                 const auto start = std::chrono::steady_clock::now();
+                 entry_(arguments, begin, end);
+                 nanoseconds.fetch_add(
+                     std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count(),
+                     std::memory_order_relaxed);
+               });
+  cost_->store(static_cast<double>(nanoseconds) / static_cast<double>(count),
+               std::memory_order_relaxed);
+}
+
+}  // namespace kjit::detail

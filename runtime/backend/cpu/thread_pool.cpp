@@ -1,0 +1,112 @@
+#include "runtime/backend/cpu/thread_pool.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+
+#include "support/process_local.hpp"
+#include "support/threads.hpp"
+
+namespace kjit::detail {
+namespace {
+
+struct Job {
+  std::int64_t count;
+  std::int64_t part;
+  FunctionRef<void(std::int64_t, std::int64_t)> work;
+  std::atomic<std::int64_t> next = 0;
+
+  void help() {
+    const std::int64_t parts = ((count - 1) / part) + 1;
+    for (std::int64_t i = 0; (i = next.fetch_add(1, std::memory_order_relaxed)) < parts;) {
+      work(i * part, (i * part) + std::min(part, count - (i * part)));
+    }
+  }
+};
+
+/// Waking a sleeper takes tens of microseconds, and launches come in bursts, so a waiter spins
+/// first.
+class Signal {
+ public:
+  template <class Condition>
+  void await(Condition is_met) {
+    const auto give_up = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+    while (!is_met()) {
+      if (std::chrono::steady_clock::now() < give_up) continue;
+      std::unique_lock lock(mutex_);
+      ++sleepers_;
+      changed_.wait(lock, is_met);
+      --sleepers_;
+      return;
+    }
+  }
+
+  void notify() {
+    if (sleepers_ == 0) return;
+    const std::lock_guard lock(mutex_);
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<int> sleepers_ = 0;
+};
+
+class ThreadPool {
+ public:
+  void run(std::int64_t count, std::int64_t grain,
+           FunctionRef<void(std::int64_t, std::int64_t)> work) {
+    const std::unique_lock lock(in_use_, std::try_to_lock);
+    if (!lock) return work(0, count);
+    if (threads_ == 0) start();
+
+    // Several parts a thread, so that one slow core does not hold up the rest.
+    std::int64_t part = std::max(grain, (count / (threads_ * 8)) + 1);
+    if (part > 256) part = (part + 63) / 64 * 64;  // Whole vectors and cache lines.
+    Job job{count, part, work};
+    job_ = &job;
+    ++generation_;
+    posted_.notify();
+    job.help();
+    job_ = nullptr;
+    finished_.await([&] { return helping_ == 0; });
+  }
+
+ private:
+  void start() {
+    const std::int64_t cores = available_cores();
+    for (threads_ = 1; threads_ < cores && start_background_thread([this] { serve(); });)
+      ++threads_;
+  }
+
+  [[noreturn]] void serve() {
+    for (std::uint64_t seen = 0;;) {
+      posted_.await([&] { return generation_ != seen; });
+      seen = generation_;
+      ++helping_;  // Before looking, so that the job cannot end while we hold it.
+      if (Job* job = job_) job->help();
+      if (--helping_ == 0) finished_.notify();
+    }
+  }
+
+  std::mutex in_use_;
+  std::int64_t threads_ = 0;
+  std::atomic<Job*> job_ = nullptr;
+  std::atomic<std::uint64_t> generation_ = 0;
+  std::atomic<int> helping_ = 0;
+  Signal posted_;
+  Signal finished_;
+};
+
+}  // namespace
+
+void parallel_for(std::int64_t count, std::int64_t grain,
+                  FunctionRef<void(std::int64_t, std::int64_t)> work) {
+  if (count <= grain) return work(0, count);
+  ProcessLocal<ThreadPool>::get().run(count, grain, work);
+}
+
+}  // namespace kjit::detail

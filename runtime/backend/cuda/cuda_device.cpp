@@ -1,0 +1,201 @@
+#include "runtime/backend/cuda/cuda_device.hpp"
+
+#include <array>
+
+#include "compiler/artifact/image/ptx.hpp"
+#include "runtime/backend/cuda/cuda_backend.hpp"
+#include "runtime/backend/cuda/cuda_library.hpp"
+#include "runtime/backend/cuda/cuda_pool.hpp"
+#include "runtime/backend/cuda/cuda_queue.hpp"
+#include "runtime/backend/cuda/cuda_texels.hpp"
+#include "support/fail.hpp"
+
+namespace kjit::detail {
+
+namespace {
+
+/// CUDA 12.x brought PTX 8.x and 13.x brought 9.x, and no release has brought a later minor version
+/// than its own. What slips through, the driver refuses.
+void check_ptx_version(int version, const std::string& name) {
+  const int needed = (((version / 10) + 4) * 1000) + (version % 10 * 10);
+  if (version >= 80 && needed > driver().version) {
+    fail<LoadError>(
+        "{} is PTX {}.{}, which needs a driver for CUDA {} or later, but this one is for {}; "
+        "update it, or use a cubin",
+        name, version / 10, version % 10, version_text(needed), version_text(driver().version));
+  }
+}
+
+}  // namespace
+
+int cuda_device_count() { return driver().device_count; }
+
+ContextIdentity identify_context(void* context) {
+  auto* handle = static_cast<CUcontext>(context);
+  unsigned long long id = 0;
+  if (const CUresult result = driver().cuCtxGetId(handle, &id); result != CUDA_SUCCESS) {
+    fail<ArgumentError>("{} is not a live CUDA context: {}", context, describe(result));
+  }
+  CUdevice device = 0;
+  CUcontext other = nullptr;
+  KJIT_CUDA(cuCtxPushCurrent, handle);
+  const CUresult result = driver().cuCtxGetDevice(&device);
+  KJIT_CUDA(cuCtxPopCurrent, &other);
+  check(result, "cuCtxGetDevice");
+
+  unsigned flags = 0;
+  int primary_exists = 0;
+  KJIT_CUDA(cuDevicePrimaryCtxGetState, device, &flags, &primary_exists);
+  if (primary_exists == 0) return {device, id, false};
+  KJIT_CUDA(cuDevicePrimaryCtxRetain, &other, device);
+  KJIT_CUDA(cuDevicePrimaryCtxRelease, device);
+  return {device, id, other == handle};
+}
+
+std::unique_ptr<DeviceBackend> make_cuda_backend(int ordinal) {
+  return std::make_unique<CudaDevice>(ordinal);
+}
+
+std::unique_ptr<DeviceBackend> make_cuda_backend(void* context, const ContextIdentity& identity) {
+  return std::make_unique<CudaDevice>(identity.ordinal, static_cast<CUcontext>(context),
+                                      identity.id);
+}
+
+MemoryPlace locate_memory(const void* data) {
+  const Driver* api = open_driver();
+  unsigned type = 0;
+  unsigned is_managed = 0;
+  int ordinal = -1;
+  std::array names = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 3> values = {&type, &is_managed, &ordinal};
+  if (api == nullptr ||
+      api->cuPointerGetAttributes(3, names.data(), values.data(), address(data)) != CUDA_SUCCESS)
+    return {};
+  return {true, type == CU_MEMORYTYPE_HOST && is_managed == 0, is_managed != 0,
+          type == CU_MEMORYTYPE_DEVICE ? ordinal : -1};
+}
+
+Properties CudaDevice::properties() {
+  std::array<char, 256> name{};
+  KJIT_CUDA(cuDeviceGetName, name.data(), name.size() - 1, context_.device());
+  Properties properties{
+      .id = fmt::format("cuda:{}", context_.ordinal()),
+      .name = name.data(),
+      .ordinal = context_.ordinal(),
+      .capability = {context_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                     context_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)},
+      .multiprocessors = context_.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .has_pools = context_.attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0};
+  KJIT_CUDA(cuDeviceTotalMem, &properties.total_memory, context_.device());
+  if (!context_.is_primary()) properties.id += fmt::format(" (context {})", native_handle());
+  return properties;
+}
+
+std::size_t CudaDevice::free_memory() {
+  const RelaxedScope scope(context_);
+  std::size_t free = 0;
+  std::size_t total = 0;
+  KJIT_CUDA(cuMemGetInfo, &free, &total);
+  return free;
+}
+
+bool CudaDevice::is_usable() try {
+  return open_driver() != nullptr && context_.handle() != nullptr;
+} catch (const DeviceError&) {
+  return false;
+}
+
+void CudaDevice::synchronize() {
+  const RelaxedScope scope(context_);
+  check(driver().cuCtxSynchronize(), "cuCtxSynchronize");
+}
+
+void CudaDevice::run_in_context(const std::function<void()>& work) {
+  const RelaxedScope scope(context_);
+  work();
+}
+
+std::unique_ptr<Queue> CudaDevice::create_queue(int priority) {
+  return make_cuda_queue(*this, priority);
+}
+std::unique_ptr<Queue> CudaDevice::wrap_queue(void* handle) {
+  return wrap_cuda_queue(*this, static_cast<CUstream>(handle));
+}
+std::unique_ptr<Marker> CudaDevice::create_marker(bool timing) {
+  return make_cuda_marker(context_, timing);
+}
+
+std::unique_ptr<TexelStorage> CudaDevice::create_texels(DType type, const Shape& shape,
+                                                        int channels) {
+  return make_cuda_texels(context_, type, shape, channels);
+}
+
+std::unique_ptr<Library> CudaDevice::load(const Artifact& artifact, const std::string& name) {
+  if (artifact.target.starts_with("compute_"))
+    check_ptx_version(read_ptx(artifact.binary).ptx_version, name);
+  return std::make_unique<CudaLibrary>(context_, artifact.binary.c_str(), name);
+}
+
+void* CudaDevice::allocate(std::size_t bytes) {
+  const RelaxedScope scope(context_);
+  CUdeviceptr data = 0;
+  return got_memory(driver().cuMemAlloc(&data, bytes), "cuMemAlloc") ? pointer(data) : nullptr;
+}
+
+void CudaDevice::free(void* data) {
+  const RelaxedScope scope(context_);
+  KJIT_CUDA(cuMemFree, address(data));
+}
+
+void* CudaDevice::allocate_pinned(std::size_t bytes) {
+  const RelaxedScope scope(context_);
+  void* data = nullptr;
+  return got_memory(driver().cuMemHostAlloc(&data, bytes,
+                                            CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
+                    "cuMemHostAlloc")
+             ? data
+             : nullptr;
+}
+
+void CudaDevice::free_pinned(void* data) {
+  const RelaxedScope scope(context_);
+  KJIT_CUDA(cuMemFreeHost, data);
+}
+
+Pool& CudaDevice::pool() {
+  if (Pool* ready = pool_.load(std::memory_order_acquire)) return *ready;
+  const std::lock_guard lock(mutex_);
+  if (!owned_pool_) owned_pool_ = make_cuda_pool(context_);
+  pool_ = owned_pool_.get();
+  return *owned_pool_;
+}
+
+bool CudaDevice::can_reach(DeviceBackend& owner) {
+  int can = 0;
+  KJIT_CUDA(cuDeviceCanAccessPeer, &can, context_.device(), of(owner).context_.device());
+  return can != 0;
+}
+
+bool CudaDevice::reaches(DeviceBackend& owner) {
+  const std::lock_guard lock(mutex_);
+  return reached_.contains(&owner);
+}
+
+void CudaDevice::set_reaches(DeviceBackend& owner, bool enabled) {
+  CUcontext peer = of(owner).context_.handle();
+  const RelaxedScope scope(context_);
+  const std::lock_guard lock(mutex_);
+  const CUresult result =
+      enabled ? driver().cuCtxEnablePeerAccess(peer, 0) : driver().cuCtxDisablePeerAccess(peer);
+  if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED &&
+      result != CUDA_ERROR_PEER_ACCESS_NOT_ENABLED)
+    check(result, "switching peer access");
+  if (enabled) {
+    reached_.insert(&owner);
+  } else {
+    reached_.erase(&owner);
+  }
+}
+
+}  // namespace kjit::detail

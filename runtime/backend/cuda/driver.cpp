@@ -1,0 +1,119 @@
+#include "runtime/backend/cuda/driver.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <variant>
+
+#include "support/fail.hpp"
+#include "support/settings.hpp"
+#include "support/shared_library.hpp"
+
+namespace kjit::detail {
+namespace {
+
+constexpr int oldest_driver = 12040;
+
+std::atomic<bool> was_forked = false;
+
+std::string describe_with(const Driver& api, CUresult result) {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  api.cuGetErrorName(result, &name);
+  api.cuGetErrorString(result, &text);
+  return name != nullptr && text != nullptr
+             ? fmt::format("{} ({})", name, text)
+             : fmt::format("CUDA error {}", static_cast<int>(result));
+}
+
+SharedLibrary open_library() {
+  const std::string chosen = settings::driver.get();
+  SharedLibrary library(chosen.empty() ? "libcuda.so.1" : chosen);
+  if (library) return library;
+  fail<DeviceError>("the CUDA driver was not found; looked for {}: {}",
+                    chosen.empty() ? "libcuda.so.1 in LD_LIBRARY_PATH and the system's library "
+                                     "folders (KJIT_DRIVER names another)"
+                                   : chosen,
+                    library.problem());
+}
+
+Driver load() {
+  const SharedLibrary library = open_library();
+  const auto get_version =
+      library.find<std::remove_pointer_t<PFN_cuDriverGetVersion_v2020>>("cuDriverGetVersion");
+  const auto get_address =
+      library.find<std::remove_pointer_t<PFN_cuGetProcAddress_v12000>>("cuGetProcAddress_v2");
+  if (get_version == nullptr) fail<DeviceError>("{} is not a CUDA driver", library.path());
+  Driver api{};
+  api.path = library.path();
+  if (get_version(&api.version) == CUDA_ERROR_STUB_LIBRARY) {
+    fail<DeviceError>(
+        "{} is the toolkit's stub, not a CUDA driver; take its folder off the library path",
+        api.path);
+  }
+  if (api.version < oldest_driver || get_address == nullptr) {
+    fail<DeviceError>("the driver {} supports CUDA {}, but kjit needs {} or later", api.path,
+                      version_text(api.version), version_text(oldest_driver));
+  }
+
+  const auto find = [&](const char* name, int version) {
+    void* function = nullptr;
+    if (get_address(name, &function, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr) !=
+            CUDA_SUCCESS ||
+        function == nullptr) {
+      fail<DeviceError>("the driver {} has no {}", api.path, name);
+    }
+    return function;
+  };
+#define KJIT_FIND(name, version) \
+  api.name = reinterpret_cast<PFN_##name##_v##version>(find(#name, version));
+  KJIT_DRIVER_FUNCTIONS(KJIT_FIND)
+#undef KJIT_FIND
+
+  CUresult result = api.cuInit(0);
+  if (result == CUDA_SUCCESS) result = api.cuDeviceGetCount(&api.device_count);
+  if (result != CUDA_SUCCESS)
+    fail<DeviceError>("the driver {} did not start: {}", api.path, describe_with(api, result));
+  return api;
+}
+
+}  // namespace
+
+std::atomic<const Driver*> usable_driver = nullptr;
+
+const Driver& load_driver() {
+  static const auto* const outcome = []() -> std::variant<Driver, std::string>* {
+    try {
+      auto* loaded = new std::variant<Driver, std::string>(load());
+      usable_driver = &std::get<Driver>(*loaded);
+      pthread_atfork(nullptr, nullptr, [] {
+        usable_driver = nullptr;
+        was_forked = true;
+      });
+      return loaded;
+    } catch (const DeviceError& error) {
+      return new std::variant<Driver, std::string>(error.what());
+    }
+  }();
+  if (was_forked) {
+    throw DeviceError(
+        "CUDA cannot be used after fork, because the parent process had already started the "
+        "driver; fork before the first use of a GPU, or exec");
+  }
+  if (const auto* problem = std::get_if<std::string>(outcome)) throw DeviceError(*problem);
+  return std::get<Driver>(*outcome);
+}
+
+std::string version_text(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+std::string describe(CUresult result) { return describe_with(driver(), result); }
+
+void throw_driver_error(CUresult result, const char* call) {
+  if (result == CUDA_ERROR_OUT_OF_MEMORY)
+    fail<OutOfMemoryError>("{} failed: {}", call, describe(result));
+  fail<DeviceError>("{} failed: {}", call, describe(result));
+}
+
+}  // namespace kjit::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <mutex>
+
+#include "runtime/backend/cuda/cuda_library.hpp"
+
+namespace kjit::detail {
+
+/// The copy and fill kernels that are built into the library, loaded on first use.
+class ElementKernels {
+ public:
+  explicit ElementKernels(Context& context) : context_(&context) {}
+
+  // The context must be current.
+  void launch(CopyPlan plan, CUstream stream);
+  void launch(FillPlan plan, CUstream stream);
+
+ private:
+  /// By the logarithm of the word size.
+  using Family = std::array<CUfunction, 5>;
+
+  static CUfunction member(const Family& family, int word_bytes);
+  void load();
+
+  Context* context_;
+  std::mutex mutex_;
+  std::unique_ptr<CudaLibrary> library_;
+  Family copies_{};
+  Family transposes_{};
+  Family fills_{};
+  CUfunction contiguous_fill_ = nullptr;
+};
+
+}  // namespace kjit::detail

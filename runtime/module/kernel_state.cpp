@@ -1,0 +1,104 @@
+#include "runtime/module/kernel_state.hpp"
+
+#include <algorithm>
+
+#include "runtime/module/module_state.hpp"
+
+namespace kjit::detail {
+namespace {
+
+/// A kernel with many registers can fill a multiprocessor better in smaller blocks.
+unsigned best_block_size(Function& function, const std::string& name) {
+  unsigned best = 0;
+  unsigned most_threads = 0;
+  for (unsigned size = dialect_block_size; size >= 64; size /= 2) {
+    const unsigned threads = size * static_cast<unsigned>(function.occupancy(size, 0, name));
+    if (best != 0 && threads <= most_threads) continue;
+    best = size;
+    most_threads = threads;
+  }
+  return best;
+}
+
+}  // namespace
+
+KernelState::KernelState(ModuleState& module, std::string name, const KernelTemplate* open_template)
+    : module_(&module), name_(std::move(name)) {
+  if (open_template != nullptr)
+    instances_ = std::make_unique<Instances>(module, *open_template, name_);
+}
+
+KernelState::OnDevice& KernelState::add(DeviceState& device) {
+  Program& program = module_->program();
+  std::list<OnDevice> made(1);
+  OnDevice& here = made.front();
+  here.device = &device;
+  here.takes_extent = program.traits().is_launched_by_extent;
+  KernelInterface kernel = program.interface(name_, module_->target_for(device));
+  here.signature = std::move(kernel.signature);
+  here.variants = std::move(kernel.variants);
+  const Convention& convention = convention_of(kernel.convention);
+  for (const Variant variant : here.variants) {
+    here.entries.at(static_cast<std::size_t>(variant)).plan =
+        plan_packing(here.signature, convention, variant);
+  }
+  if (here.variants.size() > 1 && has_narrow_views(here.signature))
+    here.entries.back().plan = plan_packing(here.signature, convention, Variant::large);
+
+  const std::lock_guard lock(mutex_);
+  if (const auto found = std::ranges::find(devices_, &device, &OnDevice::device);
+      found != devices_.end())
+    return *found;
+  here.next = first_;
+  devices_.splice(devices_.end(), made);
+  first_ = &here;
+  return here;
+}
+
+void KernelState::load_entry(OnDevice& here, Entry& entry) {
+  DeviceState& device = *here.device;
+  const Code code = module_->program().code(name_, entry.plan.variant, module_->target_for(device),
+                                            entry.constants);
+  // The arguments were packed before the code was at hand, so that bad ones cost no compile.
+  if (code.entry->abi != entry.plan.convention->version ||
+      code.entry->signature.parameters != here.signature.parameters)
+    fail<LoadError>("{}: the variants of {} disagree about how it is called",
+                    module_->program().name(), name_);
+  entry.code = &module_->load(device, code.artifact);
+  entry.function = entry.code->library().function(*code.entry);
+  entry.traits = code.entry->traits;
+  if (here.takes_extent && device.is_cuda() && entry.traits.block.empty())
+    entry.threads = best_block_size(*entry.function, name_);
+  const bool checks_barriers = !device.is_cuda() && !entry.traits.block.empty();
+  if (entry.traits.can_fail || checks_barriers) entry.errors = &device.faults().of_kernels;
+  if (entry.traits.uses_variables) entry.variables = module_->variables(device).get();
+  entry.is_ready = true;
+}
+
+void KernelState::make_ready(OnDevice& here, Entry& entry) {
+  const std::lock_guard lock(mutex_);
+  if (entry.is_ready) return;
+  load_entry(here, entry);
+  const PackingPlan& plan = entry.plan;
+  const bool takes_dense =
+      plan.variant == Variant::contiguous ||
+      std::ranges::count(plan.leaves, Parameter::Kind::view, &Parameter::kind) == 0;
+  if (takes_dense && plan.leaves == here.signature.parameters && entry.variables == nullptr &&
+      plan.steps.size() <= most_plain_arguments && plan.layout.size + 8 <= most_plain_bytes)
+    here.plain = &entry;
+}
+
+Function& KernelState::function(DeviceState& device) {
+  OnDevice& here = on(device);
+  Entry& entry = here.entries.at(static_cast<std::size_t>(here.variants.back()));
+  make_ready(here, entry);
+  return *entry.function;
+}
+
+void KernelState::load(DeviceState& device) {
+  OnDevice& here = on(device);
+  for (const Variant variant : here.variants)
+    make_ready(here, here.entries.at(static_cast<std::size_t>(variant)));
+}
+
+}  // namespace kjit::detail

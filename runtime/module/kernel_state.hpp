@@ -1,0 +1,105 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "runtime/module/instances.hpp"
+#include "runtime/module/packing.hpp"
+
+namespace kjit::detail {
+
+class LoadedCode;
+
+/// What to launch, and where. With neither an extent nor a grid, it is only prepared.
+struct LaunchRequest {
+  const Stream* stream;
+  const Extent* extent;
+  const Grid* grid;
+  std::span<const ArgumentRef> arguments;
+};
+
+/// One kernel of a module. After the first launch on a device, a launch there hashes nothing,
+/// allocates nothing and takes no lock but its stream's.
+///
+/// kernel_state.cpp loads its variants, specialise.cpp those with constants, and launch.cpp
+/// launches.
+class KernelState {
+ public:
+  /// `open_template` is null unless the name leaves template arguments to deduce.
+  KernelState(ModuleState& module, std::string name, const KernelTemplate* open_template);
+
+  ModuleState& module() const { return *module_; }
+  const std::string& name() const { return name_; }
+
+  /// This kernel, or the instantiation of it that the arguments call for.
+  KernelState& select(std::span<const ArgumentRef> arguments) {
+    return instances_ ? instances_->select(arguments) : *this;
+  }
+
+  void launch(const LaunchRequest& request);
+
+  /// Builds and loads every variant.
+  void load(DeviceState& device);
+
+  /// The most specialised variant, loaded.
+  Function& function(DeviceState& device);
+
+ private:
+  /// The limits of a launch that `pack_if_plain` serves.
+  static constexpr std::size_t most_plain_arguments = 63;
+  static constexpr std::size_t most_plain_bytes = 4096;
+
+  struct Entry {
+    PackingPlan plan;
+    Constants constants;
+    const Entry* next_special = nullptr;
+    /// Set, after all below it, once the code is loaded.
+    std::atomic<bool> is_ready = false;
+    std::unique_ptr<Function> function;
+    LoadedCode* code = nullptr;
+    KernelTraits traits;
+    unsigned threads = dialect_block_size;
+    abi::Fault* errors = nullptr;
+    Allocation* variables = nullptr;
+  };
+
+  struct OnDevice {
+    DeviceState* device = nullptr;
+    OnDevice* next = nullptr;
+    bool takes_extent = false;
+    Signature signature;
+    std::vector<Variant> variants;
+    std::array<Entry, variant_count> entries;
+    /// The entry for `pack_if_plain`, once it is ready, if the kernel has one.
+    std::atomic<const Entry*> plain = nullptr;
+    /// Those with constants compiled in; and the same, linked for readers that take no lock.
+    std::list<Entry> special;
+    std::atomic<const Entry*> first_special = nullptr;
+    std::atomic<bool> is_full = false;
+  };
+
+  OnDevice& on(DeviceState& device);
+  OnDevice& add(DeviceState& device);
+  void make_ready(OnDevice& here, Entry& entry);
+  void load_entry(OnDevice& here, Entry& entry);
+  /// The entry for the constants among `leaves`, as `buffer` holds them; null if there are none, or
+  /// too many such entries.
+  const Entry* specialised(OnDevice& here, const PackingPlan& plan,
+                           std::span<const ArgumentRef> leaves, const std::byte* buffer);
+  [[noreturn]] void refuse_extent(const KernelTraits& traits, const Extent& extent) const;
+  void launch_in_general(const LaunchRequest& request, OnDevice& here);
+  void run(const LaunchRequest& request, const OnDevice& here, const Entry& entry,
+           std::byte* buffer, std::span<const Need> needs) const;
+
+  ModuleState* module_;
+  std::string name_;
+  std::unique_ptr<Instances> instances_;
+  std::mutex mutex_;
+  std::list<OnDevice> devices_;
+  /// The same items, linked for readers that take no lock.
+  std::atomic<OnDevice*> first_ = nullptr;
+};
+
+}  // namespace kjit::detail

@@ -1,0 +1,164 @@
+// Checks, packs and submits one launch.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime/module/module_state.hpp"
+#include "runtime/module/widened_launch.hpp"
+#include "runtime/stream/registry.hpp"
+
+namespace kjit::detail {
+namespace {
+
+/// Room for the packed arguments, on the stack unless a struct is very large.
+class Buffer {
+ public:
+  explicit Buffer(std::size_t size) {
+    if (size > sizeof near_) far_.resize((size + sizeof(Block) - 1) / sizeof(Block));
+  }
+
+  std::byte* data() { return (far_.empty() ? near_.front() : far_.front()).bytes.data(); }
+
+ private:
+  static constexpr std::size_t near_bytes = 4096;
+
+  struct alignas(DType::max_alignment) Block {
+    std::array<std::byte, DType::max_alignment> bytes;
+  };
+
+  std::array<Block, near_bytes / sizeof(Block)> near_;
+  std::vector<Block> far_;
+};
+
+bool has_no_blocks(const Grid& grid) {
+  return grid.blocks.x == 0 || grid.blocks.y == 0 || grid.blocks.z == 0;
+}
+
+bool fits(const KernelTraits& traits, const Extent& extent) {
+  if (traits.launch_rank != extent.rank()) return false;
+  for (std::size_t d = 0; d < traits.block.size(); ++d) {
+    if (extent[static_cast<int>(d)] % traits.block[d] != 0) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+KernelState::OnDevice& KernelState::on(DeviceState& device) {
+  for (OnDevice* each = first_.load(std::memory_order_acquire); each != nullptr;
+       each = each->next) {
+    if (each->device == &device) return *each;
+  }
+  return add(device);
+}
+
+[[gnu::cold]] void KernelState::refuse_extent(const KernelTraits& traits,
+                                              const Extent& extent) const {
+  if (traits.block.empty()) {
+    fail<ArgumentError>("{}: it uses tid<{}>(), and so needs an extent of {} dimensions, got {}",
+                        name_, traits.launch_rank, traits.launch_rank, extent.to_string());
+  }
+  fail<ArgumentError>(
+      "{}: it has blocks of [{}], and so needs an extent of that rank that is a multiple of them, "
+      "got {}; "
+      "round it up, and test for the end in the kernel",
+      name_, fmt::join(traits.block, ", "), extent.to_string());
+}
+
+[[gnu::always_inline]] inline void KernelState::run(const LaunchRequest& request,
+                                                    const OnDevice& here, const Entry& entry,
+                                                    std::byte* buffer,
+                                                    std::span<const Need> needs) const {
+  const ParameterLayout& layout = entry.plan.layout;
+  Launch launch{entry.function.get(),
+                request.grid,
+                {buffer, layout.size},
+                layout.offsets,
+                layout.alignment <= 16};
+  if (request.grid != nullptr) {
+    if (has_no_blocks(*request.grid)) return;
+    entry.function->prepare(*request.grid, name_);
+  } else {
+    const Extent& extent = *request.extent;
+    if (entry.traits.launch_rank != 0 && !fits(entry.traits, extent)) [[unlikely]]
+      refuse_extent(entry.traits, extent);
+    const std::int64_t count = extent.rank() == 1 ? extent[0] : element_count(extent, 1);
+    if (count == 0) return;
+    const auto along = [&](int dimension) {
+      return dimension < extent.rank() ? extent[dimension] : 1;
+    };
+    abi::LaunchContext context{count,
+                               {along(0), along(1), along(2), along(3)},
+                               entry.errors,
+                               entry.variables != nullptr ? entry.variables->data() : nullptr,
+                               0};
+    if (here.device->is_cuda()) {
+      if (count >= least_widened_count && entry.traits.widening.width > 0)
+        context.staged = widened_threads(entry.traits.widening, context, entry.plan, buffer);
+      const std::optional<LaunchGrid> grid =
+          LaunchGeometry(entry.traits)
+              .plan(context, count > most_blocks_along_x ? dialect_block_size : entry.threads);
+      if (!grid) [[unlikely]] {
+        fail<ArgumentError>(
+            "{}: the extent {} is more than the {} blocks of threads that one launch on a GPU can "
+            "have",
+            name_, extent.to_string(), most_blocks_along_x);
+      }
+      launch.dialect_grid = *grid;
+    }
+    entry.plan.convention->write_context(buffer, context);
+  }
+  state_of(request.stream != nullptr ? *request.stream : this_stream(*here.device))
+      .submit(needs, [&](Queue& queue, Capture*) { queue.launch(launch); });
+}
+
+[[gnu::noinline]] void KernelState::launch_in_general(const LaunchRequest& request,
+                                                      OnDevice& here) {
+  if (here.takes_extent ? request.grid != nullptr : request.extent != nullptr) {
+    fail<ArgumentError>("{}: {}", name_,
+                        here.takes_extent
+                            ? "a dialect kernel is launched with an extent, not a Grid"
+                            : "plain CUDA is launched with a kjit::Grid{.blocks = ..., "
+                              ".threads = ...}, not an extent");
+  }
+  Leaves leaves;
+  flatten(here.signature, request.arguments, leaves);
+  const Variant variant =
+      here.variants.size() > 1
+          ? best_variant(here.entries.front().plan.leaves, leaves.items(), here.device->is_cuda())
+          : Variant::general;
+  Entry& usual = here.entries[static_cast<std::size_t>(variant)];
+  Buffer buffer(usual.plan.layout.size);
+  Needs needs;
+  pack_leaves(usual.plan, leaves.items(), *here.device, buffer.data(), needs);
+  const Entry* special = specialised(here, usual.plan, leaves.items(), buffer.data());
+  if (special == nullptr && !usual.is_ready.load(std::memory_order_acquire))
+    make_ready(here, usual);
+  const Entry& entry = special != nullptr ? *special : usual;
+  needs.push_back({entry.code, false});
+  if (entry.variables != nullptr) needs.push_back({entry.variables, true});
+  if (request.grid != nullptr || request.extent != nullptr)
+    run(request, here, entry, buffer.data(), needs.items());
+}
+
+[[gnu::hot]] void KernelState::launch(const LaunchRequest& request) {
+  DeviceState* device = request.stream != nullptr ? &state_of(*request.stream).device()
+                                                  : device_of(request.arguments);
+  OnDevice& here = on(device != nullptr ? *device : this_device());
+  const Entry* entry = here.plain.load(std::memory_order_acquire);
+  if (entry != nullptr && (here.takes_extent ? request.extent != nullptr : request.grid != nullptr))
+      [[likely]] {
+    alignas(DType::max_alignment) std::array<std::byte, most_plain_bytes> buffer;
+    std::array<Need, most_plain_arguments + 1> needs;
+    const int count =
+        pack_if_plain(entry->plan, request.arguments, *here.device, buffer.data(), &needs[1]);
+    needs[0] = {entry->code, false};
+    if (count >= 0) [[likely]]
+      return run(request, here, *entry, buffer.data(),
+                 {needs.data(), static_cast<std::size_t>(count) + 1});
+  }
+  launch_in_general(request, here);
+}
+
+}  // namespace kjit::detail

@@ -1,0 +1,58 @@
+#include "kjit/module.hpp"
+
+#include "compiler/artifact/names/name_expression.hpp"
+#include "runtime/module/module_state.hpp"
+#include "runtime/module/timed.hpp"
+
+namespace kjit {
+
+using detail::Access;
+using detail::ModuleState;
+
+AnyArray Module::global(std::string_view name, DType type, Device device) const {
+  return detail::make_array(
+      detail::state_of(*this).variable(detail::state_of(device), std::string(name), type));
+}
+
+std::vector<Target> Module::fixed_targets() const {
+  return detail::state_of(*this).program().traits().fixed_targets;
+}
+
+bool Module::runs_on_cpu() const { return detail::state_of(*this).program().traits().runs_on_cpu; }
+
+std::vector<std::filesystem::path> Module::headers() const {
+  const std::vector<std::string> paths = detail::state_of(*this).program().headers();
+  return {paths.begin(), paths.end()};
+}
+
+Kernel Module::kernel(std::string_view name) const {
+  return Access::make<Kernel>(
+      std::shared_ptr<detail::KernelState>(state_, &detail::state_of(*this).kernel(name)));
+}
+
+CompileReport Module::compile(Device device) const {
+  return compile(detail::state_of(*this).target_for(detail::state_of(device)));
+}
+
+CompileReport Module::compile(const Target& target) const {
+  const ModuleState& module = detail::state_of(*this);
+  return detail::timed([&] { return module.binaries(target).report(); });
+}
+
+void Module::load(Device device) const {
+  ModuleState& module = detail::state_of(*this);
+  if (!module.program().traits().is_launched_by_extent) {
+    module.load(detail::state_of(device),
+                module.program().whole(module.target_for(detail::state_of(device))).artifact);
+    return;
+  }
+  for (const Signature& kernel : compile(device).kernels)
+    state_->kernel(kernel.name).load(detail::state_of(device));
+}
+
+std::string Module::emit(std::string_view kernel) const {
+  return detail::state_of(*this).program().emit(kernel.empty() ? ""
+                                                               : normalise_name_expression(kernel));
+}
+
+}  // namespace kjit

@@ -1,0 +1,118 @@
+#include "runtime/module/module_state.hpp"
+
+#include <algorithm>
+
+#include "compiler/artifact/names/name_expression.hpp"
+#include "runtime/array/copy.hpp"
+#include "runtime/stream/registry.hpp"
+#include "support/text.hpp"
+
+namespace kjit::detail {
+
+Target ModuleState::target_for(const DeviceState& device) const {
+  return device.is_cuda() ? program_->target_for(device.capability()) : Target("cpu");
+}
+
+Target ModuleState::as_fixed(const Target& target) const {
+  const std::vector<Target>& fixed = program_->traits().fixed_targets;
+  const bool stands_for_a_gpu = target.kind() == Target::Kind::cubin && target.suffix() == 0 &&
+                                std::ranges::count(fixed, target) == 0;
+  return !fixed.empty() && stands_for_a_gpu ? program_->target_for(target.architecture()) : target;
+}
+
+std::optional<Target> ModuleState::likely_target() const {
+  const ProgramTraits& traits = program_->traits();
+  if (traits.has_one_signature || !traits.fixed_targets.empty() || !this_device().is_cuda())
+    return std::nullopt;
+  return target_for(this_device());
+}
+
+KernelState& ModuleState::kernel(std::string_view name) {
+  if (const std::lock_guard lock(mutex_); kernels_.contains(name))
+    return *kernels_.find(name)->second;
+  const std::string normal = normalise_name_expression(name);
+  const KernelTemplate* open_template = program_->open_template(normal);
+  if (open_template == nullptr) program_->check_kernel(normal, likely_target());
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<KernelState>& kernel = kernels_[normal];
+  if (!kernel) kernel = std::make_shared<KernelState>(*this, normal, open_template);
+  kernels_.emplace(name, kernel);
+  return *kernel;
+}
+
+const std::shared_ptr<Allocation>& ModuleState::variables(DeviceState& device) {
+  const std::span<const ModuleVariable> all = program_->declarations().variables;
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<Allocation>& buffer = variables_[&device];
+  if (buffer) return buffer;
+  std::string bytes(all.back().offset + all.back().bytes, '\0');
+  for (const ModuleVariable& each : all)
+    bytes.replace(each.offset, each.initial.size(), each.initial);
+  // On a stream of kjit's own, so that a graph whose capture is open does not reset the variables.
+  StreamState& stream = device.service_stream();
+  const DType byte = dtype_of<unsigned char>();
+  const Elements made =
+      elements_over(allocate(stream, bytes.size(), Purpose::internal), byte, bytes.size(), false);
+  copy_elements(made, borrow_host(bytes.data(), byte, bytes.size()), stream);
+  return buffer = made.memory;
+}
+
+void ModuleState::refuse_variable(const std::string& name,
+                                  const std::vector<std::string>& known) const {
+  fail<ArgumentError>("{} has no variable '{}'; {}", program_->name(), printable(name),
+                      known.empty() ? "it has none at all" : "its variables are " + join(known));
+}
+
+Elements ModuleState::buffered_variable(DeviceState& device, const std::string& name, DType type) {
+  std::vector<std::string> known;
+  for (const ModuleVariable& each : program_->declarations().variables) {
+    known.push_back(each.name);
+    if (each.name != name) continue;
+    if (each.dtype != type) {
+      fail<ArgumentError>("{}: the variable '{}' holds {}, not {}", program_->name(), name,
+                          each.dtype.name(), type.name());
+    }
+    Elements array{.dtype = type, .device = &device, .memory = variables(device)};
+    array.arrange(make_walk(static_cast<std::byte*>(array.memory->data()) + each.offset,
+                            type.size(), each.bytes / type.size()));
+    return array;
+  }
+  refuse_variable(name, known);
+}
+
+Elements ModuleState::variable(DeviceState& device, const std::string& name, DType type) {
+  if (program_->traits().has_variable_buffer) return buffered_variable(device, name, type);
+  const std::shared_ptr<const Artifact> artifact = program_->whole(target_for(device)).artifact;
+  std::vector<std::string> known;
+  for (const Variable& each : artifact->variables) {
+    known.push_back(printable(each.name));
+    if (each.name != name && each.symbol != name) continue;
+    LoadedCode& code = load(device, artifact);
+    const std::span<std::byte> bytes = code.library().variable(each.symbol);
+    if (type.size() == 0 || bytes.size() % type.size() != 0 ||
+        reinterpret_cast<std::uintptr_t>(bytes.data()) % type.alignment() != 0) {
+      fail<ArgumentError>(
+          "{}: the variable '{}' has {} bytes, which are not whole, aligned elements of {}",
+          program_->name(), name, bytes.size(), type.name());
+    }
+    Elements array{.dtype = type,
+                   .device = &device,
+                   .is_variable = true,
+                   .memory = std::static_pointer_cast<Allocation>(code.shared_from_this())};
+    array.arrange(make_walk(bytes.data(), type.size(), bytes.size() / type.size()));
+    return array;
+  }
+  refuse_variable(name, known);
+}
+
+LoadedCode& ModuleState::load(DeviceState& device,
+                              const std::shared_ptr<const Artifact>& artifact) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<LoadedCode>& code = loaded_[{&device, artifact.get()}];
+  if (!code)
+    code = std::make_shared<LoadedCode>(device, artifact,
+                                        device.backend().load(*artifact, program_->name()));
+  return *code;
+}
+
+}  // namespace kjit::detail

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "compiler/client/programs/program.hpp"
+#include "kjit/module.hpp"
+#include "runtime/module/kernel_state.hpp"
+#include "runtime/stream/device_state.hpp"
+#include "runtime/stream/resource.hpp"
+
+namespace kjit::detail {
+
+/// An artifact on one device, and so the memory of its variables. It is unloaded after its last
+/// use.
+class LoadedCode : public Allocation {
+ public:
+  LoadedCode(DeviceState& device, const std::shared_ptr<const Artifact>& artifact,
+             const std::shared_ptr<Library>& library)
+      : Allocation(device, Kind::foreign, nullptr, 0, [artifact, library] {}),
+        library_(library.get()) {}
+
+  Library& library() const { return *library_; }
+
+ private:
+  Library* library_;
+};
+
+class ModuleState {
+ public:
+  explicit ModuleState(std::shared_ptr<Program> program) : program_(std::move(program)) {}
+
+  Program& program() const { return *program_; }
+  const std::shared_ptr<Program>& shared_program() const { return program_; }
+  Target target_for(const DeviceState& device) const;
+  /// A module that is tied to some targets gives a plain `sm_XX` what it would give that GPU.
+  Target as_fixed(const Target& target) const;
+
+  /// Builds every plain or declared kernel.
+  Binaries binaries(const Target& target, const Program::OnBuilt& on_built = {}) const {
+    return program_->binaries(as_fixed(target), Audience::this_process, on_built);
+  }
+
+  /// Throws ArgumentError if there is no such kernel. It lives as long as this module.
+  KernelState& kernel(std::string_view name);
+
+  /// Loads the artifact, unless it is on the device already.
+  LoadedCode& load(DeviceState& device, const std::shared_ptr<const Artifact>& artifact);
+
+  Elements variable(DeviceState& device, const std::string& name, DType type);
+
+  /// The buffer that holds the dialect's variables, made and initialised on first use.
+  const std::shared_ptr<Allocation>& variables(DeviceState& device);
+
+  /// The target to ask about a kernel's existence and parameters when no device has been named.
+  std::optional<Target> likely_target() const;
+
+  /// Whether it has gone into `Module::link`, and so may not load alone.
+  std::atomic<bool> is_part = false;
+
+ private:
+  Elements buffered_variable(DeviceState& device, const std::string& name, DType type);
+  [[noreturn]] void refuse_variable(const std::string& name,
+                                    const std::vector<std::string>& known) const;
+
+  std::shared_ptr<Program> program_;
+  std::mutex mutex_;
+  std::map<std::pair<DeviceState*, const Artifact*>, std::shared_ptr<LoadedCode>> loaded_;
+  std::map<DeviceState*, std::shared_ptr<Allocation>> variables_;
+  /// By each spelling that has been asked for.
+  std::map<std::string, std::shared_ptr<KernelState>, std::less<>> kernels_;
+};
+
+inline ModuleState& state_of(const Module& module) { return Access::state(module, "Module"); }
+
+}  // namespace kjit::detail

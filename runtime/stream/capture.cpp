@@ -1,0 +1,226 @@
+#include "runtime/stream/capture.hpp"
+
+#include <algorithm>
+
+#include "runtime/stream/release.hpp"
+#include "support/process_local.hpp"
+
+namespace kjit::detail {
+namespace {
+
+/// Captures by the driver's id, since other code can fork any stream into any of them.
+struct Directory {
+  std::mutex mutex;
+  std::map<std::uint64_t, std::weak_ptr<Capture>> captures;
+
+  void add(std::uint64_t id, const std::shared_ptr<Capture>& capture) {
+    std::erase_if(captures, [](const auto& each) { return each.second.expired(); });
+    captures[id] = capture;
+  }
+};
+
+/// Holds back releases until another library's capture has ended. Its stream may be destroyed by
+/// then, so an idle stream of ours goes along as a witness, and leaves the capture when it ends.
+void watch(DeviceBackend& backend, Queue& capturing, std::uint64_t id) {
+  const std::shared_ptr<Queue> witness = backend.create_queue(0);
+  const auto marker = backend.create_marker(false);
+  capturing.record(*marker, false);
+  witness->wait(*marker);
+  witness->record(*marker, false);
+  capturing.wait(*marker);
+  hold_back_releases_while([witness, id] {
+    try {
+      return witness->capture_id() == id;
+    } catch (const DeviceError&) {
+      return false;  // Broken already.
+    }
+  });
+}
+
+}  // namespace
+
+GraphState::GraphState(DeviceState& device, Parts parts, std::vector<Need> needs)
+    : device_(&device),
+      parts_(std::make_shared<Parts>(std::move(parts))),
+      needs_(std::move(needs)) {
+  needs_.push_back({this, true});
+}
+
+GraphState::~GraphState() {
+  release_after(*this, device_->is_cuda() ? Disturbs::captures : Disturbs::nothing,
+                [parts = std::move(parts_)] {});
+}
+
+void GraphState::launch(StreamState& stream) {
+  if (!stream.submit_unless_capturing(
+          needs_, [&](Queue& queue, Capture*) { queue.replay(*parts_->recording); })) {
+    fail<UnsupportedError>(
+        "a graph's replay cannot be captured; capture the work that made it instead");
+  }
+}
+
+void Capture::begin(StreamState& origin) {
+  const auto capture = std::make_shared<Capture>(false);
+  capture->streams_.push_back(origin.shared_from_this());
+  const bool is_cuda = origin.device().is_cuda();
+  if (is_cuda) hold_back_releases();
+  try {
+    const std::lock_guard lock(origin.mutex_);
+    if (origin.capture_ || origin.queue_->capture_id() != 0)
+      fail<UnsupportedError>("this stream is capturing already");
+    origin.fence(origin.submitted_);  // Others may need to wait for its earlier work meanwhile.
+    origin.queue_->begin_capture();
+    origin.set_capture(capture);
+  } catch (...) {
+    if (is_cuda) resume_releases();
+    throw;
+  }
+  if (!is_cuda) return;
+  Directory& directory = ProcessLocal<Directory>::get();
+  const std::uint64_t id = origin.queue_->capture_id();
+  const std::lock_guard lock(directory.mutex);
+  directory.add(id, capture);
+}
+
+std::shared_ptr<GraphState> Capture::end(StreamState& origin) {
+  std::unique_lock lock(origin.mutex_);
+  const std::shared_ptr<Capture> capture = origin.capture_;
+  lock.unlock();
+  if (!capture || capture->streams().front().get() != &origin)
+    fail<ArgumentError>("no capture of kjit's began on this stream");
+
+  const std::unique_ptr<DeviceState, void (*)(DeviceState*)> resume(&origin.device(),
+                                                                    [](DeviceState* device) {
+                                                                      if (device->is_cuda())
+                                                                        resume_releases();
+                                                                    });
+  return capture->finish(origin);
+}
+
+std::shared_ptr<GraphState> Capture::finish(StreamState& origin) {
+  const std::vector<std::shared_ptr<StreamState>> members = streams();
+  std::vector<std::unique_lock<std::mutex>> locks;
+  for (const auto& member : members) {
+    locks.emplace_back(member->mutex_);
+    member->set_capture(nullptr);
+  }
+  try {
+    for (const auto& member : members) join(origin, *member);
+  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): ending it says what broke it.
+  }
+  GraphState::Parts parts{.recording = origin.queue_->end_capture()};
+
+  const std::lock_guard lock(mutex_);
+  parts.kept = std::move(kept_);
+  std::vector<Need> needs;
+  for (auto& [resource, held] : held_) {
+    needs.push_back({resource, held.writer != nullptr});
+    parts.kept.push_back(std::move(held.resource));
+  }
+  held_.clear();
+  blocks_.clear();
+  return std::make_shared<GraphState>(origin.device(), std::move(parts), std::move(needs));
+}
+
+void Capture::cancel(StreamState& origin) noexcept try {
+  std::unique_lock lock(origin.mutex_);
+  const bool began_here = origin.capture_ && origin.capture_->streams().front().get() == &origin;
+  lock.unlock();
+  if (began_here) end(origin);
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the graph was not wanted.
+}
+
+std::shared_ptr<Capture> Capture::discover(StreamState& stream, std::uint64_t id) {
+  Directory& directory = ProcessLocal<Directory>::get();
+  const std::lock_guard lock(directory.mutex);
+  std::shared_ptr<Capture> capture = directory.captures[id].lock();
+  if (!capture) {
+    capture = std::make_shared<Capture>(true);
+    stream.queue_->attach_to_capture([capture]() mutable { release_later(std::move(capture)); });
+    directory.add(id, capture);
+    watch(stream.device().backend(), *stream.queue_, id);
+  }
+  return capture;
+}
+
+void Capture::admit(StreamState& stream) {
+  if (is_foreign_) return stream.expose();
+  stream.set_capture(shared_from_this());
+  const std::lock_guard lock(mutex_);
+  streams_.push_back(stream.shared_from_this());
+}
+
+std::optional<Use> Capture::unfinished_before_foreign_replay(StreamState& stream,
+                                                             std::span<const Need> needs) {
+  if (!is_foreign_) return std::nullopt;
+  for (const Need& need : needs) {
+    for (Use& use : need.resource->conflicts(need.writes)) {
+      if (use.stream.get() != &stream) return std::move(use);
+    }
+  }
+  return std::nullopt;
+}
+
+void Capture::join(StreamState& waiter, StreamState& other) {
+  if (&waiter == &other) return;
+  const auto marker = other.device().backend().create_marker(false);
+  other.queue_->record(*marker, false);
+  waiter.queue_->wait(*marker);
+}
+
+void Capture::add(StreamState& stream, std::span<const Need> needs) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::count(streams_, &stream, &std::shared_ptr<StreamState>::get) == 0)
+    streams_.push_back(stream.shared_from_this());
+  for (const auto& [resource, writes] : needs) {
+    Held& held = held_[resource];
+    if (!held.resource) held.resource = resource->shared_from_this();
+    const bool has_read = std::ranges::count(held.readers, &stream) > 0;
+    if (held.writer != nullptr && !has_read) join(stream, *held.writer);
+    if (writes) {
+      for (StreamState* reader : std::exchange(held.readers, {})) join(stream, *reader);
+      held.writer = &stream;
+    } else if (!has_read) {
+      held.readers.push_back(&stream);
+    }
+  }
+}
+
+void Capture::keep(std::shared_ptr<const void> object) {
+  const std::lock_guard lock(mutex_);
+  kept_.push_back(std::move(object));
+}
+
+void Capture::adopt(const std::shared_ptr<Resource>& block, const DeviceState& device,
+                    std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  held_[block.get()].resource = block;
+  blocks_.push_back({block.get(), &device, bytes});
+}
+
+std::shared_ptr<Resource> Capture::reuse(const DeviceState& device, std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  for (const Block& block : blocks_) {
+    const std::shared_ptr<Resource>& held = held_[block.memory].resource;
+    if (held.use_count() == 1 && block.device == &device && block.bytes >= bytes &&
+        block.bytes / 2 <= bytes)
+      return held;
+  }
+  return nullptr;
+}
+
+StreamState& Capture::helper_stream(DeviceState& device) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<StreamState>& helper = helpers_[&device];
+  if (!helper) helper = device.add_stream(device.backend().create_queue(0));
+  return *helper;
+}
+
+bool Capture::is_open_on(StreamState& stream) { return stream.capture().get() == this; }
+
+std::vector<std::shared_ptr<StreamState>> Capture::streams() {
+  const std::lock_guard lock(mutex_);
+  return streams_;
+}
+
+}  // namespace kjit::detail

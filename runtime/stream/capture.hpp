@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/stream/stream_state.hpp"
+
+namespace kjit::detail {
+
+/// A finished capture.
+class GraphState : public Resource {
+ public:
+  struct Parts {
+    std::vector<std::shared_ptr<const void>> kept;
+    std::unique_ptr<Recording> recording;  // After `kept`, so that it goes first.
+  };
+
+  GraphState(DeviceState& device, Parts parts, std::vector<Need> needs);
+  ~GraphState() override;
+
+  DeviceState& device() const { return *device_; }
+  /// `stream` is of the graph's device.
+  void launch(StreamState& stream);
+
+ private:
+  DeviceState* device_;
+  std::shared_ptr<Parts> parts_;
+  std::vector<Need> needs_;
+};
+
+/// A capture in progress: its streams, and all that its work needs. kjit may have begun it, or
+/// another library; then that library's graph owns this object.
+class Capture : public std::enable_shared_from_this<Capture> {
+ public:
+  explicit Capture(bool is_foreign) : is_foreign_(is_foreign) {}
+
+  static void begin(StreamState& origin);
+  /// Throws ArgumentError unless a capture began on `origin`. Otherwise the capture has ended, even
+  /// if this throws.
+  static std::shared_ptr<GraphState> end(StreamState& origin);
+  static void cancel(StreamState& origin) noexcept;
+
+  // The caller of these four has locked `stream`.
+
+  /// The capture with the driver's `id`, which `stream` turned out to be in.
+  static std::shared_ptr<Capture> discover(StreamState& stream, std::uint64_t id);
+  /// Takes in a stream that has just been forked from one of ours.
+  void admit(StreamState& stream);
+  /// kjit will not see another library's replays, so real work that conflicts must end beforehand.
+  std::optional<Use> unfinished_before_foreign_replay(StreamState& stream,
+                                                      std::span<const Need> needs);
+  /// Keeps the resources, and orders `stream` after conflicting work in other branches.
+  void add(StreamState& stream, std::span<const Need> needs);
+
+  void keep(std::shared_ptr<const void> object);
+
+  /// Memory made in the capture belongs to it. Once the program has dropped a block, later
+  /// allocations in the capture may have it, as they would from a pool.
+  void adopt(const std::shared_ptr<Resource>& block, const DeviceState& device, std::size_t bytes);
+  std::shared_ptr<Resource> reuse(const DeviceState& device, std::size_t bytes);
+
+  /// A stream on `device` for this capture alone.
+  StreamState& helper_stream(DeviceState& device);
+
+  /// False once `end` has been called or, for another library's capture, once `stream` has left it.
+  bool is_open_on(StreamState& stream);
+
+ private:
+  struct Held {
+    std::shared_ptr<Resource> resource;
+    StreamState* writer = nullptr;
+    std::vector<StreamState*> readers;
+  };
+
+  struct Block {
+    Resource* memory;
+    const DeviceState* device;
+    std::size_t bytes;
+  };
+
+  static void join(StreamState& waiter, StreamState& other);
+  std::shared_ptr<GraphState> finish(StreamState& origin);
+  std::vector<std::shared_ptr<StreamState>> streams();
+
+  const bool is_foreign_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<StreamState>> streams_;  // The origin first.
+  std::map<DeviceState*, std::shared_ptr<StreamState>> helpers_;
+  std::map<Resource*, Held> held_;
+  std::vector<Block> blocks_;
+  std::vector<std::shared_ptr<const void>> kept_;
+};
+
+}  // namespace kjit::detail

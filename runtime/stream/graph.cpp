@@ -1,0 +1,39 @@
+#include "kjit/graph.hpp"
+
+#include "runtime/stream/capture.hpp"
+#include "runtime/stream/registry.hpp"
+#include "runtime/stream/route.hpp"
+
+namespace kjit {
+
+using detail::Access;
+using detail::Capture;
+using detail::state_of;
+
+void Graph::launch() const { launch(detail::this_stream(Access::state(*this, "Graph").device())); }
+
+void Graph::launch(const Stream& stream) const {
+  detail::GraphState& graph = Access::state(*this, "Graph");
+  if (&state_of(stream).device() == &graph.device()) {
+    graph.launch(state_of(stream));
+  } else {
+    detail::Route(state_of(stream)).on(graph.device(), [&](detail::StreamState& own) {
+      graph.launch(own);
+    });
+  }
+  if (!graph.device().is_cuda()) graph.device().check_fault();
+}
+
+Device Graph::device() const { return Access::state(*this, "Graph").device().handle(); }
+
+void begin_capture(const Stream& stream) { Capture::begin(state_of(stream)); }
+
+Graph end_capture(const Stream& stream) {
+  return Access::make<Graph>(Capture::end(state_of(stream)));
+}
+
+void cancel_capture(const Stream& stream) noexcept {
+  if (const auto& state = Access::pointer(stream)) Capture::cancel(*state);
+}
+
+}  // namespace kjit
