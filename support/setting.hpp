@@ -1,7 +1,7 @@
 #pragma once
 
-#include <any>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,7 +13,8 @@ namespace kjit {
 /// The variable's value; empty when it is not set.
 std::string environment(const char* name);
 
-using ChosenValues = std::map<const void*, std::any>;
+/// What setters have chosen, by setting. Each value has its setting's type.
+using ChosenValues = std::map<const void*, std::shared_ptr<const void>>;
 using Chosen = SharedSetting<ChosenValues>;
 
 std::string complaint_about(const char* variable, std::string_view text, const char* advice,
@@ -45,7 +46,7 @@ struct Setting {
     std::optional<T> value;
     Chosen::change([&](const ChosenValues& chosen) {
       if (const auto found = chosen.find(this); found != chosen.end())
-        value = std::any_cast<T>(found->second);
+        value = *static_cast<const T*>(found->second.get());
     });
     if (value) return std::move(*value);
     const std::string text = environment(variable);
@@ -61,7 +62,7 @@ struct Setting {
   void choose(std::optional<T> value) const {
     Chosen::change([&](ChosenValues& chosen) {
       chosen.erase(this);
-      if (value) chosen.emplace(this, std::move(*value));
+      if (value) chosen.emplace(this, std::make_shared<const T>(std::move(*value)));
     });
   }
 

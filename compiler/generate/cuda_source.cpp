@@ -28,9 +28,9 @@ constexpr auto copied = std::to_array<Copied>({
 /// Where this thread is, given how to spell the launch's count and extents.
 LaunchPlace<Expression> place_in(const KernelTraits& traits, const char* count,
                                  const char* extents) {
-  const GridPoint<Expression> here{{"long(blockIdx.x)"}, {"blockIdx.y"},  {"long(blockIdx.z)"},
-                                   {"threadIdx.x"},      {"threadIdx.y"}, {"gridDim.y"},
-                                   {"blockDim.x"},       {"blockDim.y"}};
+  const GridPoint<Expression> here{
+      {"long(::blockIdx.x)"}, {"::blockIdx.y"}, {"long(::blockIdx.z)"}, {"::threadIdx.x"},
+      {"::threadIdx.y"},      {"::gridDim.y"},  {"::blockDim.x"},       {"::blockDim.y"}};
   std::vector<Expression> each(abi::max_rank);
   for (std::size_t d = 0; d < each.size(); ++d) each[d].text = fmt::format("{}[{}]", extents, d);
   return LaunchGeometry(traits).locate(here, {count}, each, Expression::constant);

@@ -44,11 +44,17 @@ TEST_F(CacheModes, MemoryNeverTouchesTheFolder) {
 }
 
 TEST_F(CacheModes, AMalformedSettingCostsOneWarningThatNamesIt) {
-  for (const std::string variable :
-       {"KJIT_CACHE", "KJIT_CACHE_MAX_SIZE", "KJIT_CACHE_SHARED", "KJIT_CACHE_WAIT",
-        "KJIT_COMPILE_TIMEOUT", "KJIT_WORKERS", "KJIT_LOG", "KJIT_CHECK_BOUNDS"}) {
+  for (const std::string variable : {"KJIT_CACHE", "KJIT_CACHE_MAX_SIZE", "KJIT_CACHE_SHARED",
+                                     "KJIT_CACHE_WAIT", "KJIT_COMPILE_TIMEOUT"}) {
     EXPECT_THAT(project.output({{variable, "banana"}}),
                 MatchesRegex("1 (hit|miss)kjit: warning: " + variable + " is 'banana'[^\n]*\n"));
+  }
+}
+
+TEST_F(CacheModes, SoDoesAMalformedSettingThatOnlyACompileReads) {
+  for (const std::string variable : {"KJIT_WORKERS", "KJIT_LOG", "KJIT_CHECK_BOUNDS"}) {
+    EXPECT_THAT(project.output({{variable, "banana"}, {"KJIT_CACHE_DIR", project / variable}}),
+                MatchesRegex("1 misskjit: warning: " + variable + " is 'banana'[^\n]*\n"));
   }
 }
 
