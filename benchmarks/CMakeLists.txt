@@ -1,8 +1,20 @@
-add_executable(kjit-bench compile_suite.cpp cpu_suite.cpp hit_suite.cpp kernel_suite.cpp main.cpp
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(kjit_bench_runner OBJECT runner/json.cpp runner/main.cpp runner/peers.cpp runner/run.cpp
+            runner/table.cpp)
+target_include_directories(kjit_bench_runner PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(kjit_bench_runner PRIVATE kjit::kjit fmt::fmt CLI11::CLI11
+                                                nlohmann_json::nlohmann_json)
+# Nothing here is timed, and CLI11 is slow to optimise.
+target_compile_options(kjit_bench_runner PRIVATE -O1)
+
+add_executable(kjit-bench compile_suite.cpp cpu_suite.cpp hit_suite.cpp kernel_suite.cpp
                measure.cpp overhead_suite.cpp scale_suite.cpp startup_suite.cpp
                ../tests/harness/process.cpp ../tests/harness/scratch.cpp)
 target_include_directories(kjit-bench PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(kjit-bench PRIVATE kjit::kjit kjit_cache kjit_cuda_headers fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(kjit-bench PRIVATE kjit_bench_runner kjit::kjit kjit_cache kjit_cuda_headers
+                                         fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_options(kjit-bench PRIVATE -O2)
 
 set(by_hand ${CMAKE_CURRENT_BINARY_DIR}/by_hand.fatbin)

@@ -1,6 +1,6 @@
 """Runs one peer's side of kjit-bench, and holds what the peers share.
 
-Usage: harness.py MODULE SUITE... Prints `row<TAB>microseconds` for each row that the module
+Usage: harness.py MODULE SUITE... Prints a line of JSON for each row that the module
 measures, and exits with 127 if the peer is not installed. A module has `VERSION`, and `SUITES`,
 which gives the rows of each suite by kjit-bench's names for them.
 """
@@ -8,6 +8,7 @@ which gives the rows of each suite by kjit-bench's names for them.
 import fcntl
 import importlib
 import itertools
+import json
 import os
 import statistics
 import sys
@@ -124,12 +125,12 @@ def main() -> int:
     except ModuleNotFoundError:
         return 127
     fcntl.flock(lock, fcntl.LOCK_EX)
-    print(f"version\t{peer.VERSION}")
+    print(json.dumps({"version": str(peer.VERSION)}))
     status = 0
     for suite in sys.argv[2:]:
         for name, measure in peer.SUITES.get(suite, {}).items():
             try:
-                print(f"{name}\t{measure()}", flush=True)
+                print(json.dumps({"row": name, "microseconds": measure()}), flush=True)
             except Exception:
                 print(f"{name}: {traceback.format_exc(limit=-2)}", file=sys.stderr)
                 status = 1
