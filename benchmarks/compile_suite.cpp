@@ -1,19 +1,19 @@
-// Cold compiles, beside bare NVRTC in this process. They need no GPU.
+// Cold compiles, beside bare NVRTC with the same flags and as many processes. They need no GPU.
 
-#include <dlfcn.h>
-#include <nvrtc.h>
+#include <sched.h>
 
-#include <filesystem>
+#include <cstdio>
 #include <kjit/kjit.hpp>
 #include <numeric>
+#include <optional>
 #include <thread>
 
+#include "benchmarks/bare_nvrtc.hpp"
 #include "benchmarks/measure.hpp"
+#include "benchmarks/nvrtc_pool.hpp"
 
 namespace bench {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool has_gpu() { return kjit::devices().size() > 1; }
 
@@ -48,10 +48,29 @@ extern "C" __global__ void k(float a, const float* x, float* y, int n) {
 }
 )";
 
-/// The source with a new name for its kernel `k`, so that no cache has it.
-std::string distinct(std::string source) {
-  static int count = 0;
-  return source.replace(source.find(" k("), 2, " k" + std::to_string(++count));
+// What kjit passes for each kind of source, besides the flags that BareNvrtc always adds. Keep them
+// in step with compiler/worker/cuda/. `--minimal` alone takes about a fifth off a small compile;
+// kjit leaves it out when a source includes a header.
+const Flags dialect_flags = {"-std=c++20", "-default-device", "-w", "--minimal"};
+const Flags small_flags = {"--minimal"};
+const Flags cub_flags = {};
+
+/// What kjit may take beside NVRTC for plain CUDA, in any number of processes.
+constexpr Target plain_target{1.10};
+
+/// As many as kjit has workers.
+std::size_t process_count() {
+  const char* chosen = std::getenv("KJIT_WORKERS");
+  if (chosen != nullptr && *chosen != 0) return std::stoul(chosen);
+  cpu_set_t cores;
+  require(::sched_getaffinity(0, sizeof cores, &cores) == 0, "the number of cores");
+  return static_cast<std::size_t>(CPU_COUNT(&cores));
+}
+
+std::string nvrtc_path() {
+  const kjit::Component nvrtc = kjit::installation().nvrtc;
+  if (!nvrtc.found) throw std::runtime_error(nvrtc.problem);
+  return nvrtc.path;
 }
 
 /// Options for which no precompiled header exists yet.
@@ -59,54 +78,6 @@ kjit::CompileOptions unseen_options() {
   static int count = 0;
   return {.defines = {{"UNSEEN", std::to_string(++count)}}};
 }
-
-#define NVRTC(name, ...)                                                                           \
-  require(                                                                                         \
-      reinterpret_cast<decltype(&(name))>(::dlsym(library_, #name))(__VA_ARGS__) == NVRTC_SUCCESS, \
-      #name)
-
-class BareNvrtc {
- public:
-  BareNvrtc() {
-    const kjit::Component nvrtc = kjit::installation().nvrtc;
-    if (!nvrtc.found) throw std::runtime_error(nvrtc.problem);
-    const fs::path folder = fs::canonical(nvrtc.path).parent_path();
-    // NVRTC opens this by name, and has no run path.
-    ::dlopen((folder / ("libnvrtc-builtins.so." + nvrtc.version)).c_str(), RTLD_NOW);
-    library_ = ::dlopen(nvrtc.path.c_str(), RTLD_NOW);
-    if (library_ == nullptr) throw std::runtime_error(::dlerror());
-    for (const char* headers : {"../include", "../include/cccl"})
-      options_.push_back("-I" + (folder / headers).lexically_normal().string());
-  }
-
-  double time(const char* source) const {
-    const std::string text = distinct(source);
-    std::vector<const char*> options;
-    options.reserve(options_.size());
-    for (const std::string& option : options_) options.push_back(option.c_str());
-    return time_of([&] {
-      nvrtcProgram program = nullptr;
-      std::size_t size = 0;
-      NVRTC(nvrtcCreateProgram, &program, text.c_str(), "k.cu", 0, nullptr, nullptr);
-      NVRTC(nvrtcCompileProgram, program, static_cast<int>(options.size()), options.data());
-      NVRTC(nvrtcGetCUBINSize, program, &size);
-      std::string cubin(size, 0);
-      NVRTC(nvrtcGetCUBIN, program, cubin.data());
-      NVRTC(nvrtcDestroyProgram, &program);
-      require(cubin.starts_with("\177ELF"), "a cubin");
-    });
-  }
-
-  std::vector<double> in_turn(const char* source, std::size_t count) const {
-    std::vector<double> times(count);
-    for (double& taken : times) taken = time(source);
-    return times;
-  }
-
- private:
-  void* library_ = nullptr;
-  std::vector<std::string> options_ = {"-arch=" + architecture().name(), "-no-cache"};
-};
 
 void require_cold(const kjit::CompileReport& report) {
   require(report.compiled > 0 && report.kernels.size() == 1, "a cold compile of one kernel");
@@ -134,67 +105,158 @@ double time_for_a_launch(const kjit::Array<float>& x, const kjit::Array<float>& 
   return taken;
 }
 
-double time_all(const char* source, std::size_t count, const kjit::CompileOptions& options = {}) {
+double time_all(const std::string& source, std::size_t count, const kjit::Target& target) {
   return time_of([&] {
     std::vector<kjit::Module> modules(count);
-    for (kjit::Module& module : modules)
-      module = kjit::Module::from_cuda(distinct(source), options);
-    const auto reports = kjit::compile_all(modules, architecture());
+    for (kjit::Module& module : modules) module = kjit::Module::from_cuda(distinct(source));
+    const auto reports = kjit::compile_all(modules, target);
     require(reports.size() == count, "a report for each module");
     for (const kjit::CompileReport& report : reports) require_cold(report);
   });
 }
 
-double total(const std::vector<double>& times) { return std::reduce(times.begin(), times.end()); }
+/// Takes the source, the count and the target. Only a new process is sure to have no workers.
+SCENARIO(compile_many) {
+  std::printf("%f\n", time_all(arguments.at(0), std::stoul(arguments.at(1)),
+                               kjit::Target(arguments.at(2))));
+  return 0;
+}
+
+class Compiles {
+ public:
+  explicit Compiles(Results& results) : results_(&results) {}
+
+  void dialect() {
+    beside_nvrtc("cold compile, dialect", {1.15}, staged_source, dialect_flags,
+                 [] { return time_one(dialect_source, {}, kjit::Module::from_dialect); });
+  }
+
+  void dialect_for_a_launch() {
+    const kjit::Array<float> x = kjit::full<float>(1 << 20, 2, kjit::device("cuda"));
+    const kjit::Array<float> y = kjit::empty_like(x);
+    beside_nvrtc("cold compile, dialect, for a launch", {1.15}, staged_source, dialect_flags,
+                 [&] { return time_for_a_launch(x, y); });
+  }
+
+  void small() {
+    beside_nvrtc("cold compile, small CUDA", plain_target, small_cuda_source, small_flags,
+                 [] { return time_one(small_cuda_source); });
+  }
+
+  void many_small() {
+    constexpr std::size_t count = 64;
+    const double serial = sum_of(in_turn(small_cuda_source, small_flags, count));
+    add_many("64 small kernels", from_no_process(4, small_cuda_source, small_flags, count), serial,
+             8);
+
+    const NvrtcPool pool(std::min(process_count(), count), path_, target_, small_cuda_source,
+                         small_flags);
+    add_many("64 more small kernels",
+             compare(
+                 4, 4, [] { return time_all(small_cuda_source, count, architecture()); },
+                 [&] { return time_of([&] { pool.compile(count); }); }),
+             serial, 8);
+  }
+
+  void cub() {
+    constexpr std::size_t count = 8;
+    // These compiles take long, so they are the baseline of three rows.
+    const std::vector<double> serial = in_turn(cub_source, cub_flags, count);
+    const double bare = middle_mean(serial);
+    std::vector<double> cold = {time_one(cub_source)};
+    await_header(bare);
+    attempt("further CUB kernel", [&] { further_cub(bare); });
+    while (cold.size() < 4) {
+      cold.push_back(time_one(cub_source, unseen_options()));
+      await_header(bare);
+    }
+    results_->push_back({"cold compile, CUB", "bare NVRTC", middle_mean(cold), bare, plain_target});
+    add_many("8 CUB kernels", from_no_process(2, cub_source, cub_flags, count), sum_of(serial), 6);
+  }
+
+ private:
+  static double sum_of(const std::vector<double>& times) {
+    return std::reduce(times.begin(), times.end());
+  }
+
+  /// After a cold compile of CUB, a worker makes a precompiled header in the background. That takes
+  /// somewhat longer than the compile did.
+  static void await_header(double compile_time) {
+    std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(2.5 * compile_time));
+  }
+
+  void beside_nvrtc(const char* name, Target target, const char* source, const Flags& flags,
+                    const Sample& ours) {
+    const auto [kjit, bare] =
+        compare(32, 4, ours, [&] { return nvrtc_.compile(source, flags).microseconds; });
+    results_->push_back({name, "bare NVRTC", kjit, bare, target});
+  }
+
+  std::vector<double> in_turn(const char* source, const Flags& flags, std::size_t count) const {
+    std::vector<double> times(count);
+    for (double& taken : times) taken = nvrtc_.compile(source, flags).microseconds;
+    return times;
+  }
+
+  /// On both sides, the time includes starting the processes, and not ending them.
+  std::pair<double, double> from_no_process(int runs, const char* source, const Flags& flags,
+                                            std::size_t count) const {
+    return compare(
+        runs, runs,
+        [&] { return in_new_process("compile_many", {source, std::to_string(count), target_}); },
+        [&] {
+          std::optional<NvrtcPool> pool;
+          return time_of([&] {
+            pool.emplace(std::min(process_count(), count), path_, target_, source, flags);
+            pool->compile(count);
+          });
+        });
+  }
+
+  /// The second row shows only what is gained by compiling in parallel at all.
+  void add_many(const std::string& name, std::pair<double, double> times, double serial,
+                double least_gain) {
+    const auto [ours, theirs] = times;
+    results_->push_back({name, "NVRTC in parallel", ours, theirs, plain_target});
+    results_->push_back(
+        {name + ", beside one process", "NVRTC in turn", ours, serial, at_least(least_gain)});
+  }
+
+  /// Both sides have a precompiled header. The second row shows what is gained by having one.
+  void further_cub(double without_header) {
+    if (!nvrtc_.can_precompile()) return;
+    const testing_kjit::Scratch folder;
+    Flags flags = cub_flags;
+    flags.insert(flags.end(), {"-pch", "-pch-dir=" + folder.path().string()});
+    nvrtc_.compile(cub_source, flags);
+    const auto [ours, theirs] = compare(
+        8, 4, [] { return time_one(cub_source); },
+        [&] {
+          const BareNvrtc::Compiled compiled = nvrtc_.compile(cub_source, flags);
+          require(compiled.log.find("using precompiled header") != std::string::npos,
+                  "NVRTC's use of its precompiled header");
+          return compiled.microseconds;
+        });
+    results_->push_back({"further CUB kernel", "NVRTC with -pch", ours, theirs, plain_target});
+    results_->push_back(
+        {"further CUB kernel, beside no -pch", "bare NVRTC", ours, without_header, at_least(4)});
+  }
+
+  Results* results_;
+  std::string path_ = nvrtc_path();
+  std::string target_ = architecture().name();
+  BareNvrtc nvrtc_{path_, target_};
+};
 
 }  // namespace
 
 void measure_compile(Results& results) {
-  const BareNvrtc nvrtc;
-  const auto add = [&](const char* name, Target target, const Sample& ours, const Sample& theirs) {
-    attempt(name, [&] {
-      const auto [kjit, bare] = compare(16, 4, ours, theirs);
-      results.push_back({name, "bare NVRTC", kjit, bare, target});
-    });
-  };
-  add(
-      "cold compile, dialect", {1.15},
-      [] { return time_one(dialect_source, {}, kjit::Module::from_dialect); },
-      [&] { return nvrtc.time(staged_source); });
-  if (has_gpu()) {
-    const kjit::Array<float> x = kjit::full<float>(1 << 20, 2, kjit::device("cuda"));
-    const kjit::Array<float> y = kjit::empty_like(x);
-    add(
-        "cold compile, dialect, for a launch", {1.15}, [&] { return time_for_a_launch(x, y); },
-        [&] { return nvrtc.time(staged_source); });
-  }
-  add(
-      "cold compile, small CUDA", {1.10}, [] { return time_one(small_cuda_source); },
-      [&] { return nvrtc.time(small_cuda_source); });
-
-  attempt("64 small kernels", [&] {
-    const double bare = total(nvrtc.in_turn(small_cuda_source, 64));
-    // The first time, all workers but one have yet to start.
-    for (const char* name : {"64 small kernels", "64 more small kernels"})
-      results.push_back(
-          {name, "NVRTC in turn", time_all(small_cuda_source, 64), bare, at_least(8)});
-  });
-
-  // These eight compiles take long, so they are the baseline of three rows.
-  const std::vector<double> heavy = nvrtc.in_turn(cub_source, 8);
-  attempt("CUB kernels", [&] {
-    const double first = time_one(cub_source);
-    // A precompiled header is made in this pause.
-    std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(3 * first));
-    std::vector<double> further(3);
-    for (double& taken : further) taken = time_one(cub_source);
-    const double cold = (first + time_one(cub_source, unseen_options())) / 2;
-    results.push_back({"cold compile, CUB", "bare NVRTC", cold, middle_mean(heavy), {1.10}});
-    results.push_back({"further CUB kernel", "bare NVRTC", middle_mean(further), middle_mean(heavy),
-                       at_least(4)});
-  });
-  results.push_back({"8 CUB kernels", "NVRTC in turn", time_all(cub_source, 8, unseen_options()),
-                     total(heavy), at_least(6)});
+  Compiles compiles(results);
+  attempt("dialect", [&] { compiles.dialect(); });
+  if (has_gpu()) attempt("dialect, for a launch", [&] { compiles.dialect_for_a_launch(); });
+  attempt("small CUDA", [&] { compiles.small(); });
+  attempt("many small kernels", [&] { compiles.many_small(); });
+  attempt("CUB", [&] { compiles.cub(); });
 }
 
 }  // namespace bench

@@ -1,4 +1,4 @@
-// Dialect kernels on the CPU, beside the same loops under g++ -O3 -march=native -fopenmp.
+// Dialect kernels on the CPU, beside the same loops under g++ with OpenMP and the same flags.
 
 #include <dlfcn.h>
 
@@ -17,8 +17,10 @@ namespace {
 
 void* compile_loops() {
   const testing_kjit::Scratch folder;
+  // g++'s names for how kjit compiles for the CPU: see compiler/worker/.
   const auto finished = testing_kjit::run(
-      {"g++", "-O3", "-march=native", "-fopenmp", "-shared", "-fPIC",
+      {"g++", "-std=c++20", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno",
+       "-fno-trapping-math", "-fno-strict-aliasing", "-fopenmp", "-shared", "-fPIC",
        folder.write("loops.cpp", baseline_file("loops")), "-o", folder / "loops.so"});
   if (finished.status != 0) throw std::runtime_error("g++ failed: " + finished.err);
   void* library = ::dlopen((folder / "loops.so").c_str(), RTLD_NOW);

@@ -79,7 +79,7 @@ void measure_startup(Results& results) {
   };
   std::vector<double> ours;
   std::vector<double> theirs;
-  for (int run = 0; run < 5; ++run) {
+  for (int run = 0; run < 16; ++run) {
     ours.push_back(time("start_with_kjit"));
     theirs.push_back(time("start_bare"));
   }

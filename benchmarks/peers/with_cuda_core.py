@@ -2,9 +2,11 @@
 
 import importlib
 from functools import partial
+from typing import Any
 
 import cupy
 import harness
+from cupy.cuda import nvrtc
 from harness import Rows, require
 
 core = importlib.import_module("cuda.core")
@@ -14,16 +16,18 @@ if not hasattr(core, "Program"):  # Before 0.5.
 VERSION = getattr(core, "__version__", "installed")
 
 
-def build(code: str, kernel: str) -> object:
+def build(code: str) -> Any:
+    """Passes the flags that kjit passes to NVRTC for a small kernel."""
     device = core.Device()
     device.set_current()
     major, minor = device.compute_capability
-    options = core.ProgramOptions(std="c++17", arch=f"sm_{major}{minor}")
-    return core.Program(code, code_type="c++", options=options).compile("cubin").get_kernel(kernel)
+    no_cache = {"no_cache": True} if nvrtc.getVersion() >= (12, 9) else {}
+    options = core.ProgramOptions(arch=f"sm_{major}{minor}", minimal=True, **no_cache)
+    return core.Program(code, code_type="c++", options=options).compile("cubin")
 
 
 def launch(count: int) -> float:
-    kernel = build(harness.adding_source(count), "k")
+    kernel = build(harness.adding_source(count)).get_kernel("k")
     stream = core.Device().create_stream()
     arrays = [cupy.ones(harness.LAUNCHED, "float32") for _ in range(count)]
     cupy.cuda.runtime.deviceSynchronize()
@@ -42,7 +46,7 @@ SUITES: dict[str, Rows] = {
     },
     "compile": {
         "cold compile, small CUDA": lambda: harness.host_time(
-            lambda: build(*harness.distinct("small")), 8
+            lambda: build(harness.distinct("small")[0]), 16
         ),
     },
 }

@@ -5,11 +5,14 @@ from functools import partial
 import cupy
 import harness
 import numpy
+from cupy.cuda import nvrtc
 from harness import GIBIBYTE, SIDE, TYPES, Rows, require
 
 VERSION = cupy.__version__
 DTYPES = {"float": "float32", "half": "float16", "uint8": "uint8"}
-OPTIONS = ("-std=c++17",)
+# What kjit passes to NVRTC for a small kernel, and what the rows of disk hits give to kjit.
+SMALL_OPTIONS = ("--minimal", *(["-no-cache"] if nvrtc.getVersion() >= (12, 9) else []))
+HIT_OPTIONS = ("-std=c++17",)
 wait = cupy.cuda.runtime.deviceSynchronize
 
 
@@ -71,8 +74,8 @@ def upload() -> float:
     return taken
 
 
-def load(code: str, kernel: str) -> object:
-    return cupy.RawModule(code=code, options=OPTIONS).get_function(kernel)
+def load(code: str, kernel: str, options: tuple[str, ...]) -> object:
+    return cupy.RawModule(code=code, options=options).get_function(kernel)
 
 
 def hit(name: str) -> float:
@@ -83,7 +86,7 @@ def hit(name: str) -> float:
         held.clear()
         cupy.clear_memo()
 
-    return harness.host_time(lambda: held.append(load(code, "k")), 200, forget)
+    return harness.host_time(lambda: held.append(load(code, "k", HIT_OPTIONS)), 200, forget)
 
 
 SUITES: dict[str, Rows] = {
@@ -95,7 +98,7 @@ SUITES: dict[str, Rows] = {
     "memory": harness.memory_rows(fill, transpose, upload),
     "compile": {
         "cold compile, small CUDA": lambda: harness.host_time(
-            lambda: load(*harness.distinct("small")), 8
+            lambda: load(*harness.distinct("small"), SMALL_OPTIONS), 16
         ),
     },
     "hits": {

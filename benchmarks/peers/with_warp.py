@@ -12,6 +12,10 @@ from harness import Rows, require
 
 VERSION = wp.__version__
 SIDE = 4096
+# As kjit does. Warp already compiles for this processor, and fuses multiply-adds.
+wp.config.optimization_level = 3
+# Making one is the larger part of a first compile, and pays only for later ones.
+wp.config.use_precompiled_headers = False
 kernel = wp.kernel(module="unique", enable_backward=False)
 
 

@@ -1,0 +1,62 @@
+#include "benchmarks/bare_nvrtc.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+#include <filesystem>
+
+#include "benchmarks/measure.hpp"
+
+#define NVRTC_FUNCTION(name) reinterpret_cast<decltype(&(name))>(::dlsym(library_, #name))
+#define NVRTC(name, ...) require(NVRTC_FUNCTION(name)(__VA_ARGS__) == NVRTC_SUCCESS, #name)
+
+namespace bench {
+
+std::string distinct(std::string source) {
+  static int count = 0;
+  return source.replace(source.find(" k("), 2, " k" + std::to_string(++count));
+}
+
+BareNvrtc::BareNvrtc(const std::string& path, const std::string& target)
+    : library_(::dlopen(path.c_str(), RTLD_LAZY)), common_flags_{"-arch=" + target} {
+  if (library_ == nullptr) throw std::runtime_error(::dlerror());
+  auto& [major, minor] = version_;
+  NVRTC(nvrtcVersion, &major, &minor);
+  const std::filesystem::path folder = std::filesystem::canonical(path).parent_path();
+  // NVRTC opens this by name, and has no run path.
+  ::dlopen((folder / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_LAZY);
+  if (version_ >= std::pair(12, 9)) common_flags_.emplace_back("-no-cache");
+  for (const char* headers : {"../include", "../include/cccl"})
+    common_flags_.push_back("-I" + (folder / headers).lexically_normal().string());
+}
+
+BareNvrtc::Compiled BareNvrtc::compile(const std::string& source, const Flags& flags) const {
+  const std::string text = distinct(source);
+  std::vector<const char*> options;
+  for (const Flags* list : {&common_flags_, &flags}) {
+    for (const std::string& flag : *list) options.push_back(flag.c_str());
+  }
+  std::string log;
+  std::string cubin;
+  const double taken = time_of([&] {
+    nvrtcProgram program = nullptr;
+    std::size_t size = 0;
+    NVRTC(nvrtcCreateProgram, &program, text.c_str(), "k.cu", 0, nullptr, nullptr);
+    const nvrtcResult result = NVRTC_FUNCTION(nvrtcCompileProgram)(
+        program, static_cast<int>(options.size()), options.data());
+    NVRTC(nvrtcGetProgramLogSize, program, &size);
+    log.resize(size);
+    NVRTC(nvrtcGetProgramLog, program, log.data());
+    if (result == NVRTC_SUCCESS) {
+      NVRTC(nvrtcGetCUBINSize, program, &size);
+      cubin.resize(size);
+      NVRTC(nvrtcGetCUBIN, program, cubin.data());
+    }
+    NVRTC(nvrtcDestroyProgram, &program);
+  });
+  if (!cubin.starts_with("\177ELF")) throw std::runtime_error("NVRTC made no cubin: " + log);
+  return {taken, log};
+}
+
+}  // namespace bench
