@@ -1,6 +1,8 @@
-// Device time of dialect kernels, fills and copies, beside the driver's and those written in CUDA.
+// Device time of dialect kernels, fills and copies, each beside the fastest of the driver and the
+// peers. Rows named "same algorithm" are beside that algorithm in CUDA, however slow it is.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "benchmarks/bare.hpp"
@@ -86,7 +88,7 @@ class DeviceWork {
     const Floats x = pattern<float>(large, 11);
     const Floats y = kjit::empty<float>(large);
     beside_cuda(
-        "float axpy, 1 GiB an array", 0.98, y, [&] { kernel.launch(large, 3.0F, x, y); },
+        "float axpy", 0.98, y, [&] { kernel.launch(large, 3.0F, x, y); },
         [&] {
           bare_launch(function, native_, {large / 256, 1}, {256, 1}, 3.0F, x.data(), y.data(),
                       large);
@@ -99,12 +101,23 @@ class DeviceWork {
     CUfunction function = by_hand_.function("sum");
     const Floats x = pattern<float>(large, 2);  // Every partial sum is exact.
     const Floats total = kjit::empty<float>(1);
-    beside_cuda(
+    const auto verify = [&] { require(total.to_vector()[0] == 0x1p27F, "the sum"); };
+    const double ours = beside_cuda(
         "sum, 2^28 floats", 0.95, total, [&] { kernel.launch(large, x, total); },
         [&] {
           bare_launch(function, native_, {large / 256, 1}, {256, 1}, x.data(), total.data(), large);
         },
-        [&] { require(total.to_vector()[0] == 0x1p27F, "the sum"); });
+        verify);
+    beside_peers("sum, 2^28 floats", ours);
+
+    const kjit::Kernel looping = module_.kernel("sum_by_loop");
+    const auto work = [&] { looping.launch(1 << 20, x, total); };
+    total.fill(0);
+    work();
+    verify();
+    std::vector<double> samples(20);
+    std::ranges::generate(samples, timed(work));
+    beside_peers("sum by a loop, 2^28 floats", middle_mean(samples));
   }
 
   void stencil() {
@@ -117,12 +130,14 @@ class DeviceWork {
       return ((i - side) % 11) + ((i - 1) % 11) + ((i + 1) % 11) + ((i + side) % 11) -
              (4 * (i % 11));
     };
+    const auto work = [&] { kernel.launch({side - 2, side - 2}, x, y); };
     beside_cuda(
-        "5-point stencil, 16,384^2", 0.95, y, [&] { kernel.launch({side - 2, side - 2}, x, y); },
+        "5-point stencil, 16,384^2", 0.95, y, work,
         [&] {
           bare_launch(function, native_, {side / 32, side / 8}, {32, 8}, x.data(), y.data(), side);
         },
         [&] { check(y, expected); });
+    beside_copy("5-point stencil, 16,384^2", 2 * gibibyte, 0.95, work);
   }
 
   void product() {
@@ -138,13 +153,14 @@ class DeviceWork {
         total += ((i - (i % size) + k) % 11) * (((k * size) + (i % size)) % 7);
       return total;
     };
-    beside_cuda(
+    const double ours = beside_cuda(
         "tiled matrix product, 2,048^2", 0.95, out, [&] { kernel.launch({size, size}, a, b, out); },
         [&] {
           bare_launch(function, native_, {size / 16, size / 16}, {16, 16}, a.data(), b.data(),
                       out.data(), size);
         },
         [&] { check(out, expected); });
+    beside_peers("tiled matrix product, 2,048^2", ours);
   }
 
   void fill() {
@@ -155,7 +171,7 @@ class DeviceWork {
     const auto [ours, theirs] = on_device(work, [&] {
       BARE(cuMemsetD32Async, address_of(y), std::bit_cast<unsigned>(3.0F), large, native_);
     });
-    results_->push_back(
+    add_against_fastest(
         {"fill, 2^28 floats", "cuMemsetD32", ours, theirs, at_least(0.95), gibibyte, gibibyte});
   }
 
@@ -187,7 +203,7 @@ class DeviceWork {
     const auto [ours, theirs] = compare(
         12, 4, waited(work),
         waited([&] { BARE(cuMemcpyHtoDAsync, address_of(y), host.data(), bytes, native_); }));
-    results_->push_back(
+    add_against_fastest(
         {"pageable to device, 256 MiB", "bare driver", ours, theirs, at_least(2), bytes, bytes});
   }
 
@@ -202,30 +218,41 @@ class DeviceWork {
     return array;
   }
 
-  std::pair<double, double> on_device(const Work& ours, const Work& theirs) const {
-    const auto timed = [&](const Work& work) -> Sample {
-      return [&] {
-        work();  // Keeps the device busy while the timed one is queued.
-        start_.record(stream_);
-        work();
-        end_.record(stream_);
-        return 1000 * kjit::elapsed_milliseconds(start_, end_);
-      };
+  Sample timed(const Work& work) const {
+    return [this, work] {
+      work();  // Keeps the device busy while the timed one is queued.
+      start_.record(stream_);
+      work();
+      end_.record(stream_);
+      return 1000 * kjit::elapsed_milliseconds(start_, end_);
     };
+  }
+
+  std::pair<double, double> on_device(const Work& ours, const Work& theirs) const {
     return compare(20, 10, timed(ours), timed(theirs));
+  }
+
+  void add_against_fastest(Result row) {
+    row.is_against_fastest = true;
+    results_->push_back(std::move(row));
+  }
+
+  /// For work that the driver has no call for. The peers reach CUB and cuBLAS.
+  void beside_peers(const std::string& name, double ours) {
+    add_against_fastest({name, "any peer", ours, NAN, at_least(0.95)});
   }
 
   void beside_copy(const std::string& name, Index bytes, double speed, const Work& work) {
     const auto [ours, theirs] = on_device(work, [&] {
       BARE(cuMemcpyDtoDAsync, address_of(copied_), address_of(original_), gibibyte, native_);
     });
-    results_->push_back({name, "device copy", ours, theirs, at_least(speed),
+    add_against_fastest({name, "device copy", ours, theirs, at_least(speed),
                          static_cast<double>(bytes), 2 * gibibyte});
   }
 
-  /// Each side must pass `verify` after one run on a zeroed `output`.
-  void beside_cuda(const std::string& name, double speed, const Floats& output, const Work& kernel,
-                   const Work& by_hand, const Work& verify) {
+  /// Each side must pass `verify` after one run on a zeroed `output`. Returns kjit's time.
+  double beside_cuda(const std::string& name, double speed, const Floats& output,
+                     const Work& kernel, const Work& by_hand, const Work& verify) {
     for (const Work* work : {&kernel, &by_hand}) {
       output.fill(0);
       (*work)();
@@ -233,7 +260,8 @@ class DeviceWork {
       verify();
     }
     const auto [ours, theirs] = on_device(kernel, by_hand);
-    results_->push_back({name, "CUDA by hand", ours, theirs, at_least(speed)});
+    results_->push_back({name + ", same algorithm", "CUDA by hand", ours, theirs, at_least(speed)});
+    return ours;
   }
 
   Results* results_;

@@ -32,6 +32,8 @@ struct Result {
   double bytes = 0;
   double baseline_bytes = 0;
   bool is_count = false;
+  /// Whether a peer that is faster than the baseline takes its place.
+  bool is_against_fastest = false;
   /// Each peer's time for the same work.
   std::map<std::string, double> peers;
 

@@ -105,6 +105,7 @@ def kernel_rows(
         },
         **{f"{kind} cast to {to}": partial(cast, kind, to) for kind, (_, to) in TYPES.items()},
         "sum, 2^28 floats": total,
+        "sum by a loop, 2^28 floats": total,
     }
 
 

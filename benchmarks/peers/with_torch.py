@@ -49,6 +49,16 @@ def total() -> float:
     return harness.device_time(x.sum, wait)
 
 
+def product() -> float:
+    """cuBLAS, on kjit's inputs and in its precision: TF32 would round them to 10 bits."""
+    torch.set_float32_matmul_precision("highest")
+    side = 2048
+    index = torch.arange(side * side, device="cuda").reshape(side, side)
+    a, b, out = (index % 11).float(), (index % 7).float(), full((side, side), 0)
+    expected = int((a[-1] * b[:, -1]).sum().item())
+    return checked(lambda: torch.mm(a, b, out=out), out, expected)
+
+
 def fill() -> float:
     y = full((SIDE * SIDE,), 0)
     return checked(lambda: y.fill_(3), y, 3)
@@ -68,6 +78,9 @@ def upload() -> float:
 
 SUITES: dict[str, Rows] = {
     "overhead": {"launch, 1 argument": launch},
-    "kernels": harness.kernel_rows(element_wise, cast, total),
+    "kernels": {
+        **harness.kernel_rows(element_wise, cast, total),
+        "tiled matrix product, 2,048^2": product,
+    },
     "memory": harness.memory_rows(fill, transpose, upload),
 }

@@ -7,7 +7,7 @@ import harness
 import torch
 import triton
 import triton.language as tl
-from harness import GIBIBYTE, TYPES, Rows, require
+from harness import GIBIBYTE, SIDE, TYPES, Rows, require
 
 VERSION = triton.__version__
 DTYPES = {"float": torch.float32, "half": torch.float16, "uint8": torch.uint8}
@@ -24,6 +24,14 @@ def bump(y: tl.tensor) -> None:
 def axpy(x: tl.tensor, y: tl.tensor, a: tl.constexpr, block: tl.constexpr) -> None:
     i = tl.program_id(0) * block + tl.arange(0, block)
     tl.store(y + i, tl.load(y + i) + tl.load(x + i) * a)
+
+
+@triton.jit  # type: ignore[misc]
+def five_point(x: tl.tensor, y: tl.tensor, side: tl.constexpr, block: tl.constexpr) -> None:
+    column = tl.program_id(0) * block + tl.arange(0, block)
+    i = (tl.program_id(1) + 1) * side + column
+    around = tl.load(x + i - side) + tl.load(x + i - 1) + tl.load(x + i + 1) + tl.load(x + i + side)
+    tl.store(y + i, around - 4 * tl.load(x + i), mask=(column > 0) & (column < side - 1))
 
 
 def launch() -> float:
@@ -45,6 +53,16 @@ def element_wise(kind: str, a: int) -> float:
     return harness.device_time(work, wait)
 
 
+def stencil(block: int) -> float:
+    x = (torch.arange(SIDE * SIDE, device="cuda") % 11).float().reshape(SIDE, SIDE)
+    y = torch.zeros_like(x)
+    work = partial(five_point[(SIDE // block, SIDE - 2)], x, y, SIDE, block)
+    work()
+    around = x[:-2, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:] + x[2:, 1:-1]
+    require(torch.equal(y[1:-1, 1:-1], around - 4 * x[1:-1, 1:-1]))
+    return harness.device_time(work, wait)
+
+
 def cold_compile() -> float:
     """Each new constant is a new kernel. The time has one launch in it."""
     x, y = torch.ones(1024, device="cuda"), torch.zeros(1024, device="cuda")
@@ -57,9 +75,12 @@ def cold_compile() -> float:
 SUITES: dict[str, Rows] = {
     "overhead": {"launch, 1 argument": launch},
     "kernels": {
-        f"{kind} {operation}": partial(element_wise, kind, a)
-        for kind in TYPES
-        for operation, a in (("add", 1), ("axpy", 3))
+        **{
+            f"{kind} {operation}": partial(element_wise, kind, a)
+            for kind in TYPES
+            for operation, a in (("add", 1), ("axpy", 3))
+        },
+        "5-point stencil, 16,384^2": lambda: min(stencil(block) for block in (512, 1024, 2048)),
     },
     "compile": {"cold compile, dialect, for a launch": cold_compile},
 }

@@ -18,6 +18,7 @@ Json json_of(const Result& row) {
           {"target", row.target.factor},
           {"slack", row.target.slack},
           {"met", std::isnan(row.baseline) ? Json() : Json(row.is_met())},
+          {"against_fastest", row.is_against_fastest},
           {"peers", row.peers}};
 }
 
@@ -32,7 +33,8 @@ Result result_of(const Json& object) {
           .target = {number("target"), number("slack"), object.at("ratio_of") == "speed"},
           .bytes = number("bytes"),
           .baseline_bytes = number("baseline_bytes"),
-          .is_count = object.at("unit") == "count"};
+          .is_count = object.at("unit") == "count",
+          .is_against_fastest = object.at("against_fastest")};
 }
 
 std::string json_text(const Report& report) {

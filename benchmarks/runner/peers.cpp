@@ -1,6 +1,7 @@
 #include "benchmarks/runner/peers.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <list>
 
 #include "benchmarks/runner/json.hpp"
@@ -66,6 +67,17 @@ PeerTimes run_peers(const Words& suites, bool has_gpu, Report& report) {
 Result with_peers(Result row, const PeerTimes& times) {
   if (times.contains(row.name)) row.peers = times.at(row.name);
   if (row.peers.contains(row.baseline_name)) row.baseline = row.peers.at(row.baseline_name);
+  if (!row.is_against_fastest || row.peers.empty()) return row;
+
+  // A peer moves the same bytes as kjit, which a device copy may not.
+  const double baseline = row.baseline * (row.bytes > 0 ? row.bytes / row.baseline_bytes : 1);
+  const auto [name, time] =
+      *std::ranges::min_element(row.peers, {}, [](const auto& peer) { return peer.second; });
+  if (baseline <= time) return row;
+  if (!std::isnan(baseline)) row.peers[row.baseline_name] = baseline;
+  row.baseline_name = name;
+  row.baseline = time;
+  row.baseline_bytes = row.bytes;
   return row;
 }
 
