@@ -57,7 +57,12 @@ void add(Results& results, const std::string& name, int runs,
   require(std::equal(expected.begin(), expected.end(), y.data(),
                      [](float a, float b) { return std::abs(a - b) <= 1e-5F * (1 + std::abs(a)); }),
           name.c_str());
-  results.push_back({name, "g++ OpenMP", ours, theirs, {1.10}});
+  results.push_back({.name = name,
+                     .baseline_name = "g++ OpenMP",
+                     .kjit = ours,
+                     .baseline = theirs,
+                     .target = {1.10},
+                     .is_against_fastest = true});
 }
 
 void measure_loops(Results& results) {
