@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <malloc.h>
 #include <nvrtc.h>
 
 #include <filesystem>
@@ -12,6 +13,17 @@
 #define NVRTC(name, ...) require(NVRTC_FUNCTION(name)(__VA_ARGS__) == NVRTC_SUCCESS, #name)
 
 namespace bench {
+namespace {
+
+/// The settings of kjit's worker. Without them malloc returns NVRTC's memory to the system after
+/// each compile, and the next one pays for the page faults.
+void keep_memory_between_compiles() {
+  ::mallopt(M_TOP_PAD, 16 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
+
+}  // namespace
 
 std::string distinct(std::string source) {
   static int count = 0;
@@ -21,6 +33,7 @@ std::string distinct(std::string source) {
 BareNvrtc::BareNvrtc(const std::string& path, const std::string& target)
     : library_(::dlopen(path.c_str(), RTLD_LAZY)), common_flags_{"-arch=" + target} {
   if (library_ == nullptr) throw std::runtime_error(::dlerror());
+  keep_memory_between_compiles();
   auto& [major, minor] = version_;
   NVRTC(nvrtcVersion, &major, &minor);
   const std::filesystem::path folder = std::filesystem::canonical(path).parent_path();

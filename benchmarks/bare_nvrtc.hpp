@@ -14,7 +14,8 @@ std::string distinct(std::string source);
 /// NVRTC as a program would call it without kjit.
 class BareNvrtc {
  public:
-  /// Loads the library at `path`, to compile for a `target` such as sm_90.
+  /// Loads the library at `path`, to compile for a `target` such as sm_90. Tunes this process's
+  /// malloc as kjit's worker tunes its own.
   BareNvrtc(const std::string& path, const std::string& target);
 
   struct Compiled {

@@ -146,8 +146,7 @@ class Compiles {
   void many_small() {
     constexpr std::size_t count = 64;
     const double serial = sum_of(in_turn(small_cuda_source, small_flags, count));
-    add_many("64 small kernels", from_no_process(4, small_cuda_source, small_flags, count), serial,
-             8);
+    add_many("64 small kernels", from_no_process(small_cuda_source, small_flags, count), serial, 8);
 
     const NvrtcPool pool(std::min(process_count(), count), path_, target_, small_cuda_source,
                          small_flags);
@@ -171,7 +170,7 @@ class Compiles {
       await_header(bare);
     }
     results_->push_back({"cold compile, CUB", "bare NVRTC", middle_mean(cold), bare, plain_target});
-    add_many("8 CUB kernels", from_no_process(2, cub_source, cub_flags, count), sum_of(serial), 6);
+    add_many("8 CUB kernels", from_no_process(cub_source, cub_flags, count), sum_of(serial), 6);
   }
 
  private:
@@ -189,7 +188,12 @@ class Compiles {
                     const Sample& ours) {
     const auto [kjit, bare] =
         compare(32, 4, ours, [&] { return nvrtc_.compile(source, flags).microseconds; });
-    results_->push_back({name, "bare NVRTC", kjit, bare, target});
+    results_->push_back({.name = name,
+                         .baseline_name = "bare NVRTC",
+                         .kjit = kjit,
+                         .baseline = bare,
+                         .target = target,
+                         .is_against_fastest = true});
   }
 
   std::vector<double> in_turn(const char* source, const Flags& flags, std::size_t count) const {
@@ -199,10 +203,10 @@ class Compiles {
   }
 
   /// On both sides, the time includes starting the processes, and not ending them.
-  std::pair<double, double> from_no_process(int runs, const char* source, const Flags& flags,
+  std::pair<double, double> from_no_process(const char* source, const Flags& flags,
                                             std::size_t count) const {
     return compare(
-        runs, runs,
+        4, 4,
         [&] { return in_new_process("compile_many", {source, std::to_string(count), target_}); },
         [&] {
           std::optional<NvrtcPool> pool;

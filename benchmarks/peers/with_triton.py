@@ -31,7 +31,9 @@ def five_point(x: tl.tensor, y: tl.tensor, side: tl.constexpr, block: tl.constex
     column = tl.program_id(0) * block + tl.arange(0, block)
     i = (tl.program_id(1) + 1) * side + column
     around = tl.load(x + i - side) + tl.load(x + i - 1) + tl.load(x + i + 1) + tl.load(x + i + side)
-    tl.store(y + i, around - 4 * tl.load(x + i), mask=(column > 0) & (column < side - 1))
+    # The edge keeps its zeros. A mask would do that too, but rule out wide stores.
+    is_inside = (column > 0) & (column < side - 1)
+    tl.store(y + i, tl.where(is_inside, around - 4 * tl.load(x + i), 0.0))
 
 
 def launch() -> float:
