@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
-WIDTH, LEFT, RIGHT, TOP, STEP = 900, 225, 605, 62, 15
+WIDTH, LEFT, RIGHT, TOP, STEP = 960, 290, 650, 62, 15
 MET, MISSED, INK = "#2f7fb8", "#d9661f", "#222"
 
 
