@@ -1,4 +1,4 @@
-// Dialect kernels on the CPU, beside the same loops under g++ -O3 -march=native -fopenmp.
+// Dialect kernels on the CPU, beside the same loops under g++ with OpenMP and the same flags.
 
 #include <dlfcn.h>
 
@@ -17,8 +17,10 @@ namespace {
 
 void* compile_loops() {
   const testing_kjit::Scratch folder;
+  // g++'s names for how kjit compiles for the CPU: see compiler/worker/.
   const auto finished = testing_kjit::run(
-      {"g++", "-O3", "-march=native", "-fopenmp", "-shared", "-fPIC",
+      {"g++", "-std=c++20", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno",
+       "-fno-trapping-math", "-fno-strict-aliasing", "-fopenmp", "-shared", "-fPIC",
        folder.write("loops.cpp", baseline_file("loops")), "-o", folder / "loops.so"});
   if (finished.status != 0) throw std::runtime_error("g++ failed: " + finished.err);
   void* library = ::dlopen((folder / "loops.so").c_str(), RTLD_NOW);
@@ -55,7 +57,12 @@ void add(Results& results, const std::string& name, int runs,
   require(std::equal(expected.begin(), expected.end(), y.data(),
                      [](float a, float b) { return std::abs(a - b) <= 1e-5F * (1 + std::abs(a)); }),
           name.c_str());
-  results.push_back({name, "g++ OpenMP", ours, theirs, {1.10}});
+  results.push_back({.name = name,
+                     .baseline_name = "g++ OpenMP",
+                     .kjit = ours,
+                     .baseline = theirs,
+                     .target = {1.10},
+                     .is_against_fastest = true});
 }
 
 void measure_loops(Results& results) {
