@@ -16,111 +16,149 @@ namespace kjit {
 template <class T>
 class Array;
 
+/// How an array's elements lie in memory.
 enum class Layout : std::uint8_t {
   contiguous,  ///< Row-major with no gaps.
-  strided,
-  indexed,   ///< At least one dimension goes through an index array; it may be bucketed too.
-  bucketed,  ///< One dimension over several buffers.
+  strided,     ///< A fixed step between neighbours in each dimension.
+  indexed,     ///< At least one dimension goes through an index array; it may be bucketed too.
+  bucketed,    ///< One dimension over several buffers.
 };
 
-/// Asks for page-locked host memory, which a GPU copies to and from without waiting.
+/// The type of `kjit::pinned`.
 struct Pinned {};
+/// Asks for pinned (page-locked) host memory, which a GPU can copy to and from while the program
+/// goes on.
 inline constexpr Pinned pinned;
 
 /// Where a new array goes: a Device, or `kjit::pinned`.
 struct KJIT_API Place {
+  /// The ordinary memory of a device.
   Place(Device where = current_device()) : device(where) {}
+  /// Pinned host memory. Its device is the CPU.
   Place(Pinned);
 
+  /// The device that the array belongs to.
   Device device;
+  /// Whether the memory is pinned.
   bool is_pinned = false;
 };
 
-/// An array whose element type is known only at run time; `Array<T>` is the typed form.
+/// An array whose element type is known only at run time. `Array<T>` is the typed form.
 ///
-/// It is a shared handle: copies and views refer to the same elements, and the memory goes when
-/// the last handle and the last queued work that uses it have gone. A default-constructed one has
-/// no elements, and most members then throw. Wrong arguments are ArgumentErrors. No member waits
-/// for the device unless it says so.
+/// It is a shared handle: copies and views refer to the same elements. The memory is freed once the
+/// last handle is gone and the queued work that uses it has finished. Freeing a large pinned array,
+/// or a GPU array from outside the pool, waits for every kernel that is running on the GPU.
+///
+/// Members throw ArgumentError for wrong arguments, and most do so for an empty handle. No member
+/// waits for the device unless it says so.
 class KJIT_API AnyArray {
  public:
+  /// An empty handle, which refers to no array.
   AnyArray() = default;
 
+  /// False for an empty handle.
   explicit operator bool() const { return state_ != nullptr; }
 
+  /// The element type.
   DType dtype() const;
+  /// The device whose memory holds the elements.
   Device device() const;
   /// The device, and whether the memory is pinned.
   Place place() const;
+  /// The number of dimensions, from 1 to 4; 0 for an empty handle.
   int rank() const;
+  /// The extent of each dimension.
   const Shape& shape() const;
+  /// The extent of one dimension. Throws ArgumentError if there is no such dimension.
   std::int64_t shape(int dimension) const { return shape()[dimension]; }
+  /// The step between neighbours in each dimension, in elements.
   Strides strides() const;
-  /// The number of elements, and their size in bytes.
+  /// The number of elements.
   std::int64_t size() const;
+  /// The number of elements times the size of one.
   std::size_t size_bytes() const;
+  /// How the elements lie in memory.
   Layout layout() const;
+  /// Whether the elements are in row-major order with no gaps.
   bool is_contiguous() const { return layout() == Layout::contiguous; }
+  /// Whether the array is in pinned host memory.
   bool is_pinned() const;
+  /// Whether this handle refuses writes.
   bool is_read_only() const { return read_only_; }
 
-  /// The address of the first element of a contiguous or strided array. Work through it is foreign
-  /// work, which the caller must order.
+  /// The address of the first element. kjit cannot see work that is done through it, so the caller
+  /// must order that work. Throws ArgumentError for an indexed or bucketed array.
   void* data() const;
 
-  /// Throws unless T is the element type, and const if the array is read-only.
+  /// This array as an `Array<T>`. Throws ArgumentError unless T is the element type, and is const
+  /// if the array is read-only.
   template <class T>
   Array<T> as() const;
+  /// A handle to the same elements that refuses writes.
   AnyArray read_only() const { return {state_, true}; }
 
-  // Views. They share the elements, and carry the gradient along.
-
+  /// A view of part of each dimension. Throws ArgumentError for a bound out of range, or a step of
+  /// 0.
   AnyArray slice(const Slice& first, const Slice& second = {}, const Slice& third = {},
                  const Slice& fourth = {}) const;
-  /// Fixes one dimension at `index`, and drops it.
+  /// A view with one dimension fixed at `index` and removed. A negative index counts from the end.
+  /// Throws ArgumentError for an index out of range, an indexed dimension, or a 1-D array.
   AnyArray select(int dimension, std::int64_t index) const;
-  /// Reverses the dimensions, or puts them in the order given.
+  /// A view with the dimensions in reverse order.
   AnyArray transpose() const;
+  /// A view with the dimensions in the order given. Throws ArgumentError unless `order` names each
+  /// once.
   AnyArray transpose(const Shape& order) const;
-  /// Throws where the strides would need a copy.
+  /// A view with another shape. Throws ArgumentError if the number of elements differs, or if the
+  /// strides would need a copy.
   AnyArray reshape(const Shape& shape) const;
-  /// Goes through a 1-D array of `int32` or `int64`, on the same device, for each dimension; an
-  /// empty handle leaves a dimension as it is. The view follows later changes to the indices.
+  /// A view of the positions that `indices` list. For each dimension, pass a 1-D array of `int32`
+  /// or `int64` on the same device, or an empty handle to leave it as it is. The view sees later
+  /// changes to the indices.
   AnyArray indexed(const std::vector<AnyArray>& indices) const;
-  /// The same bytes as another type. A smaller type adds a last dimension. A larger one takes up
-  /// the last dimensions if they make exactly one, and else divides the last.
+  /// A view of the same bytes as another type. A smaller type adds a last dimension. A larger type
+  /// replaces the last dimensions if they make up exactly one element, and otherwise divides the
+  /// last. Throws ArgumentError if the sizes, strides or alignment do not allow it.
   AnyArray reinterpret(DType type) const;
 
-  // The gradient is storage only. All handles to this array, and views made later, see it.
-
+  /// Whether a gradient is attached.
   bool has_grad() const;
-  /// An empty handle if there is none.
+  /// The gradient, or an empty handle if there is none.
   AnyArray grad() const;
-  /// It must match in type, shape, device and layout. An empty handle detaches.
+  /// Attaches a gradient, which every handle to this array, and each view made later, then sees. It
+  /// is storage only. An empty handle detaches it. Throws ArgumentError unless it is writable and
+  /// matches in type, shape, device and layout.
   void set_grad(const AnyArray& gradient) const;
-  /// Attaches a gradient of zeros, unless there is one.
+  /// Attaches a gradient of zeros, unless there is one. Throws OutOfMemoryError.
   void enable_grad() const;
 
-  // Work, queued on the stream given or else on the current stream of the array's device.
-
+  /// Sets every byte to zero, on the current stream of the array's device. Throws ArgumentError for
+  /// a read-only array.
   void zero() const;
+  /// The same, on `stream`.
   void zero(const Stream& stream) const;
-  /// Sets each element to `element`, which has `dtype().size()` bytes.
+  /// Sets each element to `element`, on the current stream of the array's device. Throws
+  /// ArgumentError for a read-only array, or unless `element` has `dtype().size()` bytes.
   void fill_bytes(std::span<const std::byte> element) const;
+  /// The same, on `stream`.
   void fill_bytes(std::span<const std::byte> element, const Stream& stream) const;
 
-  /// A contiguous, writable copy, with a copy of the gradient.
+  /// A contiguous, writable copy, with a copy of the gradient. Throws OutOfMemoryError.
   AnyArray clone() const;
-  /// This array if it is there already, else such a copy there.
+  /// This array if it is in `place` already, and otherwise a clone there. It waits when
+  /// `kjit::copy` would. Throws OutOfMemoryError.
   AnyArray to(const Place& place) const;
 
-  /// Waits for the work on this array, and copies its elements in row-major order.
+  /// Waits for the work on this array, and copies its elements in row-major order. Throws
+  /// ArgumentError unless `destination` has `size_bytes()` bytes, UnsupportedError during a
+  /// capture, and any error that queued work on the device has reported.
   void read_bytes(std::span<std::byte> destination) const;
-  /// Waits for kjit's queued work on this array.
+  /// Waits for kjit's queued work on this array. Throws any error that queued work on the device
+  /// has reported, such as a BoundsError.
   void synchronize() const;
 
  protected:
-  /// Throws unless the elements, if any, are of `type`, and writable if `writable`.
+  /// Throws ArgumentError unless the elements, if any, are of `type`, and writable if `writable`.
   void expect(DType type, bool writable) const;
 
  private:

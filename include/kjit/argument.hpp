@@ -17,18 +17,23 @@ namespace kjit {
 
 /// A value for a pointer parameter that skips the checks; see `raw`.
 struct Raw {
+  /// The address that the kernel gets.
   const void* pointer = nullptr;
+  /// The array at that address, if one was given.
   AnyArray array{};
 };
 
-/// Passes an address, or an array's, whatever its type, layout and device. An array passed so
-/// still counts as written, for ordering and lifetime.
+/// Passes an address to a pointer parameter, unchecked. kjit neither orders the work on that memory
+/// nor keeps it alive.
 inline Raw raw(const void* pointer) { return {pointer, {}}; }
+/// Passes an array's address, whatever its type, strides and device. The launch counts as writing
+/// the array, and keeps it alive. Throws ArgumentError for an indexed or bucketed array.
 inline Raw raw(const AnyArray& array) { return {array.data(), array}; }
 
 /// A value to compile into the kernel; see `specialize`.
 template <class T>
 struct Specialized {
+  /// The value.
   T value;
 };
 
@@ -98,8 +103,11 @@ ArgumentRef refer_to(const T& value) {
 template <class... A>
 class Pack : public detail::Fields {
  public:
+  /// Copies the members.
   explicit Pack(const A&... members) : members_(members...) { refer(); }
+  /// Copies another pack's members.
   Pack(const Pack& other) : detail::Fields(), members_(other.members_) { refer(); }
+  /// Copies another pack's members.
   Pack& operator=(const Pack& other) {
     if (this != &other) members_ = other.members_;
     refer();
@@ -128,6 +136,7 @@ Pack<A...> pack(const A&... members) {
 /// and a handle to an array.
 class KJIT_API Argument {
  public:
+  /// Copies a value or a handle. It is checked at the launch.
   template <class T>
   Argument(const T& value) : Argument(detail::refer_to(value), Owned()) {}
 
@@ -138,6 +147,7 @@ class KJIT_API Argument {
   /// `kjit::pack`, for members that are known only at run time.
   static Argument pack(std::vector<Argument> members);
 
+  /// For kjit's own use.
   detail::ArgumentRef reference() const;
 
  private:

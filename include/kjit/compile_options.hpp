@@ -7,10 +7,11 @@
 
 namespace kjit {
 
-/// What compiles plain CUDA. nvcc is far slower, and needs a host compiler, but takes host code
-/// too.
+/// The back end: which compiler builds plain CUDA. nvcc is far slower than NVRTC and needs a host
+/// compiler, but it accepts files that also hold host code.
 enum class Backend { nvrtc, nvcc };
 
+/// How a Module is compiled.
 struct CompileOptions {
   /// Macros, by name. An empty value defines the macro as nothing.
   std::map<std::string, std::string> defines{};
@@ -27,15 +28,16 @@ struct CompileOptions {
   bool specialize = true;
   /// What errors and cache listings call a source that is given as text.
   std::string name{};
+  /// The compiler for plain CUDA. The dialect takes only NVRTC.
   Backend backend = Backend::nvrtc;
   /// Checks each index into a View. A bad one stops its thread, and the next wait throws
   /// BoundsError.
   bool check_bounds = false;
-  /// Lets debuggers and profilers show the source's own lines; the same as the flag `-lineinfo`.
+  /// Adds line information for debuggers and NVIDIA's profilers, as the flag `-lineinfo` does.
   bool line_info = false;
   /// The most variants that `kjit::specialize` makes of one kernel on one device.
   int max_variants = 16;
-  /// Keeps multiplies and adds apart, so that every variant of a kernel gives the same bits.
+  /// Never fuses a multiply with an add, so that the variants of a kernel round alike.
   bool strict_math = false;
 };
 

@@ -13,22 +13,30 @@ struct CUctx_st;
 
 namespace kjit {
 
+/// A GPU's architecture version, such as 9.0.
 struct ComputeCapability {
+  /// The number before the dot.
   int major = 0;
+  /// The number after the dot.
   int minor = 0;
 
+  /// Compares both numbers.
   friend bool operator==(const ComputeCapability&, const ComputeCapability&) = default;
 };
 
 /// The CPU, or one CUDA context. A small handle that stays valid for the life of the process.
+///
+/// Any call that uses a GPU, here or elsewhere, throws DeviceError if the driver reports a failure.
 class KJIT_API Device {
  public:
-  /// A context that the program made, as a device of its own. kjit never destroys the context;
-  /// once the program has, using the Device is a DeviceError. A primary context gives its GPU's
-  /// usual Device.
+  /// A device for a context that the program created. A primary context gives its GPU's usual
+  /// Device. kjit never destroys the context; once the program has, using the Device throws
+  /// DeviceError. Throws ArgumentError for null.
   static Device wrap(CUctx_st* context);
 
+  /// Whether this is a GPU.
   bool is_cuda() const;
+  /// Whether this is the CPU.
   bool is_cpu() const { return !is_cuda(); }
   /// `cpu` or `cuda:0`, as `kjit::device` takes it. A wrapped context's id says so.
   const std::string& id() const;
@@ -36,11 +44,13 @@ class KJIT_API Device {
   const std::string& name() const;
   /// CUDA's device number; -1 for the CPU.
   int ordinal() const;
-  /// 0.0 for the CPU.
+  /// The GPU's architecture version; 0.0 for the CPU.
   ComputeCapability compute_capability() const;
-  /// For the CPU, the cores that kernels run on.
+  /// The GPU's multiprocessors; for the CPU, the cores that kernels run on.
   int multiprocessor_count() const;
+  /// The device's memory, in bytes.
   std::size_t total_memory() const;
+  /// The bytes that are free now. What a pool has reserved is not free.
   std::size_t free_memory() const;
   /// What kjit compiles for here; with no compiler, the GPU's own `sm_` target. Throws CompileError
   /// if a GPU is older than NVRTC allows.
@@ -50,9 +60,11 @@ class KJIT_API Device {
   /// Null for the CPU.
   CUctx_st* native_handle() const;
 
-  /// Waits for all work on the device, foreign work too. UnsupportedError during a capture on it.
+  /// Waits for all work on the device, including work that kjit did not queue. Throws any error
+  /// that queued work has reported, and UnsupportedError during a capture on the device.
   void synchronize() const;
 
+  /// Whether both are the CPU, or the same context.
   friend bool operator==(const Device&, const Device&) = default;
 
  private:
@@ -62,23 +74,26 @@ class KJIT_API Device {
   detail::DeviceState* state_;
 };
 
-/// `cpu`, `cuda` or `cuda:N`. Throws ArgumentError for another name, and DeviceError, with the
-/// reason, when that GPU is not there.
+/// The device named `cpu`, `cuda` or `cuda:N`. Throws ArgumentError for another name, and
+/// DeviceError, with the reason, if that GPU is not there.
 KJIT_API Device device(std::string_view id);
 
 /// The CPU, then each GPU. Having no driver is no error.
 KJIT_API std::vector<Device> devices();
 
-/// This thread's device: the one last chosen, else KJIT_DEVICE, else `cuda:0`, else the CPU.
+/// This thread's device: the one last chosen, else KJIT_DEVICE, else `cuda:0`, else the CPU. Throws
+/// as `device` does if KJIT_DEVICE is wrong.
 KJIT_API Device current_device();
+/// Makes a device current on this thread. It is independent of `cudaSetDevice`.
 KJIT_API void set_device(Device device);
 
-/// Waits for every device that has been used.
+/// Waits for every device that has been used. Throws as Device::synchronize does.
 KJIT_API void synchronize();
 
 /// Makes a device current on this thread until the scope ends.
 class KJIT_API DeviceScope {
  public:
+  /// Makes `device` current.
   explicit DeviceScope(Device device);
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;

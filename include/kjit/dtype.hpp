@@ -15,6 +15,7 @@ namespace kjit {
 /// underlying type, and a struct is known by its size and alignment alone.
 class KJIT_API DType {
  public:
+  /// The family of a type. `opaque` is any struct.
   enum class Kind : std::uint8_t {
     none,  ///< No type: `void`, or the element of an array that was never given a value.
     boolean,
@@ -26,6 +27,7 @@ class KJIT_API DType {
     opaque
   };
 
+  /// No type.
   constexpr DType() = default;
 
   /// A trivially copyable struct. Throws ArgumentError unless `alignment` is a power of two, at
@@ -35,6 +37,7 @@ class KJIT_API DType {
   /// The number type of that kind and size in bytes. Throws ArgumentError if there is none.
   static DType number(Kind kind, std::size_t size);
 
+  /// The DType of T, which must be trivially copyable.
   template <class T>
   static constexpr DType of() {
     using U = std::remove_cv_t<T>;
@@ -47,16 +50,21 @@ class KJIT_API DType {
     }
   }
 
+  /// The type's family.
   constexpr Kind kind() const { return kind_; }
+  /// The size of one element, in bytes.
   constexpr std::size_t size() const { return size_; }
+  /// The alignment of an element, in bytes.
   constexpr std::size_t alignment() const { return alignment_; }
 
   /// The type as spelled in a kernel, such as `float` or `unsigned char`. A struct has no such
   /// spelling, and gives a description.
   std::string name() const;
 
+  /// Compares kind, size and alignment.
   friend constexpr bool operator==(const DType&, const DType&) = default;
 
+  /// The greatest alignment that an element may have.
   static constexpr std::size_t max_alignment = 256;
 
  private:
@@ -86,6 +94,7 @@ class KJIT_API DType {
   Kind kind_ = Kind::none;
 };
 
+/// The DType of T, which must be trivially copyable.
 template <class T>
 constexpr DType dtype_of() {
   return DType::of<T>();

@@ -9,7 +9,8 @@
 
 namespace kjit {
 
-/// The base of everything that kjit throws.
+/// The base class of kjit's exceptions. If the host runs out of memory, a call can also throw
+/// `std::bad_alloc`.
 class KJIT_API Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -17,15 +18,20 @@ class KJIT_API Error : public std::runtime_error {
 
 /// A place in the user's own source. Lines and columns count from 1; 0 means not known.
 struct SourceLocation {
+  /// The file's path, or the name of a source that was given as text.
   std::string file;
+  /// The line's number.
   int line = 0;
+  /// The column's number.
   int column = 0;
+  /// The text of that line.
   std::string source_line;
 };
 
 /// The source is wrong, or no compiler could run. `what()` holds the whole log.
 class KJIT_API CompileError : public Error {
  public:
+  /// `log` becomes `what()`.
   explicit CompileError(const std::string& log, SourceLocation where = {})
       : Error(log), where_(std::make_shared<const SourceLocation>(std::move(where))) {}
 
@@ -60,8 +66,8 @@ class KJIT_API OutOfMemoryError : public Error {
   using Error::Error;
 };
 
-/// Queued work met an index out of range, or failed an `assert`. Thrown by the next wait; the
-/// device stays usable.
+/// Queued work met an index out of range, or failed an `assert`. The next wait on that device
+/// throws it, in whichever thread waits. The device stays usable.
 class KJIT_API BoundsError : public Error {
  public:
   using Error::Error;

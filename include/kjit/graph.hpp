@@ -11,14 +11,19 @@ namespace kjit {
 /// that the work uses.
 class KJIT_API Graph {
  public:
+  /// An empty handle, which refers to no graph.
   Graph() = default;
 
-  /// Queues a replay, by default on the current stream of the graph's device. It is ordered against
-  /// other work on its arrays as a launch is.
+  /// Queues a replay on the current stream of the graph's device. It is ordered against other work
+  /// on its arrays as a launch is, and on a GPU does not wait. Throws UnsupportedError during a
+  /// capture, and ArgumentError for an empty handle.
   void launch() const;
+  /// The same, on `stream`.
   void launch(const Stream& stream) const;
 
+  /// The device of the stream that it was captured on.
   Device device() const;
+  /// False for an empty handle.
   explicit operator bool() const { return state_ != nullptr; }
 
  private:
@@ -28,17 +33,19 @@ class KJIT_API Graph {
   std::shared_ptr<detail::GraphState> state_;
 };
 
-/// From now on, work on `stream` and on streams forked from it is recorded instead of run.
-/// Throws UnsupportedError if it is capturing already.
+/// Starts a capture: work on `stream`, and on streams that then wait for it, is recorded instead of
+/// run. Throws UnsupportedError if the stream is capturing already.
 KJIT_API void begin_capture(const Stream& stream = current_stream());
 
-/// Joins the forked streams, and ends the capture that began on `stream`.
+/// Ends the capture that began on `stream`, joining the other streams that took part. Throws
+/// ArgumentError if none began there.
 KJIT_API Graph end_capture(const Stream& stream = current_stream());
 
 /// Ends the capture that began on `stream`, if any, and drops what it recorded.
 KJIT_API void cancel_capture(const Stream& stream) noexcept;
 
-/// Captures what `work` queues, with `stream` current. An exception cancels the capture.
+/// Captures what `work` queues, with `stream` current. An exception from `work` cancels the
+/// capture, and propagates. Throws as `begin_capture` does.
 template <class Work>
 Graph capture(const Stream& stream, Work&& work) {
   const StreamScope scope(stream);
@@ -53,6 +60,7 @@ Graph capture(const Stream& stream, Work&& work) {
   return end_capture(held);
 }
 
+/// The same, on the current stream.
 template <class Work>
 Graph capture(Work&& work) {
   return capture(current_stream(), std::forward<Work>(work));

@@ -13,80 +13,99 @@
 
 namespace kjit {
 
+/// The resources that a kernel uses on a GPU.
 struct KernelAttributes {
   int registers = 0;  ///< For each thread.
+  /// For each block, not counting dynamic shared memory.
   int static_shared_bytes = 0;
   int local_bytes = 0;  ///< For each thread.
+  /// The constant memory that it uses.
   int constant_bytes = 0;
+  /// The largest block that it can be launched with.
   int max_threads_per_block = 0;
 };
 
 /// One kernel of a Module, usable on any device and from any thread. It keeps its module alive.
 ///
-/// A launch checks every argument, and throws ArgumentError before anything runs. It then compiles
-/// and loads what it needs, if that has not happened on this device. It runs on the stream given,
-/// else on the current stream of its arrays' device, else of the current device. It waits, on the
-/// device, for kjit's earlier conflicting work on its arrays, and does not block the caller on a
-/// GPU.
+/// A launch checks every argument, and throws ArgumentError before anything runs. The first launch
+/// on a device compiles and loads what it needs. It blocks meanwhile, and can throw CompileError or
+/// LoadError. Plain CUDA on the CPU throws UnsupportedError.
+///
+/// A launch runs on the stream given. Otherwise it runs on the current stream of its arrays'
+/// device, or with no arrays, of the current device. It is ordered after kjit's earlier conflicting
+/// work on its arrays. On a GPU it returns without waiting; on the CPU, once the kernel has run.
 ///
 /// A dialect kernel takes an extent, and plain CUDA a Grid. A bare braced list is always an extent.
 class KJIT_API Kernel {
  public:
+  /// An empty handle, which refers to no kernel.
   Kernel() = default;
 
+  /// False for an empty handle.
   explicit operator bool() const { return state_ != nullptr; }
+  /// The kernel's name, with any template arguments.
   const std::string& name() const;
-  /// Throws ArgumentError for a template that is yet to be deduced.
+  /// The kernel's parameters, which may take a compile to find. Throws ArgumentError for a template
+  /// whose arguments are yet to be deduced.
   std::vector<Parameter> parameters() const;
 
-  /// The instantiation that a launch with these arguments would run; for any other kernel, itself.
+  /// The instantiation that a launch with these arguments would run; for a kernel that needs no
+  /// deduction, itself. Throws ArgumentError if deduction fails.
   Kernel deduce(std::span<const Argument> arguments) const;
 
-  // These load the kernel on a GPU, and are an UnsupportedError on the CPU. For the dialect they
-  // describe the most specialised variant.
-
+  /// The resources that the kernel uses; for the dialect, its most specialised variant. This
+  /// compiles and loads the kernel if need be. Throws UnsupportedError on the CPU.
   KernelAttributes attributes(Device device = current_device()) const;
-  /// How many such blocks one multiprocessor runs at once.
+  /// How many such blocks one multiprocessor runs at once. Loads and throws as `attributes` does.
   int occupancy(Count threads_per_block, Count dynamic_shared_bytes = 0,
                 Device device = current_device()) const;
-  /// The block size with the highest occupancy.
+  /// The block size with the highest occupancy. It ignores a block size that the kernel requires.
+  /// Loads and throws as `attributes` does.
   int suggested_block_size(Count dynamic_shared_bytes = 0, Device device = current_device()) const;
 
+  /// Launches a dialect kernel, with one logical thread for each point of `extent`.
   template <class... A>
   void launch(const Extent& extent, const A&... arguments) const {
     run(nullptr, &extent, nullptr, refer_to(arguments...));
   }
+  /// The same, on `stream`.
   template <class... A>
   void launch(const Stream& stream, const Extent& extent, const A&... arguments) const {
     run(&stream, &extent, nullptr, refer_to(arguments...));
   }
+  /// Launches a plain CUDA kernel.
   template <std::same_as<Grid> G = Grid, class... A>
   void launch(const G& grid, const A&... arguments) const {
     run(nullptr, nullptr, &grid, refer_to(arguments...));
   }
+  /// The same, on `stream`.
   template <std::same_as<Grid> G = Grid, class... A>
   void launch(const Stream& stream, const G& grid, const A&... arguments) const {
     run(&stream, nullptr, &grid, refer_to(arguments...));
   }
 
-  /// The same, for arguments whose number or types are known only at run time.
+  /// Launches a dialect kernel, with arguments whose number or types are known only at run time.
   void launch_with(const Extent& extent, std::span<const Argument> arguments) const {
     run_with(nullptr, &extent, nullptr, arguments);
   }
+  /// The same, on `stream`.
   void launch_with(const Stream& stream, const Extent& extent,
                    std::span<const Argument> arguments) const {
     run_with(&stream, &extent, nullptr, arguments);
   }
+  /// Launches a plain CUDA kernel, with arguments that are known only at run time.
   template <std::same_as<Grid> G = Grid>
   void launch_with(const G& grid, std::span<const Argument> arguments) const {
     run_with(nullptr, nullptr, &grid, arguments);
   }
+  /// The same, on `stream`.
   template <std::same_as<Grid> G = Grid>
   void launch_with(const Stream& stream, const G& grid, std::span<const Argument> arguments) const {
     run_with(&stream, nullptr, &grid, arguments);
   }
 
-  /// Checks the arguments, and builds and loads what a launch with them would need.
+  /// Checks the arguments, and builds and loads what a launch with them would need, but runs
+  /// nothing. Throws as a launch does.
   template <class... A>
   void prepare(const A&... arguments) const {
     run(nullptr, nullptr, nullptr, refer_to(arguments...));

@@ -10,49 +10,67 @@
 // How a device allocates, and which devices reach its memory. Settings are for the whole process.
 namespace kjit {
 
-/// Whether the device can allocate in stream order. False for the CPU.
+/// Whether the device has stream-ordered memory pools. False for the CPU.
 KJIT_API bool is_pool_supported(Device device);
-/// On by default where supported. Arrays that exist stay as they are.
+/// Whether new arrays come from the pool, as they do by default where it is supported.
 KJIT_API bool is_pool_enabled(Device device);
-/// Enabling is an UnsupportedError where there are no pools; disabling is always fine.
+/// Switches the pool, for the whole process. Existing arrays are not affected. Enabling throws
+/// UnsupportedError on a device with no pool.
 KJIT_API void set_pool_enabled(Device device, bool enabled);
 
 /// A share of a device's memory, from 0 to 1.
 struct Fraction {
+  /// The share.
   double value;
 };
 
-/// How much memory the pool keeps for reuse when it is idle; by default an eighth of the device's.
-/// These, and those below them, throw UnsupportedError where there are no pools.
+/// The size, counting bytes in use, above which the pool returns unused memory to the driver at a
+/// wait. By default it is an eighth of the device's memory. Throws UnsupportedError on a device
+/// with no pool.
 KJIT_API std::uint64_t pool_release_threshold(Device device);
+/// Sets that threshold as a share of the device's memory. Throws ArgumentError for a share outside
+/// 0 to 1, and UnsupportedError on a device with no pool.
 KJIT_API void set_pool_release_threshold(Device device, Fraction fraction);
+/// Sets that threshold in bytes. Throws UnsupportedError on a device with no pool.
 KJIT_API void set_pool_release_threshold_bytes(Device device, std::uint64_t bytes);
+/// The same, from an integer of any type. Throws ArgumentError too if it is negative.
 template <Integer I>
 void set_pool_release_threshold(Device device, I bytes) {
   if constexpr (std::is_signed_v<I>) detail::checked(bytes);
   set_pool_release_threshold_bytes(device, static_cast<std::uint64_t>(bytes));
 }
 
+/// The memory in a pool.
 struct PoolUsage {
+  /// The bytes that are allocated from the pool.
   std::uint64_t used = 0;
+  /// The bytes that the pool holds, used or not.
   std::uint64_t reserved = 0;
 };
+/// The memory in the device's pool now. Throws UnsupportedError on a device with no pool.
 KJIT_API PoolUsage pool_usage(Device device);
 
-/// Gives back to the driver what the pool holds unused, beyond `keep` bytes. Memory whose release
-/// is still queued stays, so synchronise first.
+/// Returns the pool's unused memory to the driver, until it holds `keep` bytes. It does not wait
+/// for frees that are still queued, so synchronise first. Throws UnsupportedError on a device with
+/// no pool.
 KJIT_API void trim_pool(Device device, Count keep = 0);
 
-// Whether `accessor` may reach `owner`'s memory: its plain allocations with peer access, and its
-// pool with pool access. Each is one-way. A device always reaches itself. Where access is not
-// supported, enabling it is an UnsupportedError, and disabling it does nothing.
-
+/// Whether `accessor` can be given access to `owner`'s memory outside the pool. A device always has
+/// access to its own.
 KJIT_API bool is_peer_access_supported(Device owner, Device accessor);
+/// Whether `accessor` has that access now.
 KJIT_API bool is_peer_access_enabled(Device owner, Device accessor);
+/// Switches that access, in one direction, for the whole process. Where it is not supported,
+/// enabling throws UnsupportedError, and disabling does nothing.
 KJIT_API void set_peer_access_enabled(Device owner, Device accessor, bool enabled);
 
+/// Whether `accessor` can be given access to `owner`'s pool. Contexts on one GPU always have access
+/// to each other's.
 KJIT_API bool is_pool_access_supported(Device owner, Device accessor);
+/// Whether `accessor` has that access now.
 KJIT_API bool is_pool_access_enabled(Device owner, Device accessor);
+/// Switches that access, in one direction, for the whole process. Where it is not supported,
+/// enabling throws UnsupportedError, and disabling does nothing.
 KJIT_API void set_pool_access_enabled(Device owner, Device accessor, bool enabled);
 
 namespace detail {
@@ -77,13 +95,19 @@ class KJIT_API SwitchScope {
 
 }  // namespace detail
 
+/// Switches a pool, for the whole process, until the scope ends.
 struct KJIT_API PoolScope : detail::SwitchScope {
+  /// Calls `set_pool_enabled`, and throws as it does.
   PoolScope(Device device, bool enabled);
 };
+/// Switches peer access, for the whole process, until the scope ends.
 struct KJIT_API PeerAccessScope : detail::SwitchScope {
+  /// Calls `set_peer_access_enabled`, and throws as it does.
   PeerAccessScope(Device owner, Device accessor, bool enabled);
 };
+/// Switches pool access, for the whole process, until the scope ends.
 struct KJIT_API PoolAccessScope : detail::SwitchScope {
+  /// Calls `set_pool_access_enabled`, and throws as it does.
   PoolAccessScope(Device owner, Device accessor, bool enabled);
 };
 
@@ -96,15 +120,18 @@ class KJIT_API Allocator {
   Allocator& operator=(const Allocator&) = delete;
   virtual ~Allocator() = default;
 
-  /// Memory that any stream may use at once. Null, or std::bad_alloc, means that there is none.
+  /// Returns memory that any stream may use at once. If there is none, return null or throw
+  /// `std::bad_alloc`.
   virtual void* allocate(std::size_t bytes, std::size_t alignment) = 0;
   /// Called once the work queued on the memory has ended, and never from a driver callback.
   virtual void deallocate(void* data, std::size_t bytes, std::size_t alignment) = 0;
 };
 
-/// Serves the device's new arrays and staging from `allocator`; null restores kjit's own. Memory
-/// goes back to the allocator that it came from. Pinned memory always comes from the driver.
+/// Allocates the device's new arrays and staging buffers with `allocator`; null restores kjit's
+/// own. Memory is returned to the allocator that it came from. Pinned memory always comes from the
+/// driver.
 KJIT_API void set_allocator(Device device, std::shared_ptr<Allocator> allocator);
+/// The allocator that was set for the device, or null.
 KJIT_API std::shared_ptr<Allocator> allocator(Device device);
 
 }  // namespace kjit

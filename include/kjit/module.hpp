@@ -18,25 +18,33 @@
 
 namespace kjit {
 
-/// A program of kernels. It belongs to no device: each gets its code on first use. A shared handle,
-/// safe to use from any thread.
+/// A set of kernels. It belongs to no device: its code is compiled and loaded for each on first
+/// use. It is a shared handle, safe to use from any thread.
 ///
-/// Nothing is compiled until it is needed, so a wrong source throws CompileError from any member
-/// but the factories, or from a launch. A Module keeps the headers as its first compile saw them;
-/// make a new one to pick up edits.
+/// Nothing is compiled until it is needed. So an error in the source is thrown, as CompileError, by
+/// a later member or a launch, and never by a factory. Members that compile block until they have,
+/// but for `compile_async`. Loading on a GPU, and dropping the last handle to a module that is
+/// loaded there, can wait for every kernel that is running on it.
+///
+/// A Module keeps its headers as its first compile saw them. Make a new one to pick up edits.
 class KJIT_API Module {
  public:
+  /// An empty handle, which refers to no module.
   Module() = default;
 
-  /// These throw ArgumentError for malformed options.
+  /// A module of dialect source. Throws ArgumentError for malformed options.
   static Module from_dialect(std::string_view source, const CompileOptions& options = {});
+  /// A module of plain CUDA source. Throws ArgumentError for malformed options.
   static Module from_cuda(std::string_view source, const CompileOptions& options = {});
-  /// Reads the file at once. An image or a bundle is known by its content; else `.kj` is the
-  /// dialect, and `.cu` and `.cuh` are CUDA. Throws LoadError.
+  /// Reads a file at once. A prebuilt image or a bundle is recognised by its content. Otherwise
+  /// `.kj` is the dialect, and `.cu` and `.cuh` are plain CUDA. Throws LoadError if the file cannot
+  /// be read, is damaged or is none of these, and CompileError for a source over the size limit.
   static Module from_file(const std::filesystem::path& path, const CompileOptions& options = {});
 
-  /// Copies PTX, a cubin, a fatbin, LTO IR or a bundle. It needs no compiler. Throws LoadError.
+  /// Copies PTX, a cubin, a fatbin, LTO IR or a bundle. It needs no compiler. Throws LoadError if
+  /// the bytes are damaged or none of these.
   static Module from_binary(std::span<const std::byte> bytes);
+  /// The same, from any contiguous range of bytes or characters.
   template <std::ranges::contiguous_range Bytes>
     requires(sizeof(std::ranges::range_value_t<Bytes>) == 1)
   static Module from_binary(const Bytes& bytes) {
@@ -46,9 +54,10 @@ class KJIT_API Module {
 
   /// One module of plain CUDA sources and prebuilt relocatable code, which may use each other's
   /// functions and variables, and the device runtime. A source with the flag `-dlto` is optimised
-  /// across the others.
+  /// across the others. Throws ArgumentError if there are no parts. Linking happens at first use.
   static Module link(const std::vector<Module>& parts);
 
+  /// False for an empty handle.
   explicit operator bool() const { return state_ != nullptr; }
 
   /// A kernel by its name, or a template's by an expression such as `axpy<float>`, in any spacing.
@@ -56,24 +65,31 @@ class KJIT_API Module {
   /// ArgumentError, listing the known ones, if there is no such kernel.
   Kernel kernel(std::string_view name) const;
 
-  /// Builds every plain or declared kernel ahead of its first launch. A Target needs no GPU.
+  /// Builds, for a device, every kernel that is not a template and every instantiation in
+  /// `CompileOptions::name_expressions`. It loads nothing. Throws CompileError.
   CompileReport compile(Device device = current_device()) const;
+  /// The same for a target, which needs no GPU.
   CompileReport compile(const Target& target) const;
 
-  /// The same on another thread; the future throws what `compile` would. Neither it nor the Module
+  /// `compile` on another thread; the future throws what `compile` would. Neither it nor the Module
   /// need be kept, and nothing waits for the work, not even the program's exit.
   std::future<CompileReport> compile_async(Device device = current_device()) const;
+  /// The same for a target.
   std::future<CompileReport> compile_async(const Target& target) const;
 
-  /// Builds them, and loads them on the device too.
+  /// `compile`, and then loads the kernels on the device. Throws CompileError or LoadError.
   void load(Device device = current_device()) const;
 
   /// A `[[kjit::global]]`, `__device__` or `__constant__` variable, as a 1-D array of as many T as
   /// it holds. Each device has its own. Work on the array is ordered against the module's launches.
+  ///
+  /// This compiles and loads what it needs. Throws ArgumentError if there is no such variable, or T
+  /// does not fit it. For plain CUDA, only T's size is checked.
   template <class T>
   Array<T> global(std::string_view name, Device device = current_device()) const {
     return Array<T>(global(name, dtype_of<T>(), device));
   }
+  /// The same, for a type that is known only at run time.
   AnyArray global(std::string_view name, DType type, Device device = current_device()) const;
 
   /// The targets that an image or a bundle holds, or that an `-arch` flag chose; else empty.
@@ -81,14 +97,17 @@ class KJIT_API Module {
   /// True for dialect source, and for a bundle with CPU code.
   bool runs_on_cpu() const;
 
-  /// The CUDA source of one kernel, or of every plain or declared one.
+  /// The CUDA source of one kernel, or by default of all that `compile` builds. Throws
+  /// UnsupportedError for a module with no source.
   std::string emit(std::string_view kernel = {}) const;
 
   /// The files on disk that its compiles have included so far, but for the toolkit's.
   std::vector<std::filesystem::path> headers() const;
 
-  /// Writes every plain or declared kernel to a `.cubin` or a `.ptx` file, for one target; or to a
-  /// bundle, `.kjb`, for any number. The file is replaced whole or not at all.
+  /// Compiles, and writes the kernels to a `.cubin` or a `.ptx` file for one target, or to a
+  /// bundle, `.kjb`, for any number. The file is replaced whole or not at all. Throws ArgumentError
+  /// for another extension or unsuitable targets, CompileError, and Error if the file cannot be
+  /// written.
   CompileReport save(const std::filesystem::path& path, const std::vector<Target>& targets) const;
 
  private:
@@ -98,17 +117,19 @@ class KJIT_API Module {
   std::shared_ptr<detail::ModuleState> state_;
 };
 
-/// Compiles the modules side by side, and returns a report for each. All are tried, and then the
-/// error of the first that failed is thrown. `progress` is called after each binary, on any thread,
-/// but never on two at once.
+/// Compiles the modules in parallel, waits for them, and returns a report for each. All are tried,
+/// and then the error of the first that failed is thrown. `progress` is called after each binary,
+/// on any thread, but never on two at once.
 KJIT_API std::vector<CompileReport> compile_all(
     const std::vector<Module>& modules, const Target& target,
     const std::function<void(const CompileProgress&)>& progress = {});
+/// The same for a device.
 KJIT_API std::vector<CompileReport> compile_all(
     const std::vector<Module>& modules, Device device = current_device(),
     const std::function<void(const CompileProgress&)>& progress = {});
 
-/// Loads every Module that exists now, except those that cannot run on that kind of device.
+/// Loads every Module that exists now, except those that cannot run on that kind of device. Throws
+/// as Module::load does.
 KJIT_API void load_all_modules(Device device = current_device());
 
 }  // namespace kjit

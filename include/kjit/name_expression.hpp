@@ -44,8 +44,8 @@ std::string spell(const T& value) {
 /// Builds the name of a plain CUDA template's instantiation. The template arguments come first,
 /// then the others: integers, bools, enums, DTypes, `kjit::type<T>`, and text, which goes as it is.
 ///
-///   name_expression<float>("predict", 4, true)           predict<float, 4, true>
-///   name_expression("root", 2, kjit::type<const int*>)   root<2, int const*>
+///     name_expression<float>("predict", 4, true)           predict<float, 4, true>
+///     name_expression("root", 2, kjit::type<const int*>)   root<2, int const*>
 template <class... Types, class... Values>
 std::string name_expression(std::string_view name, const Values&... values) {
   std::string arguments;

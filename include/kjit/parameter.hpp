@@ -10,6 +10,7 @@ namespace kjit {
 
 /// One parameter of a kernel.
 struct Parameter {
+  /// What sort of argument a parameter takes.
   enum class Kind : std::uint8_t {
     value,    ///< A number or a struct.
     view,     ///< A `View<T, N>`.
@@ -20,6 +21,7 @@ struct Parameter {
 
   std::string name;  ///< Empty where the source or the image does not give it.
   std::string type;  ///< As a person would write it: `View<const float, 2>`.
+  /// What sort of argument it takes.
   Kind kind = Kind::value;
   DType dtype;            ///< Of the value, or of the elements. `DType()` for `void*`.
   int rank = 0;           ///< Of a view.
@@ -27,14 +29,18 @@ struct Parameter {
   /// Another type with the same bytes that is taken too, such as `std::complex<float>` for
   /// `float2`.
   DType equivalent{};
+  /// The members of a pack.
   std::vector<Parameter> fields{};
 
+  /// Compares every member.
   friend bool operator==(const Parameter&, const Parameter&) = default;
 };
 
 /// A kernel's name and parameters.
 struct Signature {
+  /// The kernel's name, with any template arguments.
   std::string name;
+  /// Its parameters, in order.
   std::vector<Parameter> parameters;
 
   /// Such as `axpy<float>(float a, View<const float> x, View<float> y)`.
@@ -47,6 +53,7 @@ struct Signature {
     return text + ')';
   }
 
+  /// Compares every member.
   friend bool operator==(const Signature&, const Signature&) = default;
 };
 

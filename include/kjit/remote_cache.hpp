@@ -17,7 +17,7 @@ struct RemoteCache {
   std::string prefix = "kjit:";
   /// KJIT_REMOTE_EXPIRY: how long an entry lives after its last use; 0 for ever.
   std::chrono::seconds expiry = std::chrono::days(30);
-  /// KJIT_REMOTE_READONLY.
+  /// KJIT_REMOTE_READONLY: writes nothing to the server.
   bool read_only = false;
   /// KJIT_REMOTE_TIMEOUT: how much delay the server may cause before kjit goes on without it.
   std::chrono::milliseconds timeout = std::chrono::seconds(1);

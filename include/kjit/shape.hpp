@@ -12,8 +12,10 @@
 
 namespace kjit {
 
+/// The most dimensions that an array or a launch can have.
 inline constexpr int max_rank = 4;
 
+/// Any integer type of up to 64 bits, except `bool`.
 template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool> && sizeof(T) <= 8;
 
@@ -89,21 +91,28 @@ class Dimensions {
 
 }  // namespace detail
 
-/// An array's extents, or a launch's: `n`, `{rows, columns}`, or a range. A negative number, or
-/// more than `max_rank` of them, is an ArgumentError.
+/// An array's extents: `n`, `{rows, columns}`, or a range of integers. A negative number, or more
+/// than `max_rank` of them, throws ArgumentError.
+///
+/// It has `rank()`, `size()` (the same, unsigned), a checked `operator[]`, `begin()`, `end()`,
+/// `push_back()`, `to_string()` and `==`.
 using Shape = detail::Dimensions<false>;
+/// The number of logical threads along each dimension of a dialect launch.
 using Extent = Shape;
 
-/// The step between neighbours in each dimension, in elements. It may be negative.
+/// The step between neighbours in each dimension, in elements. It is like a Shape, but its numbers
+/// may be negative.
 using Strides = detail::Dimensions<true>;
 
 /// A size or an offset, from an integer of any type. A negative one is an ArgumentError.
 class Count {
  public:
   constexpr Count() = default;
+  /// Throws ArgumentError for a negative value, or one of 2^63 or more.
   template <Integer I>
   constexpr Count(I value) : value_(detail::checked(value)) {}
 
+  /// The value.
   constexpr operator std::int64_t() const { return value_; }
 
  private:

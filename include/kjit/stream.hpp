@@ -8,8 +8,9 @@ struct CUstream_st;
 
 namespace kjit {
 
-/// A queue of work on one device. On the CPU, work runs at once. A Stream is a shared handle;
-/// dropping the last one neither waits for nor cancels its work.
+/// A queue of work on one device. On the CPU, work runs at once. A Stream is a shared handle.
+/// Dropping the last one does not wait for its work or cancel it, but does cancel a capture that
+/// began on it.
 class KJIT_API Stream {
  public:
   /// A new non-blocking stream. As in CUDA, a lower number is a higher priority, and one outside
@@ -21,24 +22,31 @@ class KJIT_API Stream {
   /// context's.
   static Stream wrap(CUstream_st* stream, Device device = current_device());
 
+  /// The device that runs its work.
   Device device() const;
+  /// Its priority, after clamping.
   int priority() const;
-  /// Null on the CPU.
+  /// The CUstream; null on the CPU.
   CUstream_st* native_handle() const;
 
-  /// Waits for the queued work, and throws what that work reported. UnsupportedError in a capture.
+  /// Waits for the queued work. Throws any error that queued work on the device has reported, and
+  /// UnsupportedError during a capture.
   void synchronize() const;
-  /// Whether the queued work has ended. Does not wait.
+  /// Whether the queued work has finished. It does not wait. Throws UnsupportedError during a
+  /// capture.
   bool is_idle() const;
 
-  /// Makes later work here wait for the event, or for what `other` holds now, on any device.
-  /// Waiting for a capturing stream forks this one into its capture.
+  /// Makes later work on this stream wait for an event of any device. On a GPU, the caller does not
+  /// wait. An event from an open capture brings this stream into that capture. Throws ArgumentError
+  /// if the event was never recorded.
   void wait(const Event& event) const;
+  /// The same, for the work that is queued on `other` now.
   void wait(const Stream& other) const;
 
   /// Whether work goes into a graph, kjit's or another library's, instead of running.
   bool is_capturing() const;
 
+  /// Whether both are handles to one stream.
   friend bool operator==(const Stream&, const Stream&) = default;
 
  private:
@@ -57,6 +65,7 @@ KJIT_API void set_stream(const Stream& stream);
 /// Makes a stream, and its device, current on this thread until the scope ends.
 class KJIT_API StreamScope {
  public:
+  /// Makes `stream` and its device current.
   explicit StreamScope(const Stream& stream);
   StreamScope(const StreamScope&) = delete;
   StreamScope& operator=(const StreamScope&) = delete;

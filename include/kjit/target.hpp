@@ -11,19 +11,24 @@ namespace kjit {
 /// as `compute_80`.
 class KJIT_API Target {
  public:
+  /// The sort of code that a target gives.
   enum class Kind { cpu, cubin, ptx };
 
-  /// Throws ArgumentError for any other spelling.
+  /// Parses a target's name. Throws ArgumentError if it is not one.
   explicit Target(std::string_view name);
 
+  /// The sort of code that it gives.
   Kind kind() const { return kind_; }
+  /// Whether it is for a GPU.
   bool is_cuda() const { return kind_ != Kind::cpu; }
   /// 90 for `sm_90a`; 0 for the CPU.
   int architecture() const { return architecture_; }
   /// `a`, `f` or NUL.
   char suffix() const { return suffix_; }
+  /// The name, as the constructor takes it.
   std::string name() const;
 
+  /// Compares kind, architecture and suffix.
   friend bool operator==(const Target&, const Target&) = default;
 
  private:

@@ -8,24 +8,33 @@
 
 namespace kjit {
 
-/// A CUDA array: GPU memory of rank 1 to 3, laid out for textures and surfaces. A shared handle,
-/// ordered and kept alive as an Array is. On the CPU it is an UnsupportedError.
+/// A CUDA array: GPU memory of rank 1 to 3, laid out for textures and surfaces. It is a shared
+/// handle, ordered and kept alive as an Array is. Freeing one waits for every kernel that is
+/// running on the GPU.
 class KJIT_API CudaArray {
  public:
+  /// An empty handle, which refers to no array.
   CudaArray() = default;
 
   /// `shape` ends with the width. Each texel has 1, 2 or 4 channels of an integer type of up to 32
-  /// bits, half or float. Throws ArgumentError otherwise, and beyond the GPU's limits.
+  /// bits, half or float. Throws ArgumentError otherwise or beyond the GPU's limits, and
+  /// UnsupportedError on the CPU.
   CudaArray(DType type, const Shape& shape, int channels = 1, Device device = current_device());
 
+  /// The type of one channel.
   DType dtype() const;
+  /// The extents, in texels.
   const Shape& shape() const;
+  /// The channels in each texel.
   int channels() const;
+  /// The GPU that holds it.
   Device device() const;
 
-  /// Copies from or to an array of any layout and place, on the current stream of this one's
-  /// device. It has this shape, and with several channels one more dimension for them.
+  /// Copies from an array of any layout and place, on the current stream of this one's device. It
+  /// waits when `kjit::copy` would. Throws ArgumentError unless the source has this type and shape,
+  /// and with several channels, one more dimension for them.
   void copy_from(const AnyArray& source) const;
+  /// The same in the other direction. The destination must be writable.
   void copy_to(const AnyArray& destination) const;
 
  private:
@@ -33,20 +42,26 @@ class KJIT_API CudaArray {
   std::shared_ptr<detail::CudaArrayState> state_;
 };
 
+/// How a Texture samples its array.
 struct TextureOptions {
-  /// What lies outside. `wrap` and `mirror` need normalised coordinates; `border` gives zeros.
+  /// What a coordinate outside the array reads. `wrap` and `mirror` need normalised coordinates,
+  /// and `border` gives zeros.
   enum class Address : std::uint8_t { wrap, clamp, mirror, border };
-  /// `linear` needs a result that is floating.
+  /// The nearest texel, or interpolation. `linear` needs a floating-point result.
   enum class Filter : std::uint8_t { point, linear };
   /// `normalized_float` maps 8- and 16-bit integers to [0, 1] or [-1, 1].
   enum class Read : std::uint8_t { element, normalized_float };
 
-  /// For x, y and z.
+  /// The address mode for x, y and z.
   std::array<Address, 3> address = {Address::clamp, Address::clamp, Address::clamp};
+  /// How to sample between texels.
   Filter filter = Filter::point;
+  /// What type a read returns.
   Read read = Read::element;
+  /// Whether coordinates run from 0 to 1, instead of counting texels.
   bool normalized_coordinates = false;
 
+  /// Compares every member.
   friend auto operator<=>(const TextureOptions&, const TextureOptions&) = default;
 };
 
@@ -69,6 +84,7 @@ struct KJIT_API Texture : detail::ArrayObject {
 
 /// An argument for a `cudaSurfaceObject_t`.
 struct KJIT_API Surface : detail::ArrayObject {
+  /// A launch that takes the surface counts as writing `over`.
   explicit Surface(const CudaArray& over);
 };
 

@@ -11,17 +11,21 @@ namespace kjit {
 /// profilers.
 class KJIT_API ScopedTimer {
  public:
+  /// A function that receives the time.
   using Report = std::function<void(double milliseconds)>;
 
-  /// When the scope ends, the timer waits for the work and calls `report`. With no `report` it
-  /// waits only if the log takes `info` messages, and logs the time.
+  /// Times the current stream. When the scope ends, the timer waits for the work and calls
+  /// `report`. With no `report`, it waits and logs the time only if the log takes `info` messages.
+  /// A timer that starts during a capture reports nothing.
   explicit ScopedTimer(std::string name, Report report = {});
+  /// The same, for `stream`.
   ScopedTimer(std::string name, Stream stream, Report report = {});
   ScopedTimer(const ScopedTimer&) = delete;
   ScopedTimer& operator=(const ScopedTimer&) = delete;
   ~ScopedTimer();
 
-  /// Waits for the work queued so far. UnsupportedError in a capture, where nothing runs.
+  /// Waits for the work queued so far, and returns the time since the timer started. Throws
+  /// UnsupportedError during a capture, where nothing runs.
   double elapsed_milliseconds() const;
 
  private:
