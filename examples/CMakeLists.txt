@@ -1,4 +1,6 @@
 find_package(PNG REQUIRED)
+find_path(KJIT_CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(KJIT_CSV_LIBRARY csv REQUIRED)
 find_library(cudart_static cudart_static HINTS ${KJIT_TOOLKIT} PATH_SUFFIXES lib64 lib NO_CACHE REQUIRED)
 
 function(example_test name)
@@ -18,6 +20,8 @@ foreach(name periodogram expression image_filter kalman tomography interop)
 endforeach()
 
 target_link_libraries(image_filter PRIVATE PNG::PNG)
+target_include_directories(expression SYSTEM PRIVATE ${KJIT_CSV_INCLUDE_DIR})
+target_link_libraries(expression PRIVATE ${KJIT_CSV_LIBRARY})
 
 set(fatbin ${PROJECT_BINARY_DIR}/share/examples/interop.fatbin)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/examples)
@@ -36,6 +40,40 @@ example_prints(expression.table "^19.125\n998.5\n305.5\n$"
   expression "price * count + rebate + weight + serial - 5000000001" ${data}/orders.csv)
 example_prints(expression.code "\\^ there is no function printf" expression "printf(1)" ${data}/orders.csv)
 example_prints(expression.syntax "\n      \\^ expected an operator" expression "price }" ${data}/orders.csv)
+
+# orders.csv again, as spreadsheets save it. The formula reads every column.
+function(table_test name pattern file)
+  example_prints(expression.${name} ${pattern}
+    expression ${ARGN} "price * count + rebate + weight + serial - 5000000001" ${data}/${file})
+endfunction()
+set(right "^19.125\n998.5\n305.5\n$")
+table_test(byte-order-mark-and-quotes ${right} orders-quoted.csv)
+table_test(semicolons ${right} orders-semicolons.csv)
+table_test(tabs-in-utf-16 ${right} orders-utf-16.tsv)
+table_test(decimal-comma ${right} orders-decimal-comma.csv --decimal=,)
+table_test(decimal-comma-unasked "^line 2, column price: '2,5' .* --decimal=,\n$" orders-decimal-comma.csv)
+table_test(decimal-point-unasked "^line 2, column price: '2.5' .* no thousands separator\n$"
+  orders-semicolons.csv --decimal=,)
+
+# Tables that are written out here. The formula is the column a.
+function(small_table_test name pattern text)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/tables/${name}.csv "${text}")
+  example_prints(expression.${name} ${pattern} expression ${ARGN} a tables/${name}.csv)
+endfunction()
+small_table_test(one-column "^1\n-2\n$" "a:int32\n+1\n-2")
+small_table_test(quoted-separator "^7\n$" "\"net, \"\"gross\"\":int32\";a:int32\n1;7\n")
+small_table_test(thousands-or-decimals "^line 2, column a: '1.234' could be .* --decimal="
+  "a:float64;b:int32\n1.234;1\n")
+small_table_test(decimals-as-told "^1.234\n$" "a:float64;b:int32\n1.234;1\n" --decimal=.)
+small_table_test(two-separators "^line 1: .* more than one of" "a:int32,b:int32;c:int32\n1,2;3\n")
+small_table_test(stray-quote "^line 3: a quote" "a:int32,b:int32\r\n1,2\r\n3,4\"\r\n")
+small_table_test(open-quote "^line 2: a quote" "a:int32,b:int32\n1,\"2")
+small_table_test(extra-cell "^line 4 needs 2 cells, and has 3" "a:int32,b:int32\n1,2\n\n3,4,5\n")
+small_table_test(empty-cell "^line 2, column a: '' is not" "a:int32\tb:int32\n\t2\n")
+small_table_test(out-of-range "^line 2, column a: '256' is not a number that uint8 holds" "a:uint8\n256\n")
+small_table_test(remarks "^3\n$" "Remarks;a:INT32;\nlate, again;3;\n")
+small_table_test(no-types "^line 1: the heading 'a' must end in" "a;b\n1;2\n")
+small_table_test(wrong-type "^line 1: the heading 'b:int' must end in" "a:int32;b:int\n1;2\n")
 
 # The means are those of a median taken by another program, from the pixels before they were encoded.
 function(picture_test name expected)

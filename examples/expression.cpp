@@ -1,13 +1,14 @@
 // Evaluates an expression over each row of a table, in one kernel that is written at run time. The
 // columns' types are known only then too, so they travel as DType, AnyArray and Argument.
 //
-//   expression                         a demonstration
-//   expression EXPRESSION TABLE.csv    prints one result for each row
+//   expression                                        a demonstration
+//   expression [--decimal=MARK] EXPRESSION TABLE.csv  prints one result for each row
 
 #include <cmath>
 #include <cstdio>
 #include <fstream>
 #include <kjit/kjit.hpp>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -88,7 +89,7 @@ bool demonstrate() {
   file << "price:float32,count:int32,rebate:uint8\n";
   for (int i = 0; i < 10000; ++i)
     file << (i % 397) * 0.25 << ',' << i - 50 << ',' << i % 31 << '\n';
-  const Table table = read_table(file);
+  const Table table = read_table(file.str());
 
   // Each is written in C++ too, which checks the parser as well as the kernel.
   const auto check = [&](const char* text, auto in_cpp) {
@@ -115,14 +116,19 @@ bool demonstrate() {
 
 int main(int argc, char** argv) try {
   if (argc == 1) return demonstrate() ? 0 : 1;
-  if (argc != 3) {
-    std::fputs("usage: expression [EXPRESSION TABLE.csv]\n", stderr);
+  const std::string option = argv[1];
+  const bool has_mark = option == "--decimal=." || option == "--decimal=,";
+  if (argc != (has_mark ? 4 : 3)) {
+    std::fputs("usage: expression [[--decimal=. | --decimal=,] EXPRESSION TABLE.csv]\n", stderr);
     return 2;
   }
-  std::ifstream file(argv[2]);
-  if (!file) throw std::runtime_error(std::string("cannot open ") + argv[2]);
-  const Table table = read_table(file);
-  const std::vector<Step> steps = Parser::parse(argv[1], table.names);
+  std::ifstream file(argv[argc - 1], std::ios::binary);
+  if (!file) throw std::runtime_error(std::string("cannot open ") + argv[argc - 1]);
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  const Table table =
+      read_table(bytes.str(), has_mark ? std::optional(option.back()) : std::nullopt);
+  const std::vector<Step> steps = Parser::parse(argv[argc - 2], table.names);
   const std::vector<double> result = evaluate(steps, table);
   for (std::size_t row = 0; row < table.rows; ++row) {
     if (!agree(result[row], evaluate_on_host(steps, table, row)))

@@ -1,15 +1,21 @@
 #pragma once
 
-// Reads a CSV file of numbers whose first line gives each column as NAME:TYPE.
+// A table of numbers, from a CSV file whose first line gives each column as NAME:TYPE.
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cstdint>
-#include <istream>
 #include <kjit/kjit.hpp>
+#include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
+
+#include "expression_csv.hpp"
 
 struct Column {
   kjit::AnyArray array;
@@ -23,69 +29,139 @@ struct Table {
   std::size_t rows = 0;
 };
 
-using Cells = std::vector<std::string>;
+/// One column of the file, and how its numbers are written.
+struct ColumnText {
+  std::string name;
+  std::string_view type;
+  std::span<const Row> rows;
+  std::size_t index;
+  char decimal_mark;
+  /// Semicolons usually go with decimal commas, and then 1.234 is over a thousand.
+  bool point_is_ambiguous;
+};
+
+/// Whether it has one to three digits, not starting with 0, then a point and three more.
+inline bool looks_like_thousands(std::string_view number) {
+  if (number.starts_with('-')) number.remove_prefix(1);
+  const std::size_t point = number.find('.');
+  return point >= 1 && point <= 3 && number.size() == point + 4 && number[0] != '0' &&
+         number.find_first_not_of(".0123456789") == std::string_view::npos;
+}
 
 template <class T>
-Column read_column(const std::string& heading, const Cells& cells) {
+T read_number(const ColumnText& column, const Row& row) {
+  const std::string& cell = row.cells[column.index];
+  const auto refuse = [&](const std::string& problem) {
+    throw std::runtime_error(row.place() + ", column " + column.name + ": '" + cell + "' " +
+                             problem);
+  };
+  if (column.decimal_mark == '.' && cell.find(',') != std::string::npos)
+    refuse("has a comma; remove thousands separators, or for decimal commas pass --decimal=,");
+  if (column.decimal_mark == ',' && cell.find('.') != std::string::npos)
+    refuse("has a point; with --decimal=, write a decimal comma, and no thousands separator");
+
+  std::string number = cell.substr(cell.starts_with('+') && !cell.starts_with("+-") ? 1 : 0);
+  std::ranges::replace(number, ',', '.');
+  T value{};
+  const char* last = number.data() + number.size();
+  const auto [end, error] = std::from_chars(number.data(), last, value);
+  if (error != std::errc() || end != last)
+    refuse("is not a number that " + std::string(column.type) + " holds");
+  if (column.point_is_ambiguous && looks_like_thousands(number))
+    refuse("could be thousands or decimals; remove the point, or pass --decimal=. to keep it");
+  return value;
+}
+
+template <class T>
+Column read_column(const ColumnText& column) {
   std::vector<T> values;
-  for (const std::string& cell : cells) {
-    const char* last = cell.data() + cell.size();
-    const auto [end, error] = std::from_chars(cell.data(), last, values.emplace_back());
-    if (error != std::errc() || end != last) {
-      throw std::runtime_error(("row " + std::to_string(values.size()) + ": the column ")
-                                   .append(heading)
-                                   .append(" cannot hold '" + cell + "'"));
-    }
-  }
+  values.reserve(column.rows.size());
+  for (const Row& row : column.rows) values.push_back(read_number<T>(column, row));
   return {kjit::from_vector(values), std::vector<double>(values.begin(), values.end())};
 }
 
-inline Column read_any_column(const std::string& heading, const Cells& cells) {
-  if (heading.ends_with(":uint8")) return read_column<std::uint8_t>(heading, cells);
-  if (heading.ends_with(":int32")) return read_column<std::int32_t>(heading, cells);
-  if (heading.ends_with(":int64")) return read_column<std::int64_t>(heading, cells);
-  if (heading.ends_with(":float32")) return read_column<float>(heading, cells);
-  if (heading.ends_with(":float64")) return read_column<double>(heading, cells);
-  throw std::runtime_error("the heading '" + heading +
-                           "' must end in :uint8, :int32, :int64, :float32 or :float64");
+struct ColumnType {
+  std::string_view name;
+  Column (*read)(const ColumnText&);
+};
+
+/// The type that a heading ends in, in either case, or null.
+inline const ColumnType* type_of(std::string heading) {
+  static constexpr ColumnType types[] = {{"uint8", read_column<std::uint8_t>},
+                                         {"int32", read_column<std::int32_t>},
+                                         {"int64", read_column<std::int64_t>},
+                                         {"float32", read_column<float>},
+                                         {"float64", read_column<double>}};
+  for (char& each : heading)
+    each = static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+  for (const ColumnType& type : types) {
+    if (heading.ends_with(std::string(":").append(type.name))) return &type;
+  }
+  return nullptr;
 }
 
-/// The cells of the next line that is not empty; none at the end.
-inline Cells read_row(std::istream& file) {
-  std::string line;
-  if (!std::getline(file >> std::ws, line)) return {};
-  if (line.ends_with('\r')) line.pop_back();
-  Cells cells(1);
-  for (const char each : line) {
-    if (each == ',') {
-      cells.emplace_back();
-    } else {
-      cells.back() += each;
+/// The separator that splits the first row into the most headings with a type.
+inline char find_separator(std::string_view text) {
+  char best = ',';
+  std::pair<std::ptrdiff_t, std::size_t> best_score;
+  bool one_fits = false;
+  for (const char separator : {',', ';', '\t'}) {
+    std::vector<Row> first;
+    try {
+      first = read_rows(text, separator, 1);
+    } catch (const std::runtime_error&) {
+      continue;  // The quotes end where another separator is.
+    }
+    if (first.empty()) continue;
+    const std::vector<std::string>& cells = first[0].cells;
+    const std::pair score(std::ranges::count_if(cells, type_of), cells.size());
+    if (score.first > 1 && std::exchange(one_fits, true)) {
+      throw std::runtime_error(first[0].place() +
+                               ": the headings are separated by more than one of commas, "
+                               "semicolons and tabs; use one of them");
+    }
+    if (score > best_score) {
+      best_score = score;
+      best = separator;
     }
   }
-  return cells;
+  return best;
 }
 
-inline Table read_table(std::istream& file) {
-  const Cells headings = read_row(file);
-  if (headings.empty()) throw std::runtime_error("the table has no line of headings");
-  Table table;
-  std::vector<Cells> columns(headings.size());
-  for (Cells row = read_row(file); !row.empty(); row = read_row(file)) {
-    ++table.rows;
-    if (row.size() != headings.size()) {
-      throw std::runtime_error("row " + std::to_string(table.rows) + " needs " +
-                               std::to_string(headings.size()) + " cells, and has " +
-                               std::to_string(row.size()));
+/// Throws std::runtime_error, which names the line at fault.
+inline Table read_table(std::string bytes, std::optional<char> decimal_mark = std::nullopt) {
+  const std::string text = decode(std::move(bytes));
+  const char separator = find_separator(text);
+  const std::vector<Row> all = read_rows(text, separator);
+  if (all.empty()) throw std::runtime_error("the table has no line of headings");
+  const std::vector<std::string>& headings = all[0].cells;
+  const std::span<const Row> rows = std::span(all).subspan(1);
+
+  // A column with no type, such as one of remarks, is skipped. A misspelt type is an error.
+  const bool has_types = std::ranges::any_of(headings, type_of);
+  for (const std::string& heading : headings) {
+    if (type_of(heading) == nullptr && (!has_types || heading.find(':') != std::string::npos)) {
+      throw std::runtime_error(all[0].place() + ": the heading '" + heading +
+                               "' must end in :uint8, :int32, :int64, :float32 or :float64");
     }
-    for (std::size_t c = 0; c < row.size(); ++c) columns[c].push_back(row[c]);
   }
+  for (const Row& row : rows) {
+    if (row.cells.size() != headings.size()) {
+      throw std::runtime_error(row.place() + " needs " + std::to_string(headings.size()) +
+                               " cells, and has " + std::to_string(row.cells.size()));
+    }
+  }
+
+  Table table{.rows = rows.size()};
   for (std::size_t c = 0; c < headings.size(); ++c) {
+    const ColumnType* type = type_of(headings[c]);
+    if (type == nullptr) continue;
     const std::string name = headings[c].substr(0, headings[c].rfind(':'));
     if (std::ranges::count(table.names, name) != 0)
-      throw std::runtime_error("two columns have the name " + name);
+      throw std::runtime_error(all[0].place() + ": two columns have the name " + name);
     table.names.push_back(name);
-    table.columns.push_back(read_any_column(headings[c], columns[c]));
+    table.columns.push_back(type->read({name, type->name, rows, c, decimal_mark.value_or('.'),
+                                        separator == ';' && !decimal_mark}));
   }
   return table;
 }
