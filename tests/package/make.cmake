@@ -19,7 +19,14 @@ endif()
 file(GLOB packages ${build}/packages/kjit*)
 file(COPY ${packages} DESTINATION ${made})
 
-run(${CMAKE_COMMAND} -DKJIT_INSTALL_TOOLKIT=ON ${build})
+# No package is made without one of its notices.
+run(${CMAKE_COMMAND} -DKJIT_NOTICE_LLVM=${work}/missing ${build})
+execute_process(COMMAND ${cpack} -G TGZ RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
+if(status EQUAL 0 OR NOT output MATCHES "KJIT_NOTICE_LLVM")
+  message(FATAL_ERROR "cpack should ask for LLVM's notice, but ended with ${status}:\n${output}")
+endif()
+
+run(${CMAKE_COMMAND} -DKJIT_INSTALL_TOOLKIT=ON -UKJIT_NOTICE_LLVM ${build})
 run(${CMAKE_COMMAND} --install ${build} --prefix ${work}/first)
 file(RENAME ${work}/first "${made}/moved here")
 
