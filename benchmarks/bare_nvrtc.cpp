@@ -1,6 +1,5 @@
 #include "benchmarks/bare_nvrtc.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <malloc.h>
 #include <nvrtc.h>
@@ -9,7 +8,7 @@
 
 #include "benchmarks/measure.hpp"
 
-#define NVRTC_FUNCTION(name) reinterpret_cast<decltype(&(name))>(::dlsym(library_, #name))
+#define NVRTC_FUNCTION(name) library_.find<decltype(name)>(#name)
 #define NVRTC(name, ...) require(NVRTC_FUNCTION(name)(__VA_ARGS__) == NVRTC_SUCCESS, #name)
 
 namespace bench {
@@ -31,14 +30,16 @@ std::string distinct(std::string source) {
 }
 
 BareNvrtc::BareNvrtc(const std::string& path, const std::string& target)
-    : library_(::dlopen(path.c_str(), RTLD_LAZY)), common_flags_{"-arch=" + target} {
-  if (library_ == nullptr) throw std::runtime_error(::dlerror());
+    : library_(path, kjit::SharedLibrary::Binding::lazy), common_flags_{"-arch=" + target} {
+  if (!library_) throw std::runtime_error(library_.problem());
   keep_memory_between_compiles();
   auto& [major, minor] = version_;
   NVRTC(nvrtcVersion, &major, &minor);
   const std::filesystem::path folder = std::filesystem::canonical(path).parent_path();
   // NVRTC opens this by name, and has no run path.
-  ::dlopen((folder / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).c_str(), RTLD_LAZY);
+  const kjit::SharedLibrary builtins(
+      folder / fmt::format("libnvrtc-builtins.so.{}.{}", major, minor),
+      kjit::SharedLibrary::Binding::lazy);
   if (version_ >= std::pair(12, 9)) common_flags_.emplace_back("-no-cache");
   for (const char* headers : {"../include", "../include/cccl"})
     common_flags_.push_back("-I" + (folder / headers).lexically_normal().string());

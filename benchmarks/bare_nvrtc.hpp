@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/shared_library.hpp"
+
 namespace bench {
 
 using Flags = std::vector<std::string>;
@@ -29,7 +31,7 @@ class BareNvrtc {
   bool can_precompile() const { return version_ >= std::pair(12, 8); }
 
  private:
-  void* library_;
+  kjit::SharedLibrary library_;
   std::pair<int, int> version_;
   Flags common_flags_;
 };

@@ -1,7 +1,5 @@
 // Dialect kernels on the CPU, beside the same loops under g++ with OpenMP and the same flags.
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -10,12 +8,13 @@
 #include <utility>
 
 #include "benchmarks/measure.hpp"
+#include "support/shared_library.hpp"
 #include "tests/harness/process.hpp"
 
 namespace bench {
 namespace {
 
-void* compile_loops() {
+kjit::SharedLibrary compile_loops() {
   const testing_kjit::Scratch folder;
   // g++'s names for how kjit compiles for the CPU: see compiler/worker/.
   const auto finished = testing_kjit::run(
@@ -23,8 +22,8 @@ void* compile_loops() {
        "-fno-trapping-math", "-fno-strict-aliasing", "-fopenmp", "-shared", "-fPIC",
        folder.write("loops.cpp", baseline_file("loops")), "-o", folder / "loops.so"});
   if (finished.status != 0) throw std::runtime_error("g++ failed: " + finished.err);
-  void* library = ::dlopen((folder / "loops.so").c_str(), RTLD_NOW);
-  if (library == nullptr) throw std::runtime_error(::dlerror());
+  kjit::SharedLibrary library(folder / "loops.so");
+  if (!library) throw std::runtime_error(library.problem());
   return library;
 }
 
@@ -66,22 +65,20 @@ void add(Results& results, const std::string& name, int runs,
 }
 
 void measure_loops(Results& results) {
-  void* loops = compile_loops();
+  const kjit::SharedLibrary loops = compile_loops();
   const kjit::Module module = kjit::Module::from_dialect(baseline_file("kernels"));
   const Floats x = kjit::empty<float>(host_size);
   float* values = x.data();
   for (long i = 0; i < host_size; ++i) values[i] = static_cast<float>(i % 1009) / 1009;
   const auto loop = [&](const char* name, long size) {
-    const auto function =
-        reinterpret_cast<void (*)(const float*, float*, long)>(::dlsym(loops, name));
+    const auto function = loops.find<void(const float*, float*, long)>(name);
     return [=](float* y) { function(values, y, size); };
   };
   const auto kernel = [&](const char* name) {
     return [&x, found = module.kernel(name)](const Floats& y) { found.launch(host_size, x, y); };
   };
 
-  const auto axpy_loop =
-      reinterpret_cast<void (*)(float, const float*, float*, long)>(::dlsym(loops, "axpy"));
+  const auto axpy_loop = loops.find<void(float, const float*, float*, long)>("axpy");
   const kjit::Kernel axpy = module.kernel("axpy<float>");
   add(
       results, "float axpy, 2^24 elements", 100,

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "benchmarks/bare.hpp"
+#include "support/shared_library.hpp"
 #include "tests/harness/process.hpp"
 
 namespace bench {
@@ -33,13 +34,12 @@ SCENARIO(start_with_kjit) {
 }
 
 // BARE would ask kjit where the driver is, and that takes time.
-#define DRIVER(name, ...)     \
-  testing_kjit::check_driver( \
-      reinterpret_cast<decltype(&(name))>(::dlsym(driver, BARE_NAME(name)))(__VA_ARGS__), #name)
+#define DRIVER(name, ...) \
+  testing_kjit::check_driver(driver.find<decltype(name)>(BARE_NAME(name))(__VA_ARGS__), #name)
 
 SCENARIO(start_bare) {
-  void* driver = ::dlopen(arguments.at(0).c_str(), RTLD_NOW);
-  if (driver == nullptr) throw std::runtime_error(::dlerror());
+  const kjit::SharedLibrary driver(arguments.at(0));
+  if (!driver) throw std::runtime_error(driver.problem());
   CUdevice device = 0;
   CUcontext context = nullptr;
   CUmodule module = nullptr;
