@@ -18,9 +18,28 @@ extern "C" unsigned short kjit_to_bfloat16(float value);
 #define KJIT_ON_A_GPU(result)
 #endif
 
+struct Half;
+struct BFloat16;
+
+namespace detail {
+template <class T>
+inline constexpr int short_float_digits = 0;
+template <>
+inline constexpr int short_float_digits<Half> = 11;
+template <>
+inline constexpr int short_float_digits<BFloat16> = 8;
+
+template <class T>
+concept ShortFloat = short_float_digits<T> != 0;
+}  // namespace detail
+
 /// Arithmetic is done in float, and rounds once, when it is stored.
 // NOLINTBEGIN(bugprone-macro-parentheses): it is a type
 #define KJIT_ASSIGNMENTS(Type)                                                                  \
+  template <detail::ShortFloat Other>                                                           \
+  constexpr Type& operator=(Other other) {                                                      \
+    return *this = Type(static_cast<float>(other));                                             \
+  }                                                                                             \
   constexpr Type& operator+=(float other) { return *this = static_cast<float>(*this) + other; } \
   constexpr Type& operator-=(float other) { return *this = static_cast<float>(*this) - other; } \
   constexpr Type& operator*=(float other) { return *this = static_cast<float>(*this) * other; } \
@@ -95,14 +114,27 @@ struct BFloat16 {
 using half = Half;
 using bfloat16 = BFloat16;
 
-namespace detail {
-template <class T>
-inline constexpr int short_float_digits = 0;
-template <>
-inline constexpr int short_float_digits<Half> = 11;
-template <>
-inline constexpr int short_float_digits<BFloat16> = 8;
-}  // namespace detail
+// Templates, so that a program's own operators win.
+template <detail::ShortFloat Type>
+constexpr Type& operator++(Type& value) {
+  return value += 1;
+}
+template <detail::ShortFloat Type>
+constexpr Type& operator--(Type& value) {
+  return value -= 1;
+}
+template <detail::ShortFloat Type>
+constexpr Type operator++(Type& value, int) {
+  const Type old = value;
+  value += 1;
+  return old;
+}
+template <detail::ShortFloat Type>
+constexpr Type operator--(Type& value, int) {
+  const Type old = value;
+  value -= 1;
+  return old;
+}
 
 }  // namespace kjit
 

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "kjit/kernel/half.hpp"
+
 namespace kjit {
 namespace detail {
 
@@ -71,12 +73,16 @@ class Random {
   /// The number of words before the next one, from which another generator can resume.
   constexpr std::uint64_t offset() const { return offset_; }
 
-  /// In [0, 1), from one word for a float and two for a double.
+  /// In [0, 1), from two words for a double and else from one.
   template <class Type = float>
   constexpr Type uniform() {
-    static_assert(detail::is_float_or_double<Type>,
-                  "uniform and normal give a float or a double; for an integer use below(n)");
-    if constexpr (sizeof(Type) == 4) {
+    static_assert(detail::is_float_or_double<Type> || detail::ShortFloat<Type>,
+                  "uniform and normal give a floating-point number; for an integer use below(n)");
+    if constexpr (detail::ShortFloat<Type>) {
+      // Only as many bits as the type holds, or the number could round up to 1.
+      constexpr int digits = detail::short_float_digits<Type>;
+      return static_cast<float>(bits() >> (32 - digits)) / static_cast<float>(1 << digits);
+    } else if constexpr (sizeof(Type) == 4) {
       return static_cast<Type>(bits() >> 8) * 0x1p-24F;
     } else {
       return static_cast<Type>(bits64() >> 11) * 0x1p-53;
@@ -86,7 +92,8 @@ class Random {
   /// In [low, high). The explicit fma rounds alike on every device.
   template <class Type>
   Type uniform(Type low, Type high) {
-    const Type value = std::fma(uniform<Type>(), high - low, low);
+    using Wide = decltype(high - low);
+    const Type value = std::fma(uniform<Wide>(), high - low, static_cast<Wide>(low));
     return value < high ? value : low;
   }
 
@@ -114,8 +121,9 @@ class Random {
   /// Of mean 0 and variance 1, from two uniform numbers by the Box-Muller transform.
   template <class Type = float>
   Type normal() {
-    const Type radius = std::sqrt(-2 * std::log(1 - uniform<Type>()));
-    return radius * std::cos(static_cast<Type>(6.283185307179586) * uniform<Type>());
+    using Wide = decltype(+Type());
+    const Wide radius = std::sqrt(-2 * std::log(1 - uniform<Wide>()));
+    return radius * std::cos(static_cast<Wide>(6.283185307179586) * uniform<Wide>());
   }
 
  private:
