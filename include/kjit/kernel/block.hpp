@@ -2,6 +2,8 @@
 
 // For kernels marked [[kjit::block(...)]], and the functions that they call.
 
+#include <limits>
+
 #include "kjit/kernel/thread.hpp"
 
 #ifdef __KJIT__
@@ -132,37 +134,62 @@ Scanned<T> scan(T value) {
   return {static_cast<T>(before + value), lane == 0 ? before : static_cast<T>(before + neighbour)};
 }
 
-/// Adding up `bool`s counts them.
+/// An integer that C++ adds as an int. `bool` is one, so adding up `bool`s counts them.
+template <class T>
+concept NarrowInteger = !__is_class(T) && !__is_enum(T) && sizeof(T) < sizeof(int) &&
+                        requires(T value) { value % value; };
+
 template <class T>
 struct Sum {
   using type = T;
 };
-template <>
-struct Sum<bool> {
+template <NarrowInteger T>
+struct Sum<T> {
   using type = int;
 };
 
-}  // namespace detail
-
-// Every thread of the block must make these calls, and each gets a result.
-
-/// `combine` must be associative and commutative.
+/// What a reduction carries. Narrow integers are promoted if `combine` returns a wider integer, and
+/// takes it again: its parameters are either that wide, which braces test, or generic.
 template <class T, class Combine>
-T block_reduce(T value, Combine combine) {
-  using detail::warp;
+struct Reduced {
+  using type = T;
+};
+template <NarrowInteger T, class Combine>
+  requires requires(T narrow, Combine combine, decltype(combine(narrow, narrow)) wide) {
+    requires sizeof(wide) > sizeof(T) && std::numeric_limits<decltype(wide)>::is_integer;
+    requires requires { combine({wide}, {wide}); } || !requires { combine({narrow}, {narrow}); };
+  }
+struct Reduced<T, Combine> {
+  static Combine& combine();
+  using type = decltype(combine()(T(), T()));
+};
+
+template <class T>
+concept MayBeNan = std::numeric_limits<T>::has_quiet_NaN;
+
+/// `b` if it beats `a`. A NaN loses to every number, whichever side it is on.
+template <class T>
+T number_of(T a, T b, bool b_wins) {
+  if constexpr (MayBeNan<T> && requires { a != a; }) b_wins = b_wins || a != a;
+  return b_wins ? b : a;
+}
+
+/// In the order that both devices share.
+template <class T, class Combine>
+T reduce_block(T value, Combine combine) {
   const int size = native::kjit_block_size();
   const int id = native::kjit_local_id();
   if (native::kjit_is_gpu()) {
     for (int distance = warp / 2; distance > 0; distance /= 2) {
-      const T other = detail::shuffle<true>(value, distance);
+      const T other = shuffle<true>(value, distance);
       if (size % warp == 0 || id + distance < size) value = combine(value, other);
     }
-    const detail::Words<T>* parts = detail::share_across_warps(value, id % warp == 0);
+    const Words<T>* parts = share_across_warps(value, id % warp == 0);
     value = parts[0].value();
     for (int w = 1; w * warp < size; ++w) value = combine(value, parts[w].value());
     return value;
   }
-  T* values = detail::gather_on_cpu(value);
+  T* values = gather_on_cpu(value);
   for (int first = 0; id == 0 && first < size; first += warp) {
     for (int distance = warp / 2; distance > 0; distance /= 2) {
       for (int i = first; i < first + distance && i + distance < size; ++i)
@@ -173,17 +200,29 @@ T block_reduce(T value, Combine combine) {
   return values[0];
 }
 
+}  // namespace detail
+
+// Every thread of the block must make these calls, and each gets a result.
+
+/// `combine` must be associative and commutative.
+template <class T, class Combine>
+typename detail::Reduced<T, Combine>::type block_reduce(T value, Combine combine) {
+  return detail::reduce_block<typename detail::Reduced<T, Combine>::type>(value, combine);
+}
+
 template <class T, class S = typename detail::Sum<T>::type>
 S block_sum(T value) {
   return block_reduce<S>(value, [](S a, S b) { return static_cast<S>(a + b); });
 }
+
+/// A NaN never replaces a number, so the result is a NaN only if every value is.
 template <class T>
 T block_min(T value) {
-  return block_reduce(value, [](T a, T b) { return b < a ? b : a; });
+  return block_reduce(value, [](T a, T b) { return detail::number_of(a, b, bool(b < a)); });
 }
 template <class T>
 T block_max(T value) {
-  return block_reduce(value, [](T a, T b) { return a < b ? b : a; });
+  return block_reduce(value, [](T a, T b) { return detail::number_of(a, b, bool(a < b)); });
 }
 
 /// The sum over the threads up to this one, with it or without it.
