@@ -37,7 +37,7 @@ struct Mat {
   static constexpr Mat identity() {
     Mat result{};
     for (int r = 0; r < Rows; ++r) {
-      if (r < Columns) result(r, r) = static_cast<Type>(1);
+      for (int c = 0; c < Columns; ++c) result(r, c) = static_cast<Type>(r == c ? 1 : 0);
     }
     return result;
   }
@@ -73,7 +73,11 @@ struct Mat {
     return *this;
   }
 
-  constexpr Mat operator-() const { return *this * -1; }
+  constexpr Mat operator-() const {
+    Mat negated = *this;
+    for (Row& row : negated.rows) row = -row;
+    return negated;
+  }
   friend constexpr Mat operator+(Mat a, Mat b) { return a += b; }
   friend constexpr Mat operator-(Mat a, Mat b) { return a -= b; }
   template <detail::ScalarFor<Type> Other>
@@ -150,34 +154,68 @@ constexpr Vec<Type, 4> cofactors(Vec<Type, 4> a, Vec<Type, 4> b, Vec<Type, 4> c)
           a.x * yw - a.y * xw + a.w * xy, a.y * xz - a.x * yz - a.z * xy};
 }
 
-/// Gauss-Jordan elimination with partial pivoting. Does to `other` what turns `matrix` into the
-/// identity, and returns the determinant.
-template <class Type, int Size>
+namespace element {
+
+template <class Type>
+concept Ordered = requires(Type value) { value < value; };
+
+template <class Type>
+constexpr bool is_at_most(Type a, Type b) {
+  if constexpr (requires { a <= b; }) {
+    return a <= b;
+  } else {
+    return !(b < a);
+  }
+}
+
+/// How good a pivot the value is: its size, or for a type that has none, whether it is not zero.
+template <class Type>
+constexpr auto merit(Type value) {
+  if constexpr (Ordered<Type>) {
+    return value < static_cast<Type>(0) ? element::negated(value) : value;
+  } else if constexpr (requires { abs(value) < abs(value); }) {
+    return abs(value);
+  } else {
+    static_assert(
+        requires { value == value; },
+        "a determinant or an inverse beyond 4 by 4 needs <, abs or == for its elements, to choose "
+        "pivots");
+    return !(value == static_cast<Type>(0));
+  }
+}
+
+}  // namespace element
+
+/// Gauss-Jordan elimination with partial pivoting. Returns the determinant, and if `Inverts`, does
+/// to `other` what turns `matrix` into the identity.
+template <bool Inverts, class Type, int Size>
 constexpr Type eliminate(Mat<Type, Size, Size> matrix, Mat<Type, Size, Size>& other) {
-  static_assert(ScalarFor<double, Type>,
-                "a determinant beyond 4 by 4 needs floating-point elements");
-  const auto magnitude = [](Type value) { return value < 0 ? -value : value; };
+  static_assert(!IntegerElement<Type>, "a determinant beyond 4 by 4 needs floating-point elements");
+  const auto is_no_better = [](Type a, Type b) {
+    return element::is_at_most(element::merit(a), element::merit(b));
+  };
   const auto swap_rows = [](Mat<Type, Size, Size>& in, int a, int b) {
     const Vec<Type, Size> old = in[a];
     in[a] = in[b];
     in[b] = old;
   };
-  Type product = 1;
+  const auto zero = static_cast<Type>(0);
+  auto product = static_cast<Type>(1);
   for (int c = 0; c < Size; ++c) {
     for (int r = c + 1; r < Size; ++r) {
-      if (magnitude(matrix(r, c)) <= magnitude(matrix(c, c))) continue;
+      if (is_no_better(matrix(r, c), matrix(c, c))) continue;
       swap_rows(matrix, r, c);
-      swap_rows(other, r, c);
-      product = -product;
+      if (Inverts) swap_rows(other, r, c);
+      product = element::negated(product);
     }
     const Type pivot = matrix(c, c);
-    other[c] /= pivot;
-    if (pivot == 0) return 0;
+    if (Inverts) other[c] /= pivot;
+    if (is_no_better(pivot, zero)) return zero;
     matrix[c] /= pivot;
-    product *= pivot;
+    product = static_cast<Type>(product * pivot);
     for (int r = 0; r < Size; ++r) {
       if (r == c) continue;
-      other[r] -= matrix(r, c) * other[c];
+      if (Inverts) other[r] -= matrix(r, c) * other[c];
       matrix[r] -= matrix(r, c) * matrix[c];
     }
   }
@@ -199,17 +237,20 @@ constexpr Type determinant(Mat<Type, Size, Size> matrix) {
     return kjit::dot(matrix[0], detail::cofactors(matrix[1], matrix[2], matrix[3]));
   } else {
     Mat<Type, Size, Size> unused{};
-    return detail::eliminate(matrix, unused);
+    return detail::eliminate<false>(matrix, unused);
   }
 }
 
 /// A matrix whose determinant is 0 gives some elements that are not finite.
 template <class Type, int Size>
 constexpr Mat<Type, Size, Size> inverse(Mat<Type, Size, Size> matrix) {
-  static_assert(detail::ScalarFor<double, Type>, "inverse needs floating-point elements");
+  static_assert(!detail::IntegerElement<Type>, "inverse needs floating-point elements");
   auto result = Mat<Type, Size, Size>::identity();
-  if constexpr (Size == 2) {
-    result = {{matrix(1, 1), -matrix(0, 1)}, {-matrix(1, 0), matrix(0, 0)}};
+  if constexpr (Size == 1) {
+    result /= matrix(0, 0);
+  } else if constexpr (Size == 2) {
+    const Mat<Type, 2, 2> negated = -matrix;
+    result = {{matrix(1, 1), negated(0, 1)}, {negated(1, 0), matrix(0, 0)}};
     result /= kjit::determinant(matrix);
   } else if constexpr (Size == 3) {
     const Mat<Type, 3, 3> cofactors(kjit::cross(matrix[1], matrix[2]),
@@ -222,7 +263,7 @@ constexpr Mat<Type, Size, Size> inverse(Mat<Type, Size, Size> matrix) {
                                     detail::cofactors(d, a, b), -detail::cofactors(c, a, b));
     result = kjit::transpose(cofactors) / kjit::dot(a, cofactors[0]);
   } else {
-    detail::eliminate(matrix, result);
+    detail::eliminate<true>(matrix, result);
   }
   return result;
 }

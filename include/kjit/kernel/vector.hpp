@@ -3,15 +3,42 @@
 // Small vectors, for kernels and for the host.
 
 #include <cmath>
+#include <limits>
 
 namespace kjit {
 namespace detail {
 
+/// A class is an integer only if its numeric_limits say so, as a fixed-point type may have `%` too.
+template <class Type>
+concept IntegerElement = requires(Type value) { value % 2; } &&
+                         (!__is_class(Type) || std::numeric_limits<Type>::is_integer);
+
 /// A number that may stand for an element. A fraction may not stand for an integer.
 template <class Other, class Type>
-concept ScalarFor = requires(Type element, Other scalar) {
-  element = scalar;
-} && (!requires(Type element) { element % 2; } || requires(Other scalar) { scalar % 2; });
+concept ScalarFor = requires(Type element, Other scalar) { element = scalar; } &&
+                    (!IntegerElement<Type> || requires(Other scalar) { scalar % 2; });
+
+// What is done to one element, asking as little of its type as can be. Argument-dependent lookup
+// searches `detail` for a Vec, but not this namespace.
+namespace element {
+
+template <class Type>
+constexpr Type negated(Type value) {
+  if constexpr (requires { -value; }) {
+    return static_cast<Type>(-value);
+  } else {
+    return static_cast<Type>(static_cast<Type>(0) - value);
+  }
+}
+
+/// The type's own `sqrt`, or the standard one.
+template <class Type>
+auto square_root(Type value) {
+  using std::sqrt;
+  return sqrt(value);
+}
+
+}  // namespace element
 
 template <class Type, int Size>
 struct Components {
@@ -66,7 +93,7 @@ struct Vec : detail::Components<Type, Size> {
   constexpr Vec operator+() const { return *this; }
   constexpr Vec operator-() const {
     Vec negated = *this;
-    for (int i = 0; i < Size; ++i) negated[i] = static_cast<Type>(-negated[i]);
+    for (int i = 0; i < Size; ++i) negated[i] = detail::element::negated(negated[i]);
     return negated;
   }
 
@@ -126,7 +153,13 @@ Vec(Type, Type, Rest...) -> Vec<Type, 2 + static_cast<int>(sizeof...(Rest))>;
 template <class Type, int Size>
 constexpr Type dot(Vec<Type, Size> a, Vec<Type, Size> b) {
   auto sum = a[0] * b[0];
-  for (int i = 1; i < Size; ++i) sum += a[i] * b[i];
+  for (int i = 1; i < Size; ++i) {
+    if constexpr (requires { sum += a[i] * b[i]; }) {
+      sum += a[i] * b[i];
+    } else {
+      sum = sum + a[i] * b[i];
+    }
+  }
   return static_cast<Type>(sum);
 }
 
@@ -140,17 +173,22 @@ constexpr Type length_squared(Vec<Type, Size> vector) {
   return kjit::dot(vector, vector);
 }
 
-/// A double for a vector of integers.
+/// A double for a vector of integers, and a float for one of short floats.
 template <class Type, int Size>
 auto length(Vec<Type, Size> vector) {
-  return std::sqrt(kjit::length_squared(Vec<decltype(std::sqrt(Type())), Size>(vector)));
+  using Root = decltype(detail::element::square_root(vector[0]));
+  if constexpr (!__is_class(Root) && requires { static_cast<Root>(vector[0]); }) {
+    return std::sqrt(kjit::length_squared(Vec<Root, Size>(vector)));
+  } else {
+    return detail::element::square_root(kjit::length_squared(vector));
+  }
 }
 
 /// The zero vector gives NaNs.
 template <class Type, int Size>
 Vec<Type, Size> normalize(Vec<Type, Size> vector) {
-  static_assert(detail::ScalarFor<double, Type>, "normalize needs floating-point elements");
-  return vector / kjit::length(vector);
+  static_assert(!detail::IntegerElement<Type>, "normalize needs floating-point elements");
+  return vector / Vec<Type, Size>(static_cast<Type>(kjit::length(vector)));
 }
 
 using vec2 = Vec<float, 2>;
