@@ -46,6 +46,10 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/dialect_test.cpp
   compiler/emit_test.cpp
   compiler/library_test.cpp
+  compiler/library_complex_test.cpp
+  compiler/library_glm_test.cpp
+  compiler/library_numbers_test.cpp
+  compiler/library_standard_test.cpp
   compiler/generated_test.cpp
   compiler/limits_test.cpp
   compiler/plain_cuda_test.cpp
@@ -69,6 +73,11 @@ kjit_tests(kjit-tests kjit::kjit
   tools/cache_tool_test.cpp
   tools/run_test.cpp
   tools/tools_test.cpp)
+
+# A real header library, for kernels to include.
+find_path(KJIT_GLM_DIR glm/glm.hpp REQUIRED)
+set_source_files_properties(compiler/library_glm_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS GLM_FOLDER="${KJIT_GLM_DIR}/glm" INCLUDE_DIRECTORIES ${KJIT_GLM_DIR})
 
 add_library(failing-calls MODULE cache/failing_calls.cpp)
 target_compile_options(failing-calls PRIVATE -fno-sanitize=all)
