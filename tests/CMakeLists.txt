@@ -66,9 +66,13 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/real_kernels_test.cpp
   runtime/stream_test.cpp
   runtime/variants_test.cpp
+  runtime/vector_types_test.cpp
   tools/cache_tool_test.cpp
   tools/run_test.cpp
   tools/tools_test.cpp)
+
+# It checks what the host API declares, so no other file's includes may come before it.
+set_source_files_properties(runtime/vector_types_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_library(failing-calls MODULE cache/failing_calls.cpp)
 target_compile_options(failing-calls PRIVATE -fno-sanitize=all)

@@ -32,6 +32,20 @@ constexpr std::array numbers = {
     Named{dtype_of<std::complex<double>>(), "std::complex<double>"},
 };
 
+/// The ordinary struct that is laid out as `component[rows][columns]`.
+DType struct_of(DType component, int rows, int columns) {
+  if (component.kind() == DType::Kind::none || component.kind() == DType::Kind::opaque)
+    fail<ArgumentError>("the components of a Vec or a Mat must be numbers, not {}",
+                        component.name());
+  const std::int64_t count = std::int64_t{rows} * columns;
+  const auto most = std::numeric_limits<std::int32_t>::max() / static_cast<int>(component.size());
+  if (rows < 1 || columns < 1 || count > most) {
+    fail<ArgumentError>("a Vec or a Mat of {} has 1 to {} components, not {} by {}",
+                        component.name(), most, rows, columns);
+  }
+  return DType::opaque(static_cast<std::size_t>(count) * component.size(), component.alignment());
+}
+
 }  // namespace
 
 DType DType::opaque(std::size_t size, std::size_t alignment) {
@@ -52,12 +66,23 @@ DType DType::number(Kind kind, std::size_t size) {
   fail<ArgumentError>("kjit has no number type of that kind with {} bytes", size);
 }
 
+DType DType::vector(DType component, int size) {
+  return struct_of(component, 1, size).with_components(component, 0, size);
+}
+
+DType DType::matrix(DType component, int rows, int columns) {
+  return struct_of(component, rows, columns).with_components(component, rows, columns);
+}
+
 std::string DType::name() const {
-  if (kind_ == Kind::none) return "void";
+  if (kind() == Kind::none) return "void";
+  if (rows() > 0)
+    return fmt::format("kjit::Mat<{}, {}, {}>", component().name(), rows(), columns());
+  if (has_components()) return fmt::format("kjit::Vec<{}, {}>", component().name(), columns());
   for (const Named& entry : numbers) {
     if (entry.type == *this) return entry.name;
   }
-  return fmt::format("struct of {} bytes aligned to {}", size_, alignment_);
+  return fmt::format("struct of {} bytes aligned to {}", size(), alignment());
 }
 
 }  // namespace kjit

@@ -66,10 +66,9 @@ struct Elements {
 
 /// All that the usual launch asks of an array, close together, and with one number for most checks.
 struct Summary {
-  static constexpr std::uint64_t rank_bits = 0xff;
+  static constexpr std::uint64_t rank_bits = 0xf;
   static std::uint64_t form_of(DType type, int rank) {
-    return (std::uint64_t{type.size()} << 32) | (type.alignment() << 16) |
-           (static_cast<std::uint64_t>(type.kind()) << 8) | static_cast<std::uint64_t>(rank);
+    return (type.id() << 4) | static_cast<std::uint64_t>(rank);
   }
 
   /// 0 for an array that needs more care.

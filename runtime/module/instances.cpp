@@ -31,7 +31,9 @@ std::vector<ArgumentType> types_of(std::span<const ArgumentRef> arguments) {
 bool have_types(std::span<const ArgumentRef> arguments, const std::vector<ArgumentType>& types) {
   return std::ranges::equal(arguments, types,
                             [](const ArgumentRef& argument, const ArgumentType& type) {
-                              return type_and_rank(argument) == std::pair(type.dtype, type.rank) &&
+                              // A struct equals a Vec of its size, but deduces differently.
+                              const auto [dtype, rank] = type_and_rank(argument);
+                              return dtype.id() == type.dtype.id() && rank == type.rank &&
                                      have_types(members_of(argument), type.members);
                             });
 }

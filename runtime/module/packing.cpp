@@ -45,8 +45,8 @@ std::string describe(const ArgumentRef& argument) {
 [[noreturn, gnu::cold]] void refuse_argument(const Signature& signature, std::size_t position,
                                              const Parameter& wanted, const ArgumentRef& argument,
                                              std::string_view reason) {
-  const bool is_struct =
-      wanted.dtype.kind() == DType::Kind::opaque && wanted.kind != Parameter::Kind::untyped;
+  const bool is_struct = wanted.dtype.kind() == DType::Kind::opaque &&
+                         !wanted.dtype.has_components() && wanted.kind != Parameter::Kind::untyped;
   fail<ArgumentError>("{}: argument {}{} needs {}{}, got {}{}", signature.name, position + 1,
                       wanted.name.empty() ? "" : " (" + wanted.name + ')', wanted.type,
                       is_struct ? " (" + wanted.dtype.name() + ')' : "", describe(argument),

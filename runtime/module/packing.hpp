@@ -89,9 +89,13 @@ void pack_leaves(const PackingPlan& plan, std::span<const ArgumentRef> arguments
     const ArrayState* array = Access::pointer(handle).get();
     if (array == nullptr) return -1;
     const Summary& summary = array->summary();
-    if ((summary.form & step.form_mask) != step.form || summary.device != &device ||
-        (step.writable && handle.is_read_only()))
-      return -1;
+    if ((summary.form & step.form_mask) != step.form) [[unlikely]] {
+      // A struct for a Vec, or the reverse, has another form and the same bytes.
+      const bool is_of_rank =
+          ((summary.form ^ step.form) & step.form_mask & Summary::rank_bits) == 0;
+      if (summary.form == 0 || !is_of_rank || array->dtype != step.dtype) return -1;
+    }
+    if (summary.device != &device || (step.writable && handle.is_read_only())) return -1;
     std::memcpy(bytes, &summary.start,
                 sizeof summary.start);  // After a pointer, the next overwrites.
     if (step.rank > 1) [[unlikely]]

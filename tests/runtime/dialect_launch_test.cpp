@@ -49,7 +49,7 @@ TEST_P(Deduction, TakesRanksPacksDefaultsAndLeadingArguments) {
   EXPECT_REFUSED(ArgumentError, "template parameter Base cannot be deduced",
                  module.kernel("a::b::k").launch(1, out, 1, out));
   EXPECT_REFUSED(ArgumentError, "template parameter T cannot be deduced",
-                 module.kernel("all").launch(1, out, kjit::zeros<kjit::vec3>(1)));
+                 module.kernel("all").launch(1, out, kjit::zeros(kjit::DType::opaque(12, 4), 1)));
 }
 
 constexpr const char* particles = R"(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "compiler/artifact/names/demangle.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
@@ -16,42 +17,108 @@ std::vector<std::string> given_in(const std::string& expression) {
   return template_arguments(expression);
 }
 
-/// Empty for a struct, which has no name that the host could know.
+/// Empty for an ordinary struct, which has no name that the host could know.
 std::string spell(DType type, bool as_part_of_complex) {
   if (as_part_of_complex)
     return type.kind() == DType::Kind::complex ? (type.size() == 8 ? "float" : "double") : "";
-  return type.kind() == DType::Kind::opaque || type == DType() ? "" : type.name();
+  const bool is_nameless = type.kind() == DType::Kind::opaque && !type.has_components();
+  return is_nameless || type == DType() ? "" : type.name();
+}
+
+Pattern::Wrapper wrapper_of(DType type) {
+  if (!type.has_components()) return Pattern::Wrapper::none;
+  return type.rows() > 0 ? Pattern::Wrapper::matrix : Pattern::Wrapper::vector;
+}
+
+/// In the order in which they decide. Numbers are last, as only they can be converted.
+enum class Evidence : std::uint8_t { array, vector, number };
+
+Evidence evidence_of(const ArgumentType& argument) {
+  if (argument.rank > 0) return Evidence::array;
+  return argument.dtype.has_components() ? Evidence::vector : Evidence::number;
 }
 
 class Deducer {
  public:
-  /// Each value is keyed by its slot and by its place in that slot's pack.
-  std::map<std::pair<int, std::size_t>, std::string> found;
+  Deducer(const KernelTemplate& kernel, const std::vector<ArgumentType>& arguments)
+      : kernel_(&kernel) {
+    for (const Evidence evidence : {Evidence::array, Evidence::vector, Evidence::number})
+      match(kernel.patterns, arguments, evidence);
+  }
 
+  /// Adds the template's arguments that `values` lacks. Returns the slot that it stopped at, if one
+  /// cannot be deduced.
+  std::optional<std::size_t> complete(std::vector<std::string>& values) const {
+    for (std::size_t i = values.size(); i < kernel_->slots.size(); ++i) {
+      const KernelTemplate::Slot& slot = kernel_->slots[i];
+      auto each = found_.lower_bound({static_cast<int>(i), 0});
+      const auto end = found_.lower_bound({static_cast<int>(i) + 1, 0});
+      if (each == found_.end() && (slot.has_default || slot.is_pack)) break;
+      if (each == end ||
+          std::any_of(each, end, [](const auto& item) { return item.second.empty(); }))
+        return i;
+      do values.push_back(each->second);
+      while (slot.is_pack && ++each != end);
+    }
+    return std::nullopt;
+  }
+
+ private:
   void match(const std::vector<Pattern>& patterns, const std::vector<ArgumentType>& arguments,
-             bool from_arrays, std::size_t place = 0) {
+             Evidence evidence, std::size_t place = 0) {
     for (std::size_t i = 0; i < arguments.size() && !patterns.empty(); ++i) {
       const std::size_t at = std::min(i, patterns.size() - 1);
       const Pattern& pattern = patterns[at];
       if (i != at && !pattern.repeats) return;
       const ArgumentType& argument = arguments[i];
-      match(pattern.members, argument.members, from_arrays, place + i - at);
-      if ((argument.rank > 0) == from_arrays) take(pattern, argument, place + i - at);
+      match(pattern.members, argument.members, evidence, place + i - at);
+      if (evidence_of(argument) == evidence) take(pattern, argument, place + i - at);
     }
   }
 
- private:
   void take(const Pattern& pattern, const ArgumentType& argument, std::size_t place) {
     if (pattern.kind != Parameter::Kind::value && argument.rank == 0) return;
-    if (pattern.rank != Pattern::none)
-      found.emplace(std::pair(pattern.rank, place), std::to_string(argument.rank));
+    note(pattern.rank, place, std::to_string(argument.rank));
+    if (pattern.wrapper != Pattern::Wrapper::none)
+      return take_components(pattern, argument.dtype, place);
     std::string type = spell(argument.dtype, pattern.is_complex);
-    if (pattern.type == Pattern::none || (type.empty() && argument.rank == 0)) return;
+    if (type.empty() && argument.rank == 0) return;
+    // The default may be a struct of the user's, which this Vec or Mat stands for.
+    if (evidence_of(argument) == Evidence::vector && has_default(pattern.type)) return;
     if (pattern.kind == Parameter::Kind::value && argument.rank > 0 && !type.empty())
       type = fmt::format("kjit::View<{}, {}>", type, argument.rank);
-    found.emplace(std::pair(pattern.type, place), type);
+    note(pattern.type, place, type);
   }
+
+  /// An ordinary struct may stand for the Vec or the Mat, and leaves the choice to other arguments.
+  void take_components(const Pattern& pattern, DType type, std::size_t place) {
+    if (wrapper_of(type) != pattern.wrapper) return;
+    note(pattern.type, place, spell(type.component(), pattern.is_complex));
+    note(pattern.rows, place, std::to_string(type.rows()));
+    note(pattern.columns, place, std::to_string(type.columns()));
+  }
+
+  void note(int slot, std::size_t place, const std::string& value) {
+    if (slot != Pattern::none) found_.emplace(std::pair(slot, place), value);
+  }
+
+  bool has_default(int slot) const {
+    const auto index = static_cast<std::size_t>(slot);
+    return index < kernel_->slots.size() && kernel_->slots[index].has_default;
+  }
+
+  const KernelTemplate* kernel_;
+  /// Each value is keyed by its slot and by its place in that slot's pack.
+  std::map<std::pair<int, std::size_t>, std::string> found_;
 };
+
+std::vector<ArgumentType> without_components(std::vector<ArgumentType> types) {
+  for (ArgumentType& each : types) {
+    each.dtype = each.dtype.without_components();
+    each.members = without_components(std::move(each.members));
+  }
+  return types;
+}
 
 std::vector<ArgumentType> types_for(const std::vector<Parameter>& parameters) {
   std::vector<ArgumentType> types;
@@ -73,25 +140,19 @@ bool KernelTemplate::is_open_in(const std::string& expression) const {
 
 std::string deduce(const KernelTemplate& kernel, const std::string& expression,
                    const std::vector<ArgumentType>& arguments) {
-  Deducer deducer;
-  for (const bool from_arrays : {true, false})
-    deducer.match(kernel.patterns, arguments, from_arrays);
   std::vector<std::string> values = given_in(expression);
-  for (std::size_t i = values.size(); i < kernel.slots.size(); ++i) {
-    const KernelTemplate::Slot& slot = kernel.slots[i];
-    auto each = deducer.found.lower_bound({static_cast<int>(i), 0});
-    const auto end = deducer.found.lower_bound({static_cast<int>(i) + 1, 0});
-    if (each == deducer.found.end() && (slot.has_default || slot.is_pack)) break;
-    if (each == end ||
-        std::any_of(each, end, [](const auto& item) { return item.second.empty(); })) {
+  if (const std::optional<std::size_t> missing = Deducer(kernel, arguments).complete(values)) {
+    // A name cannot skip a default to give what a Vec says of a later parameter, but that one's
+    // own default may do.
+    values = given_in(expression);
+    if (Deducer(kernel, without_components(arguments)).complete(values)) {
+      const std::string& slot = kernel.slots[*missing].name;
       fail<ArgumentError>(
           "{}: its template parameter {} cannot be deduced from these {} arguments; name it, as in "
-          "{}<...>. Only numbers and arrays of numbers give a type",
-          expression, slot.name.empty() ? std::to_string(i + 1) : slot.name, arguments.size(),
+          "{}<...>. Only numbers, a Vec or a Mat of numbers, and arrays of those give a type",
+          expression, slot.empty() ? std::to_string(*missing + 1) : slot, arguments.size(),
           kernel.name);
     }
-    do values.push_back(each->second);
-    while (slot.is_pack && ++each != end);
   }
   return fmt::format("{}<{}>", kernel.name, join(values));
 }
@@ -99,14 +160,18 @@ std::string deduce(const KernelTemplate& kernel, const std::string& expression,
 std::vector<std::string> deduced_spellings(const KernelTemplate& kernel,
                                            const Signature& instance) {
   std::vector<std::string> spellings;
-  for (std::vector<std::string> given = given_in(instance.name); !given.empty();) {
-    given.pop_back();
+  const std::vector<ArgumentType> exact = types_for(instance.parameters);
+  for (const std::vector<ArgumentType>& types : {exact, without_components(exact)}) {
+    std::vector<std::string> given = given_in(instance.name);
     try {
-      spellings.push_back(
-          normalise_name_expression(deduce(kernel, fmt::format("{}<{}>", kernel.name, join(given)),
-                                           types_for(instance.parameters))));
+      do {
+        if (!given.empty()) given.pop_back();
+        const std::string spelling = normalise_name_expression(
+            deduce(kernel, fmt::format("{}<{}>", kernel.name, join(given)), types));
+        if (std::ranges::count(spellings, spelling) == 0) spellings.push_back(spelling);
+      } while (!given.empty());
     } catch (const ArgumentError&) {
-      break;  // Fewer given arguments would leave more that cannot be deduced.
+      continue;  // Fewer given arguments would leave more that cannot be deduced.
     }
   }
   return spellings;

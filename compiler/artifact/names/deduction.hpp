@@ -13,8 +13,10 @@ namespace kjit {
 struct Pattern {
   static constexpr int none = -1;
 
+  enum class Wrapper : std::uint8_t { none, vector, matrix };
+
   Parameter::Kind kind = Parameter::Kind::value;
-  /// The one that is its type, or its elements'.
+  /// The one that is its type, its elements', or their components'.
   int type = none;
   int rank = none;
   /// The elements are `std::complex<T>`.
@@ -22,9 +24,15 @@ struct Pattern {
   /// It takes all the remaining arguments.
   bool repeats = false;
   std::vector<Pattern> members{};
+  /// The elements are `Vec<T, columns>` or `Mat<T, rows, columns>`, and `type` and `is_complex`
+  /// describe T.
+  Wrapper wrapper = Wrapper::none;
+  int rows = none;
+  int columns = none;
 
   static auto fields(auto& self) {
-    return std::tie(self.kind, self.type, self.rank, self.is_complex, self.repeats, self.members);
+    return std::tie(self.kind, self.type, self.rank, self.is_complex, self.repeats, self.members,
+                    self.wrapper, self.rows, self.columns);
   }
 };
 
@@ -55,15 +63,16 @@ struct ArgumentType {
   std::vector<ArgumentType> members{};
 };
 
-/// Completes `expression`. Arrays decide before numbers do, and the first before a later one, whose
-/// mismatch the launch then reports. Throws ArgumentError.
+/// Completes `expression`. Arrays decide first, then Vec and Mat values, then numbers; and the
+/// first of each before a later one, whose mismatch the launch then reports. Throws ArgumentError.
 ///
 ///   axpy, (double, Array<float>, Array<float>)   axpy<float>
 std::string deduce(const KernelTemplate& kernel, const std::string& expression,
                    const std::vector<ArgumentType>& arguments);
 
-/// Each normalised name that `deduce` may give for arguments of exactly this instantiation's types,
-/// whether it starts from none of the template's arguments or from the first few.
+/// Each normalised name that `deduce` may give for arguments of this instantiation's types,
+/// or with ordinary structs for its Vecs and Mats, whether it starts from none of the template's
+/// arguments or from the first few.
 std::vector<std::string> deduced_spellings(const KernelTemplate& kernel, const Signature& instance);
 
 }  // namespace kjit

@@ -83,7 +83,7 @@ std::string detail::spell_type(const std::type_info& identity) {
 }
 
 std::string detail::spell_type(DType type) {
-  if (type.kind() == DType::Kind::opaque)
+  if (type.kind() == DType::Kind::opaque && !type.has_components())
     fail<ArgumentError>("a {} has no name; give it as text", type.name());
   if (type == dtype_of<Half>()) return "__half";
   return type == dtype_of<BFloat16>() ? "__nv_bfloat16" : type.name();

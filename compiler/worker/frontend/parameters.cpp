@@ -147,6 +147,16 @@ Pattern pattern_of(QualType written, const std::vector<int>& slots, int depth = 
     pattern.kind = Parameter::Kind::pointer;
     type = type->getPointeeType();
   }
+  if (const auto* vector = template_in(type, "kjit::Vec")) {
+    pattern.wrapper = Pattern::Wrapper::vector;
+    pattern.columns = slot_of(vector->template_arguments()[1]);
+    type = vector->template_arguments()[0].getAsType();
+  } else if (const auto* matrix = template_in(type, "kjit::Mat")) {
+    pattern.wrapper = Pattern::Wrapper::matrix;
+    pattern.rows = slot_of(matrix->template_arguments()[1]);
+    pattern.columns = slot_of(matrix->template_arguments()[2]);
+    type = matrix->template_arguments()[0].getAsType();
+  }
   if (const auto* complex = template_in(type, "std::complex")) {
     pattern.is_complex = true;
     type = complex->template_arguments()[0].getAsType();
@@ -170,6 +180,47 @@ Pattern pattern_of(QualType written, const std::vector<int>& slots, int depth = 
   return pattern;
 }
 
+/// Throws ArgumentError for a number or an alignment that kjit has no DType for.
+DType number_or_struct(const ASTContext& context, QualType type) {
+  if (const auto* enumeration = type->getAs<EnumType>())
+    type = enumeration->getDecl()->getIntegerType();
+  const auto size = static_cast<std::size_t>(context.getTypeSizeInChars(type).getQuantity());
+  const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  if (type->isBooleanType()) return kjit::dtype_of<bool>();
+  if (type->isSignedIntegerType()) return DType::number(DType::Kind::signed_integer, size);
+  if (type->isUnsignedIntegerType()) return DType::number(DType::Kind::unsigned_integer, size);
+  if (type->isRealFloatingType() || is_librarys(record, "kjit::Half"))
+    return DType::number(DType::Kind::floating, size);
+  if (is_librarys(record, "kjit::BFloat16")) return kjit::dtype_of<BFloat16>();
+  if (is_librarys(record, "std::complex") && cast<ClassTemplateSpecializationDecl>(record)
+                                                 ->getTemplateArgs()[0]
+                                                 .getAsType()
+                                                 ->isRealFloatingType())
+    return DType::number(DType::Kind::complex, size);
+  return DType::opaque(size,
+                       static_cast<std::size_t>(context.getTypeAlignInChars(type).getQuantity()));
+}
+
+/// `plain`, or the Vec or Mat of numbers that `type` is.
+DType with_components(const ASTContext& context, QualType type, DType plain) {
+  const auto* record =
+      dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  const bool is_matrix = is_librarys(record, "kjit::Mat");
+  if (!is_matrix && !is_librarys(record, "kjit::Vec")) return plain;
+  const TemplateArgumentList& arguments = record->getTemplateArgs();
+  const auto size_at = [&](unsigned index) {
+    return static_cast<int>(arguments[index].getAsIntegral().getExtValue());
+  };
+  try {
+    const DType component = number_or_struct(context, arguments[0].getAsType());
+    const DType known = is_matrix ? DType::matrix(component, size_at(1), size_at(2))
+                                  : DType::vector(component, size_at(1));
+    return known == plain ? known : plain;  // `#pragma pack` may have changed its layout.
+  } catch (const ArgumentError&) {
+    return plain;  // Its components are none of kjit's numbers.
+  }
+}
+
 }  // namespace
 
 const ClassTemplateSpecializationDecl* as_view(QualType type) {
@@ -189,24 +240,8 @@ DType dtype_of(Sema& sema, QualType type, clang::SourceLocation location) {
            "an array or a variable cannot hold Views; pass them in a struct parameter");
     return {};
   }
-  if (const auto* enumeration = type->getAs<EnumType>())
-    type = enumeration->getDecl()->getIntegerType();
-  const auto size = static_cast<std::size_t>(context.getTypeSizeInChars(type).getQuantity());
-  const CXXRecordDecl* record = type->getAsCXXRecordDecl();
   try {
-    if (type->isBooleanType()) return kjit::dtype_of<bool>();
-    if (type->isSignedIntegerType()) return DType::number(DType::Kind::signed_integer, size);
-    if (type->isUnsignedIntegerType()) return DType::number(DType::Kind::unsigned_integer, size);
-    if (type->isRealFloatingType() || is_librarys(record, "kjit::Half"))
-      return DType::number(DType::Kind::floating, size);
-    if (is_librarys(record, "kjit::BFloat16")) return kjit::dtype_of<BFloat16>();
-    if (is_librarys(record, "std::complex") && cast<ClassTemplateSpecializationDecl>(record)
-                                                   ->getTemplateArgs()[0]
-                                                   .getAsType()
-                                                   ->isRealFloatingType())
-      return DType::number(DType::Kind::complex, size);
-    return DType::opaque(size,
-                         static_cast<std::size_t>(context.getTypeAlignInChars(type).getQuantity()));
+    return with_components(context, type, number_or_struct(context, type));
   } catch (const ArgumentError& reason) {
     refuse(sema, type, location, reason.what());
     return {};
