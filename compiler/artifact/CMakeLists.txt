@@ -3,7 +3,8 @@ find_library(KJIT_LZ4_LIBRARY lz4 REQUIRED)
 
 kjit_layer(artifact
   SOURCES artifact.cpp dtype.cpp target.cpp
-          bundle/bundle.cpp bundle/format1.cpp bundle/instruction_sets.cpp
+          bundle/bundle.cpp bundle/compression.cpp bundle/format1.cpp bundle/format2.cpp
+          bundle/instruction_sets.cpp
           convention/convention.cpp
           image/cubin.cpp image/fatbin.cpp image/image.cpp image/ptx.cpp
           names/deduction.cpp names/demangle.cpp names/name_expression.cpp

@@ -1,3 +1,6 @@
+#include <kjit/kernel/matrix.hpp>
+#include <random>
+
 #include "tests/harness/fixtures.hpp"
 
 namespace testing_kjit {
@@ -10,6 +13,7 @@ ON_EVERY_DEVICE(Bundles);
 using PlainBundles = GpuTest;
 
 std::string fixture(const std::string& name) { return built("share/fixtures/bundle-v1/" + name); }
+std::string fixture2(const std::string& name) { return built("share/fixtures/bundle-v2/" + name); }
 
 const kjit::CompileOptions instances = {.name_expressions = {"axpy<float>", "axpy<std::int64_t>"}};
 
@@ -80,6 +84,23 @@ void check_dialect(const Module& module) {
                  kjit::current_device().synchronize());
 }
 
+void check_vectors(const Module& module) {
+  using kjit::vec2, kjit::vec3, kjit::vec3i;
+  const auto points = kjit::zeros<vec3>(1);
+  module.kernel("drift").launch(1, points, vec3{10, 20, 30});
+  EXPECT_THAT(points.to_vector(), ElementsAre(vec3{11, 22, 33}));
+  const auto out = kjit::zeros<vec2>(1);
+  module.kernel("apply").launch(1, kjit::Mat<float, 2, 3>{{1, 0, 0}, {0, 1, 1}}, points, out);
+  EXPECT_THAT(out.to_vector(), ElementsAre(vec2{11, 55}));
+  const auto cells = kjit::full(1, vec3i{1, 2, 3});
+  module.kernel("twice").launch(1, cells);
+  EXPECT_THAT(cells.to_vector(), ElementsAre(vec3i{2, 4, 6}));
+
+  EXPECT_REFUSED(ArgumentError, "got Array<kjit::Vec<int, 3>>",
+                 module.kernel("drift").launch(1, cells, vec3{}));
+  EXPECT_REFUSED(ArgumentError, "holds kjit::Vec<float, 3>", module.global<vec3i>("wind"));
+}
+
 void check_plain(const Module& module) {
   const auto x = kjit::arange<int>(2);
   const kjit::Grid grid{.blocks = {1}, .threads = {2}};
@@ -93,6 +114,46 @@ void check_plain(const Module& module) {
 TEST_P(Bundles, TheFirstFormatLoadsAndRunsWithNoCompiler) {
   const NoCompiler none;
   check_dialect(Module::from_file(fixture("dialect.kjb")));
+}
+
+TEST_P(Bundles, TheSecondFormatLoadsAndRunsWithNoCompiler) {
+  const NoCompiler none;
+  const Module module = Module::from_file(fixture2("dialect.kjb"));
+  check_dialect(module);
+  check_vectors(module);
+  const auto x = kjit::from_vector<int>({7, 0, 4});
+  module.kernel("look_up").launch(3, x);
+  EXPECT_THAT(x.to_vector(), ElementsAre(19, 2, 11));
+}
+
+TEST_P(Bundles, ANewOneKnowsItsVectorsAndMatrices) {
+  const Scratch folder;
+  Module::from_file(fixture2("dialect.kj"),
+                    {.name_expressions = {"apply<float, 2, 3>", "twice<kjit::vec3i>"}})
+      .save(folder / "new.kjb", {here().target()});
+  const NoCompiler none;
+  check_vectors(Module::from_file(folder / "new.kjb"));
+}
+
+TEST_P(Bundles, AConstantTableIsStoredOnceForAllKernels) {
+  constexpr unsigned count = 20'000;
+  std::mt19937 random(1);
+  std::vector<unsigned> table;
+  std::string source = "constexpr unsigned table[] = {";
+  while (table.size() < count) source += std::to_string(table.emplace_back(random())) + "u,";
+  source += "};\n";
+  for (const std::string digit : {"0", "1", "2"}) {
+    source += "[[kjit::kernel]] void k" + digit +
+              "(kjit::View<unsigned> x) { x[0] = table[x[0] + " + digit + "]; }\n";
+  }
+  const Scratch folder;
+  Module::from_dialect(source).save(folder / "k.kjb", {Target("cpu"), Target("sm_90")});
+  EXPECT_LT(std::filesystem::file_size(folder / "k.kjb"), count * sizeof(unsigned) * 3 / 2);
+
+  Module::from_dialect(source).save(folder / "k.kjb", {here().target()});
+  const auto x = kjit::full<unsigned>(1, count - 3);
+  Module::from_file(folder / "k.kjb").kernel("k2").launch(1, x);
+  EXPECT_THAT(x.to_vector(), ElementsAre(table.back()));
 }
 
 TEST_P(Bundles, ANewOneRunsFromMemoryAsCubinAndAsPtx) {
@@ -139,6 +200,18 @@ TEST_F(PlainBundles, KeepTypesAndVariables) {
   const NoCompiler none;
   check_plain(Module::from_file(fixture("plain.kjb")));
   check_plain(Module::from_file(folder / "new.kjb"));
+}
+
+TEST_F(PlainBundles, TheSecondFormatLoadsAndRunsWithNoCompiler) {
+  const NoCompiler none;
+  check_plain(Module::from_file(fixture2("plain.kjb")));
+}
+
+TEST(BundleFiles, APlainOneOfTheSecondFormatListsItsKernels) {
+  const NoCompiler none;
+  const Module module = Module::from_file(fixture2("plain.kjb"));
+  EXPECT_THAT(module.fixed_targets(), ElementsAre(Target("sm_90"), Target("compute_80")));
+  EXPECT_EQ(module.kernel("shift<int>").parameters().at(0).type, "int*");
 }
 
 TEST(BundleFiles, APlainOneListsItsKernelsAndChoosesATarget) {
@@ -199,6 +272,22 @@ TEST(BundleFiles, DeductionNeverPicksAnotherInstantiation) {
   const Module module = Module::from_file(folder / "k.kjb");
   EXPECT_EQ(result_of<float>(module), 4);
   EXPECT_REFUSED(ArgumentError, "has no kernel 'k<int>'", result_of<int>(module));
+}
+
+TEST(BundleFiles, ATemplateOverVecIsFoundFromAVecAndByItsDefaultsFromAStruct) {
+  const Scratch folder;
+  const kjit::DeviceScope scope(kjit::device("cpu"));
+  for (const char* name : {"k<>", "k<float, 2>"}) {
+    Module::from_dialect(R"(template <class T = float, int N = 2>
+      [[kjit::kernel]] void k(kjit::View<kjit::Vec<T, N>> x) { x[0].y += N; })",
+                         {.name_expressions = {name}})
+        .save(folder / "k.kjb", {Target("cpu")});
+    const kjit::Kernel kernel = Module::from_file(folder / "k.kjb").kernel("k");
+    const auto x = kjit::zeros<kjit::vec2>(1);
+    kernel.launch(1, x);
+    kernel.launch(1, x.reinterpret(kjit::DType::opaque(8, 4)));
+    EXPECT_EQ(x.to_vector()[0].y, 4) << name;
+  }
 }
 
 TEST(BundleFiles, BoundsAreCheckedIfItWasMadeSoAndElseThereIsAWarning) {

@@ -1,6 +1,7 @@
 #include "compiler/artifact/bundle/bundle.hpp"
 
 #include "compiler/artifact/bundle/format1.hpp"
+#include "compiler/artifact/bundle/format2.hpp"
 #include "compiler/artifact/convention/convention.hpp"
 #include "compiler/artifact/image/image.hpp"
 #include "support/fail.hpp"
@@ -34,6 +35,7 @@ void check_contents(const Bundle& bundle) {
   for (const Artifact& artifact : bundle.artifacts) {
     const bool is_for_cpu = bundle.is_dialect && artifact.target.starts_with(cpu_prefix);
     require(is_for_cpu || Target(artifact.target).is_cuda());
+    require(!artifact.binary.empty());
     require(!bundle.is_dialect || artifact.entries.size() == 1);
     for (const EntryPoint& entry : artifact.entries) check_kernel(entry, bundle.is_dialect);
   }
@@ -44,9 +46,9 @@ void check_contents(const Bundle& bundle) {
 bool is_bundle(std::string_view bytes) { return bytes.starts_with(magic); }
 
 std::string write_bundle(const Bundle& bundle) {
-  const std::string body = format1::write(bundle);
+  const std::string body = format2::write(bundle);
   return std::string(magic) +
-         encode(format1::version, std::uint64_t{body.size()}, hash_bytes(body)) + body;
+         encode(format2::version, std::uint64_t{body.size()}, hash_bytes(body)) + body;
 }
 
 Bundle read_bundle(std::string_view bytes) try {
@@ -56,10 +58,11 @@ Bundle read_bundle(std::string_view bytes) try {
                                                            : "damaged, or not a bundle");
   }
   Decoder in(bytes.substr(magic.size()));
-  if (const auto version = in.get<std::uint32_t>(); version != format1::version) {
+  const auto version = in.get<std::uint32_t>();
+  if (version != format1::version && version != format2::version) {
     fail<LoadError>(
-        "it is damaged, or from a later release: its format is {}, and this one reads {}", version,
-        format1::version);
+        "it is damaged, or from a later release: its format is {}, and this one reads {} and {}",
+        version, format1::version, format2::version);
   }
   const auto size = in.get<std::uint64_t>();
   const auto checksum = in.get<Digest>();
@@ -69,7 +72,7 @@ Bundle read_bundle(std::string_view bytes) try {
                     in.rest().size());
   }
   if (hash_bytes(in.rest()) != checksum) fail<LoadError>("it is damaged: its checksum is wrong");
-  Bundle bundle = format1::read(in.rest());
+  Bundle bundle = version == format1::version ? format1::read(in.rest()) : format2::read(in.rest());
   check_contents(bundle);
   return bundle;
 } catch (const DecodeError&) {

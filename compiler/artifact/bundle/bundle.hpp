@@ -28,6 +28,7 @@ struct Bundle {
 /// By the first bytes alone.
 bool is_bundle(std::string_view bytes);
 
+/// In the newest format.
 std::string write_bundle(const Bundle& bundle);
 
 /// Throws a LoadError that says what is wrong with the bytes.
