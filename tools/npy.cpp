@@ -38,7 +38,7 @@ std::string_view text_of(const Bytes& bytes) {
 struct Header {
   std::string descr;
   bool fortran_order = false;
-  kjit::Shape shape;
+  Extents shape;
 };
 
 class HeaderParser {
@@ -48,7 +48,7 @@ class HeaderParser {
   Header parse() {
     std::optional<std::string> descr;
     std::optional<bool> fortran_order;
-    std::optional<kjit::Shape> shape;
+    std::optional<Extents> shape;
     expect("{");
     items_until("}", [&] {
       const std::string key = quoted();
@@ -112,8 +112,8 @@ class HeaderParser {
     return text;
   }
 
-  kjit::Shape tuple() {
-    std::vector<std::int64_t> extents;
+  Extents tuple() {
+    Extents extents;
     expect("(");
     items_until(")", [&] {
       std::int64_t extent = 0;
@@ -123,9 +123,6 @@ class HeaderParser {
       take("L");  // As Python 2 wrote long integers.
       extents.push_back(extent);
     });
-    if (extents.size() > kjit::max_rank)
-      refuse(fmt::format("it has {} dimensions, and kjit takes at most {}; reshape it",
-                         extents.size(), kjit::max_rank));
     return extents;
   }
 
@@ -151,11 +148,12 @@ kjit::DType type_of(std::string_view descr) {
                   escaped(descr.substr(0, 40))));
 }
 
-std::size_t size_in_bytes(const HostArray& array) {
+std::size_t size_in_bytes(const NpyArray& array) {
   auto size = static_cast<std::int64_t>(array.type.size());
   for (const std::int64_t extent : array.shape) {
     if (__builtin_mul_overflow(size, extent, &size))
-      refuse(fmt::format("its shape {} is too large for any memory", array.shape.to_string()));
+      refuse(
+          fmt::format("its shape [{}] is too large for any memory", fmt::join(array.shape, ", ")));
   }
   return static_cast<std::size_t>(size);
 }
@@ -199,13 +197,13 @@ Header read_header(std::FILE* file) {
   return HeaderParser(text_of(read_all(file, length, "header"))).parse();
 }
 
-void swap_byte_order(HostArray& array) {
+void swap_byte_order(NpyArray& array) {
   const std::size_t width = array.type.size() / (array.type.kind() == Kind::complex ? 2 : 1);
   for (std::size_t at = 0; at < array.bytes.size(); at += width)
     std::ranges::reverse(std::span(array.bytes).subspan(at, width));
 }
 
-void make_row_major(HostArray& array) {
+void make_row_major(NpyArray& array) {
   const std::size_t width = array.type.size();
   Bytes result(array.bytes.size());
   for (std::size_t from = 0; from < result.size() / width; ++from) {
@@ -221,9 +219,9 @@ void make_row_major(HostArray& array) {
   array.bytes = std::move(result);
 }
 
-HostArray read_array(std::FILE* file) {
+NpyArray read_array(std::FILE* file) {
   const Header header = read_header(file);
-  HostArray array{type_of(header.descr), header.shape, {}};
+  NpyArray array{type_of(header.descr), header.shape, {}};
   array.bytes = read_all(file, size_in_bytes(array), "elements");
   if (!read_up_to(file, 1).empty())
     refuse("it goes on after its last element: it is damaged, or holds several arrays");
@@ -237,7 +235,7 @@ HostArray read_array(std::FILE* file) {
 
 }  // namespace
 
-HostArray read_npy(const std::string& path) {
+NpyArray read_npy(const std::string& path) {
   try {
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
                                                                std::fclose);
@@ -248,12 +246,12 @@ HostArray read_npy(const std::string& path) {
   }
 }
 
-std::string npy_header(kjit::DType type, const kjit::Shape& shape) {
+std::string npy_header(kjit::DType type, const Extents& shape) {
   const auto known = std::ranges::find(letters, type.kind(), &std::pair<char, Kind>::second);
   const char letter = known == letters.end() ? 'V' : known->first;
   std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                  type.size() == 1 || letter == 'V' ? '|' : '<', letter, type.size(),
-                                 fmt::join(shape, ", "), shape.rank() == 1 ? "," : "");
+                                 fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   // The format aligns the elements to 64 bytes.
   text.append(63 - ((magic.size() + 4 + text.size()) % 64), ' ').push_back('\n');
   return fmt::format("{}\1{}{}{}{}", magic, '\0', static_cast<char>(text.size() % 256),

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <kjit/dtype.hpp>
-#include <kjit/shape.hpp>
 #include <string>
 #include <vector>
 
@@ -13,17 +13,19 @@
 //   header = a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (4, 5), }
 namespace tools {
 
-/// Elements in row-major order and this machine's byte order. With rank 0 it is one number.
-struct HostArray {
+using Extents = std::vector<std::int64_t>;
+
+/// Numbers in row-major order and this machine's byte order. With no extents it is one number.
+struct NpyArray {
   kjit::DType type;
-  kjit::Shape shape;
+  Extents shape;
   std::vector<std::byte> bytes;
 };
 
 /// Throws an error that names the file and the cause.
-HostArray read_npy(const std::string& path);
+NpyArray read_npy(const std::string& path);
 
 /// What comes before the elements. A type that NumPy lacks is written as plain bytes, `V12`.
-std::string npy_header(kjit::DType type, const kjit::Shape& shape);
+std::string npy_header(kjit::DType type, const Extents& shape);
 
 }  // namespace tools

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "run_inputs.hpp"
+#include "run_kernel.hpp"
 #include "run_results.hpp"
 
 namespace tools {
@@ -39,46 +40,6 @@ kjit::Device device_of(const RunArguments& arguments) {
   } catch (const kjit::ArgumentError& error) {
     throw UsageError(fmt::format("--device: {}", error.what()));
   }
-}
-
-/// On the command line, a struct that holds Views takes one word for each member.
-void add_leaves(Parameter parameter, std::vector<Parameter>& leaves) {
-  for (Parameter& field : parameter.fields) {
-    field.name.insert(0, field.name.starts_with('[') ? parameter.name : parameter.name + '.');
-    add_leaves(field, leaves);
-  }
-  if (parameter.kind != Parameter::Kind::pack) leaves.push_back(std::move(parameter));
-}
-
-std::vector<kjit::Argument> regroup(const std::vector<Parameter>& parameters,
-                                    std::span<const Input>& inputs) {
-  std::vector<kjit::Argument> values;
-  for (const Parameter& parameter : parameters) {
-    const bool is_pack = parameter.kind == Parameter::Kind::pack;
-    values.push_back(is_pack ? kjit::Argument::pack(regroup(parameter.fields, inputs))
-                             : inputs.front().argument);
-    if (!is_pack) inputs = inputs.subspan(1);
-  }
-  return values;
-}
-
-std::vector<Parameter> parameters_of(const kjit::Kernel& kernel, std::size_t count) try {
-  return kernel.parameters();
-} catch (const kjit::ArgumentError&) {  // The arguments settle them.
-  return std::vector<Parameter>(count, {.type = "?", .kind = Parameter::Kind::untyped});
-}
-
-/// With one parameter for each of `count` words.
-kjit::Signature signature_of(const kjit::Kernel& kernel, std::size_t count) {
-  kjit::Signature signature{kernel.name(), {}};
-  for (const Parameter& parameter : parameters_of(kernel, count))
-    add_leaves(parameter, signature.parameters);
-  const std::size_t wanted = signature.parameters.size();
-  if (wanted != count) {
-    throw kjit::ArgumentError(fmt::format("{} needs {} argument{}, got {}", signature.declaration(),
-                                          wanted, wanted == 1 ? "" : "s", count));
-  }
-  return signature;
 }
 
 std::size_t index_of(const std::string& parameter, const kjit::Signature& signature) {
@@ -224,12 +185,15 @@ void run(const RunArguments& arguments) {
   const kjit::DeviceScope scope(device_of(arguments));
   kjit::Kernel kernel = open_module(arguments.source).kernel(arguments.kernel);
 
-  Report report{.signature = signature_of(kernel, arguments.words.size())};
-  const std::vector<Input> inputs = make_inputs(arguments.words, report.signature.parameters);
-  std::span<const Input> unused = inputs;
-  const std::vector<kjit::Argument> values = regroup(parameters_of(kernel, inputs.size()), unused);
+  signature_of(kernel, arguments.words.size());  // A wrong count is reported before a file is read.
+  std::vector<Word> words = read_words(arguments.words);
+  kernel = instantiate(kernel, words);
+  const std::vector<Input> inputs =
+      make_inputs(words, signature_of(kernel, words.size()).parameters, Elements::all);
+  words.clear();  // The arrays hold the files' elements now.
+  const std::vector<kjit::Argument> values = arguments_for(kernel, inputs);
   kernel = kernel.deduce(values);
-  report.signature = signature_of(kernel, inputs.size());
+  Report report{.signature = signature_of(kernel, inputs.size())};
   report.files = plan_saves(arguments.saves, report.signature, inputs);
 
   std::vector<kjit::AnyArray> written;

@@ -1,14 +1,12 @@
 #include "run_inputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
 
-#include "npy.hpp"
 #include "support/numbers.hpp"
 
 namespace tools {
@@ -32,40 +30,6 @@ template <class T, class... Base>
 std::errc read_whole(std::string_view text, T& value, Base... base) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
   return end == text.data() + text.size() ? error : std::errc::invalid_argument;
-}
-
-std::string_view unqualified(std::string_view name) {
-  for (const std::string_view prefix : {"std::", "kjit::"}) {
-    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
-  }
-  return name;
-}
-
-DType parse_type(std::string_view text) {
-  static constexpr std::array aliases = {
-      std::pair("char", dtype_of<char>()),
-      std::pair("unsigned", dtype_of<unsigned>()),
-      std::pair("long long", dtype_of<long long>()),
-      std::pair("unsigned long long", dtype_of<unsigned long long>()),
-      std::pair("size_t", dtype_of<std::size_t>()),
-      std::pair("ptrdiff_t", dtype_of<std::ptrdiff_t>()),
-      std::pair("__half", dtype_of<kjit::Half>()),
-      std::pair("__nv_bfloat16", dtype_of<kjit::BFloat16>())};
-  const std::string_view name = unqualified(text);
-  for (const auto& [alias, type] : aliases) {
-    if (name == alias) return type;
-  }
-  DType found;
-  std::string known;
-  kjit::for_each_number_type([&]<class T>(NumberType<T> each) {
-    const std::string numpy(each.numpy_name);
-    if (name == numpy || name == numpy + "_t" || name == unqualified(dtype_of<T>().name()))
-      found = dtype_of<T>();
-    known += numpy + ", ";
-  });
-  if (found == DType())
-    throw UsageError(fmt::format("'{}' is not a type; use {}or a C++ name", text, known));
-  return found;
 }
 
 struct Literal {
@@ -115,8 +79,7 @@ DType type_for(const Literal& literal, const Parameter& parameter) {
       literal.value < 0 ? DType::Kind::signed_integer : DType::Kind::unsigned_integer, size);
 }
 
-Input make_number(std::string_view word, const Parameter& parameter) {
-  const auto [text, suffix] = split(word);
+Literal checked_literal(std::string_view text) {
   const std::optional<Literal> literal = parse_literal(text);
   if (!literal)
     throw UsageError("expected a number, a .npy file, zeros:SHAPE, ones:SHAPE or arange:SHAPE");
@@ -125,9 +88,42 @@ Input make_number(std::string_view word, const Parameter& parameter) {
                          ? "it is outside the range of a double"
                          : "it does not fit in 64 bits; for a real, add a decimal point");
   }
+  return *literal;
+}
+
+std::vector<std::string_view> items_in(std::string_view list) {
+  std::vector<std::string_view> items;
+  for (std::size_t at = 0; at <= list.size(); at += items.back().size() + 1)
+    items.push_back(list.substr(at, list.find(',', at) - at));
+  return items;
+}
+
+/// A Vec or a Mat, from its components in row-major order.
+Input make_components(std::string_view list, DType type) {
+  std::vector<std::byte> bytes;
+  with_number_type(type.component(), [&]<class T>(NumberType<T>) {
+    for (const std::string_view item : items_in(list)) {
+      const T value = convert<T>(checked_literal(item).value);
+      std::ranges::copy(std::as_bytes(std::span(&value, 1)), std::back_inserter(bytes));
+    }
+  });
+  if (bytes.size() != type.size()) {
+    const std::size_t each = type.component().size();
+    throw kjit::ArgumentError(fmt::format("a {} needs {} numbers with commas between them, got {}",
+                                          type.name(), type.size() / each, bytes.size() / each));
+  }
+  return {kjit::Argument(type, bytes), {}};
+}
+
+Input make_value(std::string_view word, const Parameter& parameter) {
+  const auto [text, suffix] = split(word);
+  const bool takes_value = parameter.kind == Parameter::Kind::value;
+  const DType wanted = suffix ? parse_type(*suffix) : takes_value ? parameter.dtype : DType();
+  if (wanted.has_components()) return make_components(text, wanted);
+  const Literal literal = checked_literal(text);
   Input input{nullptr, {}};
-  with_number_type(suffix ? parse_type(*suffix) : type_for(*literal, parameter),
-                   [&]<class T>(NumberType<T>) { input.argument = convert<T>(literal->value); });
+  with_number_type(suffix ? wanted : type_for(literal, parameter),
+                   [&]<class T>(NumberType<T>) { input.argument = convert<T>(literal.value); });
   return input;
 }
 
@@ -140,7 +136,7 @@ bool is_fresh(std::string_view word) {
 bool is_file(const std::string& word) {
   std::error_code ignored;
   return word.ends_with(".npy") ||
-         (!is_fresh(word) && !looks_like_number(word) &&
+         (!is_fresh(word) && !parse_literal(split(word).first) &&
           (word.find('/') != std::string::npos || std::filesystem::exists(word, ignored)));
 }
 
@@ -150,30 +146,87 @@ DType element_type(const Parameter& parameter, DType fallback) {
                                                                         : parameter.dtype;
 }
 
-kjit::AnyArray make_fresh(std::string_view word, DType default_type) {
+Input from_array(const kjit::AnyArray& array) { return {array, array}; }
+
+Input without_elements(DType type, std::size_t rank) {
+  return from_array(kjit::empty(type, Extents(rank, 0)));
+}
+
+Input make_fresh(std::string_view word, DType default_type, Elements elements) {
   const auto [filler, rest] = split(word);
   const auto [sizes, suffix] = split(rest.value_or(""));
   const kjit::Shape shape = parse_sizes(sizes, kjit::max_rank, "the shape");
   const DType type = suffix ? parse_type(*suffix) : default_type;
-  if (filler == "zeros") return kjit::zeros(type, shape);
-  if (!is_number(type))
+  if (elements == Elements::none) return without_elements(type, shape.size());
+  if (filler == "zeros") return from_array(kjit::zeros(type, shape));
+  if (!is_number(innermost(type)))
     throw kjit::ArgumentError(fmt::format("a {} is not a number; use zeros", type.name()));
 
   const bool counts = filler == "arange";
   const kjit::AnyArray array = kjit::empty(type, shape, kjit::device("cpu"));
-  with_number_type(type, [&]<class T>(NumberType<T>) {
-    T* const elements = static_cast<T*>(array.data());
-    for (std::int64_t i = 0, size = array.size(); i < size; ++i)
-      elements[i] = convert<T>(counts ? static_cast<Exact>(i) : 1);
+  with_number_type(innermost(type), [&]<class T>(NumberType<T>) {
+    T* const numbers = static_cast<T*>(array.data());
+    for (std::size_t i = 0, size = array.size_bytes() / sizeof(T); i < size; ++i)
+      numbers[i] = convert<T>(counts ? static_cast<Exact>(i) : 1);
   });
-  return array.to(kjit::current_device());
+  return from_array(array.to(kjit::current_device()));
 }
 
-Input from_array(const kjit::AnyArray& array) { return {array, array}; }
+bool is_made_of(const NpyArray& file, DType type) {
+  const Extents inner = inner_extents(type);
+  return file.type == innermost(type) && inner.size() <= file.shape.size() &&
+         std::equal(inner.rbegin(), inner.rend(), file.shape.rbegin());
+}
 
-Input from_file(const HostArray& file) {
-  if (file.shape.rank() == 0) return {kjit::Argument(file.type, file.bytes), {}};
-  return from_array(kjit::from_bytes(file.type, file.shape, file.bytes));
+Input from_file(const Word& word, const Parameter& parameter, Elements elements) {
+  const NpyArray& file = *word.file;
+  const DType type = word.type != DType()         ? word.type
+                     : folds_for(file, parameter) ? parameter.dtype
+                                                  : file.type;
+  if (!is_made_of(file, type)) {
+    throw kjit::ArgumentError(fmt::format("it holds {} of shape [{}], which does not make {}",
+                                          type_text(file.type), fmt::join(file.shape, ", "),
+                                          type_text(type)));
+  }
+  const auto shape = std::span(file.shape).first(file.shape.size() - inner_extents(type).size());
+  if (shape.size() > kjit::max_rank) {
+    throw kjit::LoadError(fmt::format(
+        "cannot read {}: it has {} dimensions, and kjit takes at most {}, besides those of a Vec "
+        "or a Mat; reshape it",
+        word.path, file.shape.size(), kjit::max_rank));
+  }
+  if (shape.empty()) return {kjit::Argument(type, file.bytes), {}};
+  if (elements == Elements::none) return without_elements(type, shape.size());
+  return from_array(kjit::from_bytes(type, shape, file.bytes));
+}
+
+Word read_word(const std::string& text) {
+  constexpr std::string_view typed = ".npy:";
+  const std::size_t at = text.rfind(typed);
+  std::error_code ignored;
+  if (at != std::string::npos && !text.ends_with(".npy") &&
+      !std::filesystem::exists(text, ignored)) {
+    const DType type = parse_type(std::string_view(text).substr(at + typed.size()));
+    const std::string path = text.substr(0, at + typed.size() - 1);
+    return {text, read_npy(path), path, type};
+  }
+  return is_file(text) ? Word{text, read_npy(text), text} : Word{text};
+}
+
+/// Makes an error say which argument it is about.
+auto for_argument(std::size_t index, const std::string& text, auto action) {
+  const auto named = [&](const std::exception& error) {
+    return fmt::format("argument {} ({}): {}", index + 1, text, error.what());
+  };
+  try {
+    return action();
+  } catch (const UsageError& error) {
+    throw UsageError(named(error));
+  } catch (const kjit::LoadError&) {
+    throw;  // It names the file.
+  } catch (const kjit::Error& error) {
+    throw kjit::ArgumentError(named(error));
+  }
 }
 
 }  // namespace
@@ -196,43 +249,44 @@ kjit::Shape parse_sizes(std::string_view text, int most, std::string_view what) 
 }
 
 bool looks_like_number(std::string_view word) {
-  return parse_literal(split(word).first).has_value();
+  return std::ranges::all_of(items_in(split(word).first),
+                             [](std::string_view item) { return parse_literal(item).has_value(); });
 }
 
-std::vector<Input> make_inputs(const std::vector<std::string>& words,
-                               const std::vector<Parameter>& parameters) {
+std::vector<Word> read_words(const std::vector<std::string>& texts) {
+  std::vector<Word> words;
+  words.reserve(texts.size());
+  for (const std::string& text : texts)
+    words.push_back(for_argument(words.size(), text, [&] { return read_word(text); }));
+  return words;
+}
+
+bool folds_for(const NpyArray& file, const Parameter& parameter) {
+  if (!parameter.dtype.has_components() || !is_made_of(file, parameter.dtype)) return false;
+  const bool is_one = file.shape.size() == inner_extents(parameter.dtype).size();
+  return is_one == (parameter.kind == Parameter::Kind::value);
+}
+
+std::vector<Input> make_inputs(const std::vector<Word>& words,
+                               const std::vector<Parameter>& parameters, Elements elements) {
   std::vector<Input> inputs(words.size(), {nullptr, {}});
-  std::optional<DType> first_type;
-  std::vector<std::size_t> others;
-  const auto make = [&](std::size_t i, auto maker) {
-    const auto named = [&](const std::exception& error) {
-      return fmt::format("argument {} ({}): {}", i + 1, words[i], error.what());
-    };
-    try {
-      inputs[i] = maker();
-    } catch (const UsageError& error) {
-      throw UsageError(named(error));
-    } catch (const kjit::LoadError&) {
-      throw;  // It names the file.
-    } catch (const kjit::Error& error) {
-      throw kjit::ArgumentError(named(error));
-    }
-  };
   // Files come first, as a fresh array may take its type from a later one.
+  std::optional<DType> first_type;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    if (!is_file(words[i])) {
-      others.push_back(i);
-      continue;
-    }
-    make(i, [&] { return from_file(read_npy(words[i])); });
-    if (!first_type && inputs[i].array) first_type = inputs[i].array.dtype();
+    const Word& word = words[i];
+    if (!word.file) continue;
+    inputs[i] =
+        for_argument(i, word.text, [&] { return from_file(word, parameters[i], elements); });
+    if (!first_type && inputs[i].array)
+      first_type = word.type != DType() ? word.type : word.file->type;
   }
   const DType fallback = first_type.value_or(dtype_of<float>());
-  for (const std::size_t i : others) {
-    make(i, [&] {
-      return is_fresh(words[i])
-                 ? from_array(make_fresh(words[i], element_type(parameters[i], fallback)))
-                 : make_number(words[i], parameters[i]);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i].file) continue;
+    const std::string& text = words[i].text;
+    inputs[i] = for_argument(i, text, [&] {
+      return is_fresh(text) ? make_fresh(text, element_type(parameters[i], fallback), elements)
+                            : make_value(text, parameters[i]);
     });
   }
   return inputs;

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <random>
 
+#include "npy.hpp"
+#include "run_types.hpp"
 #include "support/numbers.hpp"
 
 namespace tools {
@@ -73,12 +75,35 @@ Json number_json(T value) {
   }
 }
 
+/// What a Mat or a Vec is a list of: rows, or numbers.
+kjit::DType part_of(kjit::DType type) {
+  return type.rows() > 0 ? kjit::DType::vector(type.component(), type.columns()) : type.component();
+}
+
 std::string element_text(kjit::DType type, const std::byte* bytes) {
   std::string text;
+  if (type.has_components()) {
+    const kjit::DType part = part_of(type);
+    for (std::size_t at = 0; at < type.size(); at += part.size())
+      text += (at == 0 ? "[" : ", ") + element_text(part, bytes + at);
+    return text + ']';
+  }
   with_number_type(type, [&]<class T>(NumberType<T>) { text = number_text(load<T>(bytes)); });
   for (std::size_t i = 0; !is_number(type) && i < type.size(); ++i)
     text += fmt::format("{:02x}", std::to_integer<int>(bytes[i]));
   return text;
+}
+
+Json element_json(kjit::DType type, const std::byte* bytes) {
+  Json element;
+  if (type.has_components()) {
+    const kjit::DType part = part_of(type);
+    for (std::size_t at = 0; at < type.size(); at += part.size())
+      element.push_back(element_json(part, bytes + at));
+    return element;
+  }
+  with_number_type(type, [&]<class T>(NumberType<T>) { element = number_json(load<T>(bytes)); });
+  return is_number(type) ? element : Json(element_text(type, bytes));
 }
 
 /// `bytes` holds the dimensions from `dimension` on.
@@ -87,8 +112,8 @@ std::string nested_text(const HostArray& array, int dimension, std::span<const s
   const std::int64_t extent = array.shape[dimension];
   const std::size_t step = bytes.size() / static_cast<std::size_t>(extent);
   const bool skips = array.bytes.size() / array.type.size() > most_in_full && extent > 2 * edge;
-  const std::string separator =
-      dimension + 1 == array.shape.rank() ? ", " : fmt::format(",\n{:{}}", "", dimension + 1);
+  const bool is_one_line = dimension + 1 == array.shape.rank() && !array.type.has_components();
+  const std::string separator = is_one_line ? ", " : fmt::format(",\n{:{}}", "", dimension + 1);
   std::string text = "[";
   for (std::int64_t i = 0; i < extent; ++i) {
     if (i > 0) text += separator;
@@ -106,24 +131,14 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
 
 }  // namespace
 
-std::string type_text(kjit::DType type) {
-  std::string text = type.name();
-  with_number_type(type, [&](auto each) { text = each.numpy_name; });
-  return text;
-}
-
 std::string elements_text(const HostArray& array) {
   return array.bytes.empty() ? "[]" : nested_text(array, 0, array.bytes);
 }
 
 Json elements_json(const HostArray& array) {
   Json all = Json::array();
-  for (std::size_t at = 0; at < array.bytes.size(); at += array.type.size()) {
-    const std::byte* bytes = &array.bytes[at];
-    with_number_type(array.type,
-                     [&]<class T>(NumberType<T>) { all.push_back(number_json(load<T>(bytes))); });
-    if (!is_number(array.type)) all.push_back(element_text(array.type, bytes));
-  }
+  for (std::size_t at = 0; at < array.bytes.size(); at += array.type.size())
+    all.push_back(element_json(array.type, &array.bytes[at]));
   return all;
 }
 
@@ -143,12 +158,14 @@ ResultFile::ResultFile(std::string name) : name_(std::move(name)) {
 ResultFile::~ResultFile() { discard(); }
 
 void ResultFile::write(const HostArray& array) {
-  if (array.type != kjit::dtype_of<kjit::BFloat16>())
-    return write_temporary(npy_header(array.type, array.shape), array.bytes);
+  Extents shape = inner_extents(array.type);
+  shape.insert(shape.begin(), array.shape.begin(), array.shape.end());
+  if (innermost(array.type) != kjit::dtype_of<kjit::BFloat16>())
+    return write_temporary(npy_header(innermost(array.type), shape), array.bytes);
   std::vector<float> wide(array.bytes.size() / sizeof(kjit::BFloat16));  // NumPy has no bfloat16.
   for (std::size_t i = 0; i < wide.size(); ++i)
     wide[i] = load<kjit::BFloat16>(&array.bytes[i * sizeof(kjit::BFloat16)]);
-  write_temporary(npy_header(kjit::dtype_of<float>(), array.shape), std::as_bytes(std::span(wide)));
+  write_temporary(npy_header(kjit::dtype_of<float>(), shape), std::as_bytes(std::span(wide)));
 }
 
 void ResultFile::commit() {

@@ -1,22 +1,28 @@
 #pragma once
 
 #include <filesystem>
+#include <kjit/dtype.hpp>
+#include <kjit/shape.hpp>
 #include <span>
 #include <string>
+#include <vector>
 
-#include "npy.hpp"
 #include "output.hpp"
 
 // Prints and saves the arrays of `kjit run`.
 namespace tools {
 
-/// NumPy's name for a number type.
-std::string type_text(kjit::DType type);
+/// Elements in row-major order.
+struct HostArray {
+  kjit::DType type;
+  kjit::Shape shape;
+  std::vector<std::byte> bytes;
+};
 
 /// In nested brackets. Of a large array, only the ends of each dimension.
 std::string elements_text(const HostArray& array);
 
-/// Every element, in one list in row-major order.
+/// Every element, in one list in row-major order. A Vec is a list, and a Mat a list of rows.
 Json elements_json(const HostArray& array);
 
 /// A .npy file that appears whole or not at all. Nothing is on disk between construction and

@@ -230,6 +230,82 @@ TEST_F(RunTool, AFailedSaveLeavesTheOldFileAndNothingElse) {
   EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(results.path())), 1);
 }
 
+class RunVectors : public RunTool {
+ protected:
+  Finished one(const std::string& kernel, Words words) const {
+    words.insert(words.begin(), {kernel, "--extent", "1"});
+    return tool.file(source, words);
+  }
+  std::string floats(const std::string& name, const std::string& shape) const {
+    return tool.folder.write(name, npy("'<f4'", shape, bytes_of<float>({1, 2, 3, 4, 5, 6})));
+  }
+
+  std::string source = tool.folder.write("v.kj", R"(
+    using namespace kjit;
+    [[kjit::kernel]] void shift(View<vec3> p, vec3 by) { p[0] += by; }
+    [[kjit::kernel]] void set(View<mat2> m, mat2 to) { m[0] = to; }
+    [[kjit::kernel]] void deep(View<Mat<float, 2, 3>, 4> m) {}
+    template <class T> [[kjit::kernel]] void any(View<T> x) {}
+    template <class T, int N> [[kjit::kernel]] void scale(View<Vec<T, N>> p, T by) { p[0] *= by; }
+    template <class T> [[kjit::kernel]] void stretch(View<Vec<T, 3>> p, T by) { p[0] *= by; }
+    template <class T, int R, int C>
+    [[kjit::kernel]] void apply(View<const Mat<T, R, C>> m, View<const Vec<T, C>> x,
+                                View<Vec<T, R>> y) { y[0] = m[0] * x[0]; })");
+};
+
+TEST_F(RunVectors, AreMadeFreshOrFromAListAndPrintedAsNumbers) {
+  EXPECT_EQ(one("shift", {"arange:2", "-1,.5,10"}).out,
+            "p: Vec<float32, 3> [2]\n[[-1, 1.5, 12],\n [3, 4, 5]]\n");
+  EXPECT_EQ(one("set", {"ones:2", "-.5,2,3,4"}).out,
+            "m: Mat<float32, 2, 2> [2]\n[[[-0.5, 2], [3, 4]],\n [[1, 1], [1, 1]]]\n");
+  EXPECT_EQ(json::parse(one("set", {"zeros:1", "1,2,3,inf", "--json"}).out)["arrays"],
+            json::parse(R"([{"position": 1, "name": "m", "type": "Mat<float32, 2, 2>",
+                             "shape": [1], "values": [[[1, 2], [3, "inf"]]]}])"));
+  expect_failure(one("shift", {"zeros:1", "1,2"}), 1, "needs 3 numbers with commas");
+  expect_failure(one("shift", {"zeros:1", "1,2,"}), 2, "expected a number");
+  expect_failure(one("shift", {"zeros:1", "1,2,3:vec3i"}), 1, "got a kjit::Vec<int, 3>");
+}
+
+TEST_F(RunVectors, HaveNamesAsTypes) {
+  for (const auto& [name, printed] : std::vector<std::array<std::string, 2>>{
+           {"kjit::vec2d", "Vec<float64, 2> [1]\n[[0, 1]]"},
+           {"Vec<unsigned char,5>", "Vec<uint8, 5> [1]\n[[0, 1, 2, 3, 4]]"},
+           {"Mat<complex64, 2, 1>", "Mat<complex64, 2, 1> [1]\n[[[0+0j], [1+0j]]]"}})
+    EXPECT_EQ(one("any", {"arange:1:" + name}).out, "x: " + printed + '\n');
+  for (const std::string name : {"vec5", "Vec<float>", "Vec<float,0>", "Mat<int,2>", "Vec<vec2,2>"})
+    expect_failure(one("any", {"zeros:1:" + name}), 2, "is not a type");
+}
+
+TEST_F(RunVectors, AreTheLastDimensionsOfAFile) {
+  const std::string out = tool.folder / "out.npy";
+  const std::string by =
+      tool.folder.write("by.npy", npy("'<f4'", "(3,)", bytes_of({9.F, 8.F, 7.F})));
+  EXPECT_EQ(one("shift", {floats("p.npy", "(2, 3)"), by, "--save", "p=" + out}).status, 0);
+  EXPECT_EQ(read_file(out), npy("'<f4'", "(2, 3)", bytes_of<float>({10, 10, 10, 4, 5, 6})));
+  const std::string deep = floats("deep.npy", "(1, 1, 1, 1, 2, 3)");
+  EXPECT_EQ(one("deep", {deep, "--save", "m=" + out}).status, 0);
+  EXPECT_EQ(read_file(out), read_file(deep));
+  expect_failure(one("shift", {floats("p.npy", "(3, 2)"), by}), 1,
+                 "needs View<kjit::Vec<float, 3>>, got Array<float> of shape [3, 2]");
+}
+
+TEST_F(RunVectors, ATemplateIsDeducedFromFiles) {
+  const std::string points = floats("p.npy", "(2, 3)");
+  for (const char* kernel : {"scale", "stretch"})
+    EXPECT_THAT(one(kernel, {points, "2.0"}).out, HasSubstr("float32, 3> [2]\n[[2, 4, 6],"));
+  EXPECT_EQ(one("apply", {floats("m.npy", "(1, 2, 3)"), points, "zeros:1"}).out,
+            "y: Vec<float32, 2> [1]\n[[14, 32]]\n");
+  expect_failure(one("scale", {"zeros:1", "2"}), 1, "N cannot be deduced");
+}
+
+TEST_F(RunVectors, AFileForAViewOfAnyTypeHoldsNumbersUnlessItsTypeIsGiven) {
+  const std::string points = floats("p.npy", "(2, 3)");
+  expect_failure(one("any", {points}), 1, "needs View<float>, got Array<float> of shape [2, 3]");
+  EXPECT_THAT(one("any", {points + ":vec3"}).out, StartsWith("x: Vec<float32, 3> [2]\n"));
+  expect_failure(one("any", {points + ":vec3i"}), 1,
+                 "it holds float32 of shape [2, 3], which does not make Vec<int32, 3>");
+}
+
 TEST_F(RunTool, TheStatusTellsErrorsFromWrongUsage) {
   expect_failure(tool({"keep", "zeros:1"}), 2, "give --extent");
   expect_failure(tool({"keep", "--grid", "1", "zeros:1"}), 2, "--block");
