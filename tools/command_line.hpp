@@ -18,6 +18,15 @@ inline void add_source_options(CLI::App& command, SourceArguments& source) {
   command.add_flag("--line-info", source.line_info,
                    "Let debuggers and profilers show the source's lines");
   command.add_flag("--strict-math", source.strict_math, "Do not fuse multiplies and adds");
+  const std::map<std::string, kjit::Widen> widenings = {{"gpus", kjit::Widen::gpus},
+                                                        {"never", kjit::Widen::never},
+                                                        {"everywhere", kjit::Widen::everywhere}};
+  command
+      .add_option_function<std::string>(
+          "--widen",
+          [&source, widenings](const std::string& name) { source.widen = widenings.at(name); },
+          "Where kernels may be widened; by default gpus")
+      ->check(CLI::IsMember(widenings));
   const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type,
                               const char* help) {
     command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);

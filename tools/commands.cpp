@@ -60,8 +60,12 @@ kjit::CompileReport compile_for_each(const kjit::Module& module,
   for (const kjit::Target& target : targets) {
     const kjit::CompileReport report = compile_in_view(module, target);
     if (total.log.find(report.log) == std::string::npos) total.log += report.log;
-    total = {total.log, report.kernels, total.compiled + report.compiled,
-             total.cached + report.cached, total.seconds + report.seconds};
+    total = {total.log,
+             report.kernels,
+             total.compiled + report.compiled,
+             total.cached + report.cached,
+             total.seconds + report.seconds,
+             report.notes.empty() ? total.notes : report.notes};
   }
   return total;
 }
@@ -92,7 +96,8 @@ kjit::Module open_module(const SourceArguments& source) {
       .name_expressions = source.kernels,
       .check_bounds = source.check_bounds,
       .line_info = source.line_info,
-      .strict_math = source.strict_math};
+      .strict_math = source.strict_math,
+      .widen = source.widen};
   for (const std::string& define : source.defines) options.flags.push_back("-D" + define);
   if (source.backend == "nvcc") options.backend = kjit::Backend::nvcc;
   return kjit::Module::from_file(source.file, options);
@@ -144,11 +149,14 @@ void info(bool json) {
       cache.directory().empty() ? "none: set KJIT_CACHE_DIR or HOME" : cache.directory().string());
 }
 
-void emit(const SourceArguments& source) {
-  if (source.kernels.size() != 1) return fmt::print("{}", open_module(source).emit());
+void emit(const SourceArguments& source, const std::string& pass) {
+  const auto print = [&](const kjit::Module& module, const std::string& kernel) {
+    fmt::print("{}", pass.empty() ? module.emit(kernel) : module.emit_ir(pass, kernel));
+  };
+  if (source.kernels.size() != 1) return print(open_module(source), "");
   SourceArguments undeclared = source;
   undeclared.kernels.clear();
-  fmt::print("{}", open_module(undeclared).emit(source.kernels.front()));
+  print(open_module(undeclared), source.kernels.front());
 }
 
 void compile(const CompileArguments& arguments) {
@@ -171,7 +179,8 @@ void compile(const CompileArguments& arguments) {
                        {"seconds", total.seconds},
                        {"targets", names},
                        {"kernels", kernels},
-                       {"log", total.log}});
+                       {"log", total.log},
+                       {"notes", total.notes}});
   }
   for (const kjit::Signature& kernel : total.kernels) fmt::print("{}\n", kernel.declaration());
   if (total.kernels.empty())

@@ -17,6 +17,7 @@ struct SourceArguments {
   bool check_bounds = false;
   bool line_info = false;
   bool strict_math = false;
+  kjit::Widen widen = kjit::Widen::gpus;
 };
 
 struct CompileArguments {
@@ -32,7 +33,8 @@ kjit::Module open_module(const SourceArguments& source);
 std::vector<kjit::Target> targets_of(const CompileArguments& arguments, const kjit::Module& module);
 
 void info(bool json);
-void emit(const SourceArguments& source);
+/// The CUDA source, or the IR after `pass` if that is not empty.
+void emit(const SourceArguments& source, const std::string& pass);
 void compile(const CompileArguments& arguments);
 
 }  // namespace tools

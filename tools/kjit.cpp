@@ -70,7 +70,11 @@ int main(int argc, char** argv) {
     CLI::App* emit =
         app.add_subcommand("emit", "Print the CUDA source generated from a dialect file");
     tools::add_source_options(*emit, arguments.source);
-    emit->callback([&] { tools::emit(arguments.source); });
+    std::string pass;
+    emit->add_option("--after", pass,
+                     "Print the IR after this pass instead, such as lower or widen")
+        ->type_name("PASS");
+    emit->callback([&] { tools::emit(arguments.source, pass); });
 
     CLI::App* compile =
         app.add_subcommand("compile", "Compile into the cache, or a file; needs no GPU");

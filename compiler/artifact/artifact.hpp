@@ -53,7 +53,7 @@ struct KernelTraits {
   bool uses_variables = false;
   /// Whether it may write to the device's error record.
   bool can_fail = false;
-  /// Only the contiguous variant on a GPU has it.
+  /// Never for the general variant.
   Widening widening;
 
   int block_threads() const {
@@ -73,6 +73,7 @@ struct Constant {
   std::string bytes;
 
   friend auto operator<=>(const Constant&, const Constant&) = default;
+  static auto fields(auto& self) { return std::tie(self.leaf, self.bytes); }
 };
 using Constants = std::vector<Constant>;
 
@@ -119,6 +120,7 @@ struct Artifact {
   /// A cubin, PTX text, or a shared object for the CPU.
   std::string binary;
   std::vector<EntryPoint> entries;
+  /// Warnings; or for dialect kernels, whose warnings are the front end's, why one was not widened.
   std::string log;
   std::vector<Variable> variables;
 

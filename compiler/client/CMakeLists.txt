@@ -7,7 +7,7 @@ kjit_layer(client
           programs/linking.cpp programs/prebuilt_program.cpp programs/program.cpp
           toolkit/compilers.cpp toolkit/toolkit_search.cpp
           workers/limits.cpp workers/process_memory.cpp workers/worker.cpp workers/worker_pool.cpp
-  USES kjit_artifact kjit_generate kjit_cache)
+  USES kjit_artifact kjit_cache)
 
 file(RELATIVE_PATH worker_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/kjit)
 set_source_files_properties(toolkit/compilers.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -1,10 +1,15 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Llvm.cmake)
 
-add_executable(kjit-worker
+# The worker embeds a precompiled header, which a first program makes with the same objects.
+add_library(kjit_compilers OBJECT
   deep_stack.cpp
-  main.cpp
+  gpu_build.cpp
   source_files.cpp
   work_folder.cpp
+  cpu/build.cpp
+  cpu/codegen.cpp
+  cpu/link.cpp
+  cpu/threads.cpp
   cuda/build.cpp
   cuda/clock_scan.cpp
   cuda/file_hooks.cpp
@@ -18,41 +23,86 @@ add_executable(kjit-worker
   cuda/reflection.cpp
   cuda/remedies.cpp
   frontend/attributes.cpp
-  frontend/calls.cpp
   frontend/diagnostics.cpp
-  frontend/edits.cpp
-  frontend/fragments.cpp
   frontend/kernels.cpp
+  frontend/layout.cpp
   frontend/lower.cpp
+  frontend/lower_parsed.cpp
+  frontend/own_names.cpp
   frontend/parameters.cpp
-  frontend/prelude.cpp
+  frontend/precompiled.cpp
+  frontend/preprocessing.cpp
   frontend/reach.cpp
+  frontend/reporter.cpp
   frontend/restrictions.cpp
   frontend/run_clang.cpp
-  frontend/widening.cpp
+  frontend/short_float_conditional.cpp
+  frontend/thread_function.cpp
   frontend/traits.cpp
-  frontend/units.cpp
+  frontend/translation.cpp
   frontend/variables.cpp
-  cpu/build.cpp
-  cpu/codegen.cpp
-  cpu/link.cpp
-  cpu/threads.cpp)
-target_link_libraries(kjit-worker PRIVATE kjit_artifact kjit_cuda_headers kjit_llvm)
+  ir/bind.cpp
+  ir/canonical.cpp
+  ir/extract.cpp
+  ir/flattener.cpp
+  ir/forward_copies.cpp
+  ir/gpu_entry.cpp
+  ir/initialisers.cpp
+  ir/ir.cpp
+  ir/leftovers.cpp
+  ir/legalise.cpp
+  ir/lowering.cpp
+  ir/maths.cpp
+  ir/natives.cpp
+  ir/printf.cpp
+  ir/refusal.cpp
+  ir/short_loops.cpp
+  ir/simplifier.cpp
+  ir/strict_maths.cpp
+  ir/value_names.cpp
+  ir/variables.cpp
+  ir/variant.cpp
+  ir/views.cpp
+  ir/warnings.cpp
+  ir/widen.cpp
+  ir/widening_plan.cpp
+  print/body.cpp
+  print/c_types.cpp
+  print/calls.cpp
+  print/cuda_source.cpp
+  print/expressions.cpp
+  print/helpers.cpp
+  print/locals.cpp
+  print/parameters.cpp
+  print/scope.cpp
+  print/unrolling.cpp)
+target_link_libraries(kjit_compilers PUBLIC kjit_artifact kjit_cuda_headers kjit_llvm)
+add_executable(kjit-precompile precompile.cpp)
+add_executable(kjit-worker main.cpp)
 
 # The time goes to LLVM's own code; optimising ours further only slows the build.
-target_compile_options(kjit-worker PRIVATE -O1)
+target_compile_options(kjit_compilers PUBLIC -O1)
 # g++ sees a null `this` in a branch of Clang's LazyOffsetPtr that is never taken.
-target_compile_options(kjit-worker PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
+target_compile_options(kjit_compilers PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
+# See frontend/short_float_conditional.cpp.
+string(CONCAT check_conditional _ZN5clang4Sema27CXXCheckConditionalOperandsERNS_12ActionResultIPNS_4Expr
+  ELb1EEES5_S5_RNS_13ExprValueKindERNS_14ExprObjectKindENS_14SourceLocationE)
+target_compile_definitions(kjit_compilers PRIVATE KJIT_CHECK_CONDITIONAL="${check_conditional}")
 # With no relocations to apply, this large program starts several times faster.
+set_target_properties(kjit_compilers kjit-precompile kjit-worker PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+foreach(program kjit-precompile kjit-worker)
+  target_link_libraries(${program} PRIVATE kjit_compilers)
+  target_link_options(${program} PRIVATE -no-pie
+    LINKER:--build-id,--gc-sections,--as-needed,--wrap=${check_conditional})
+endforeach()
+set_target_properties(kjit-precompile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set_target_properties(kjit-worker PROPERTIES
-  POSITION_INDEPENDENT_CODE OFF
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${KJIT_WORKER_DIR})
-target_link_options(kjit-worker PRIVATE -no-pie LINKER:--build-id,--gc-sections,--as-needed)
 foreach(hook fopen fopen64 stat __xstat)
   target_link_options(kjit-worker PRIVATE LINKER:--export-dynamic-symbol=${hook})
 endforeach()
 
-# The headers that sources find with no include folder: "dialect/" for Clang, "cuda/" for NVRTC.
+# The headers that sources find with no include folder: "dialect/" and "cpu/" for Clang, "cuda/" for NVRTC.
 set(headers)
 macro(embed_folder prefix folder)
   file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${folder} ${ARGN})
@@ -66,4 +116,10 @@ embed_folder(dialect ${public} ${public}/kjit/kernel.hpp ${public}/kjit/kernel/*
 embed_folder(dialect ${here}/frontend/std ${here}/frontend/std/*)
 embed_folder(cuda ${here}/cuda/headers ${here}/cuda/headers/*)
 include(cuda/header_aliases.cmake)
-kjit_embed(kjit-worker embedded_headers ${headers})
+kjit_embed(kjit_compilers embedded_headers ${headers} cpu/harness.inc=${here}/cpu/harness.inc)
+
+set(header ${CMAKE_CURRENT_BINARY_DIR}/library.pch)
+set(index ${CMAKE_CURRENT_BINARY_DIR}/library.index)
+add_custom_command(OUTPUT ${header} ${index} COMMAND kjit-precompile ${header} ${index}
+  DEPENDS kjit-precompile VERBATIM)
+kjit_embed(kjit-worker precompiled_library header=${header} index=${index})

@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <span>
 
 #include "compiler/artifact/protocol/channel.hpp"
 #include "compiler/worker/cpu/build.hpp"
@@ -18,23 +19,32 @@
 #include "compiler/worker/cuda/preamble.hpp"
 #include "compiler/worker/deep_stack.hpp"
 #include "compiler/worker/frontend/lower.hpp"
+#include "compiler/worker/gpu_build.hpp"
 #include "support/build_id.hpp"
+#include "support/embedded_file.hpp"
 
 namespace kjit {
+
+std::span<const EmbeddedFile> precompiled_library();
+
 namespace {
 
-std::string run(const Request& request, SourceFiles& files) {
+std::string run(const Request& request, SourceFiles& files, std::string& generated) {
   const auto portable = [&](auto result) {
     result.log = hide_roots(request.roots, std::move(result.log));
     return encode(result);
   };
   switch (request.job.kind) {
     case Job::Kind::lower:
-      return portable(lower(request.job.source, files));
+      return portable(lower(request.job.source, files,
+                            {precompiled_library()[0].bytes, precompiled_library()[1].bytes}));
     case Job::Kind::build_cuda:
+      if (!request.job.kernels.empty()) return encode(build_for_gpu(request, generated));
       return portable(build_cuda(request, files));
     case Job::Kind::build_cpu:
-      return encode(build_cpu(request.job, files));
+      return encode(build_cpu(request.job, files, generated));
+    case Job::Kind::emit:
+      return emit_for_gpu(request.job);
     case Job::Kind::preprocess_nvcc:
       return encode(preprocess_with_nvcc(request, files));
     case Job::Kind::build_nvcc:
@@ -57,7 +67,7 @@ Response answer(const std::string& message) {
     SourceFiles files(request);
     if (request.precompiles) return {.preamble = preamble().precompile(request, files)};
     preamble().take_offer();  // That of a job that went on to fail.
-    response.payload = run(request, files);
+    response.payload = run(request, files, response.generated);
     response.preamble = preamble().take_offer();
     response.files = files.record();
     response.obstacle = files.obstacle();

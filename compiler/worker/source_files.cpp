@@ -57,13 +57,30 @@ const std::string* SourceFiles::find(const std::string& path) {
   const auto [place, is_new] = texts_.try_emplace(path);
   std::optional<std::string>& text = place->second;
   try {
-    if (const auto bytes = is_new ? load(path) : std::nullopt) text = text_of(path, *bytes);
+    if (const std::string* bytes = is_new ? find_bytes(path) : nullptr)
+      text = text_of(path, *bytes);
+  } catch (const CompileError& error) {
+    if (unreadable_.empty()) unreadable_ = error.what();
+  }
+  return text ? &*text : nullptr;
+}
+
+const std::string* SourceFiles::find_bytes(const std::string& path) {
+  if (path == defines_path()) return &*texts_.at(path);
+  const auto [place, is_new] = raw_.try_emplace(path);
+  try {
+    if (is_new) place->second = load(path);
   } catch (const FileError& error) {
     if (unreadable_.empty()) unreadable_ = request_->job.source.name + ": error: " + error.what();
   } catch (const CompileError& error) {
     if (unreadable_.empty()) unreadable_ = error.what();
   }
-  return text ? &*text : nullptr;
+  return place->second ? &*place->second : nullptr;
+}
+
+std::string SourceFiles::line_in(const std::string& path, int number) const {
+  const auto text = texts_.find(path);
+  return text != texts_.end() && text->second ? std::string(line_of(*text->second, number)) : "";
 }
 
 std::optional<std::string> SourceFiles::load(const std::string& path) {

@@ -38,6 +38,12 @@ class SourceFiles {
   /// such file. Either answer about the disk goes on record.
   const std::string* find(const std::string& path);
 
+  /// The same, but its very bytes.
+  const std::string* find_bytes(const std::string& path);
+
+  /// Line `number` of a file that has been found; else empty.
+  std::string line_in(const std::string& path, int number) const;
+
   /// Throws CompileError if `find` met something that exists but could not be read, or was too
   /// large.
   void throw_if_unreadable() const;
@@ -70,6 +76,7 @@ class SourceFiles {
   const Request* request_;
   std::string main_path_;
   std::string main_text_;
+  FileSet raw_;
   FileSet texts_;
   FileSet record_;
   std::string unreadable_;

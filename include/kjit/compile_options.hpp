@@ -11,6 +11,13 @@ namespace kjit {
 /// compiler, but it accepts files that also hold host code.
 enum class Backend { nvrtc, nvcc };
 
+/// A widened kernel has one thread run several of the launch's, and move their elements at once.
+enum class Widen {
+  gpus,       ///< On a GPU, where that is faster.
+  never,      ///< To compare with the plain kernel.
+  everywhere  ///< On the CPU too, which gains nothing, but tests the widened code without a GPU.
+};
+
 /// How a Module is compiled.
 struct CompileOptions {
   /// Macros, by name. An empty value defines the macro as nothing.
@@ -39,6 +46,8 @@ struct CompileOptions {
   int max_variants = 16;
   /// Never fuses a multiply with an add, so that the variants of a kernel round alike.
   bool strict_math = false;
+  /// Where a dialect kernel may be widened.
+  Widen widen = Widen::gpus;
 };
 
 }  // namespace kjit

@@ -20,6 +20,8 @@ struct CompileReport {
   int cached = 0;
   /// How long the call took.
   double seconds = 0;
+  /// For each dialect kernel that could have been widened and was not, a line that says why.
+  std::vector<std::string> notes{};
 };
 
 /// How far `compile_all` has come, in binaries. One that was cached, or that failed, is done too.

@@ -129,6 +129,7 @@ class KJIT_API DType {
 
   /// The greatest alignment that an element may have.
   static constexpr std::size_t max_alignment = 256;
+  /// The most rows that a known `Mat` has.
   static constexpr int max_rows = 65535;
 
  private:

@@ -2,16 +2,10 @@
 
 // What every dialect source sees without asking. An editor or a host compiler may include it too.
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
-
-#include "kjit/kernel/thread.hpp"
-#include "kjit/kernel/view.hpp"
-
-// kjit parses each of these only for a source that mentions something in it.
-#ifndef __KJIT__
-#include <cmath>
 
 #include "kjit/kernel/atomic.hpp"
 #include "kjit/kernel/bits.hpp"
@@ -19,5 +13,6 @@
 #include "kjit/kernel/half.hpp"
 #include "kjit/kernel/matrix.hpp"
 #include "kjit/kernel/random.hpp"
+#include "kjit/kernel/thread.hpp"
 #include "kjit/kernel/vector.hpp"
-#endif
+#include "kjit/kernel/view.hpp"

@@ -101,6 +101,10 @@ class KJIT_API Module {
   /// UnsupportedError for a module with no source.
   std::string emit(std::string_view kernel = {}) const;
 
+  /// The LLVM IR of the same dialect kernels, on their way to a GPU, after the pass of that name.
+  /// Throws CompileError, which lists the passes, for another name.
+  std::string emit_ir(std::string_view pass, std::string_view kernel = {}) const;
+
   /// The files on disk that its compiles have included so far, but for the toolkit's.
   std::vector<std::filesystem::path> headers() const;
 

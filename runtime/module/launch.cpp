@@ -93,9 +93,9 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
                                entry.errors,
                                entry.variables != nullptr ? entry.variables->data() : nullptr,
                                0};
+    if (count >= least_widened_count && entry.traits.widening.width > 0)
+      context.staged = widened_threads(entry.traits.widening, context, entry.plan, buffer);
     if (here.device->is_cuda()) {
-      if (count >= least_widened_count && entry.traits.widening.width > 0)
-        context.staged = widened_threads(entry.traits.widening, context, entry.plan, buffer);
       const std::optional<LaunchGrid> grid =
           LaunchGeometry(entry.traits)
               .plan(context, count > most_blocks_along_x ? dialect_block_size : entry.threads);

@@ -50,6 +50,11 @@ void Module::load(Device device) const {
     state_->kernel(kernel.name).load(detail::state_of(device));
 }
 
+std::string Module::emit_ir(std::string_view pass, std::string_view kernel) const {
+  return detail::state_of(*this).program().emit_ir(
+      std::string(pass), kernel.empty() ? "" : normalise_name_expression(kernel));
+}
+
 std::string Module::emit(std::string_view kernel) const {
   return detail::state_of(*this).program().emit(kernel.empty() ? ""
                                                                : normalise_name_expression(kernel));

@@ -17,14 +17,6 @@ constexpr std::array known_conventions = {
                convention2::read_dense_view}};
 static_assert(known_conventions.back().version == abi::version);
 
-std::size_t size_of(const Parameter& leaf, const Convention& convention, Variant variant) {
-  if (leaf.kind == Parameter::Kind::pointer) return sizeof(void*);
-  if (leaf.kind != Parameter::Kind::view) return leaf.dtype.size();
-  const auto rank = static_cast<std::size_t>(leaf.rank);
-  return variant == Variant::general ? convention.general_view_bytes(rank)
-                                     : convention.dense_view_bytes(rank);
-}
-
 }  // namespace
 
 const Convention& convention_of(int version) {
@@ -36,16 +28,27 @@ const Convention& convention_of(int version) {
       version, abi::version);
 }
 
+std::size_t packed_size(const Parameter& leaf, const Convention& convention, Variant variant) {
+  if (leaf.kind == Parameter::Kind::pointer) return sizeof(void*);
+  if (leaf.kind != Parameter::Kind::view) return leaf.dtype.size();
+  const auto rank = static_cast<std::size_t>(leaf.rank);
+  return variant == Variant::general ? convention.general_view_bytes(rank)
+                                     : convention.dense_view_bytes(rank);
+}
+
+std::size_t packed_alignment(const Parameter& leaf) {
+  return leaf.kind == Parameter::Kind::value ? leaf.dtype.alignment() : alignof(void*);
+}
+
 ParameterLayout layout_parameters(const Signature& signature, const Convention& convention,
                                   Variant variant) {
   ParameterLayout layout{.size = convention.context_bytes};
   for (const Parameter& leaf : leaves_of(signature.parameters)) {
-    const std::size_t alignment =
-        leaf.kind == Parameter::Kind::value ? leaf.dtype.alignment() : alignof(void*);
+    const std::size_t alignment = packed_alignment(leaf);
     layout.size = (layout.size + alignment - 1) / alignment * alignment;
     layout.alignment = std::max(layout.alignment, alignment);
     layout.offsets.push_back(static_cast<std::uint32_t>(layout.size));
-    layout.size += size_of(leaf, convention, variant);
+    layout.size += packed_size(leaf, convention, variant);
   }
   return layout;
 }

@@ -31,6 +31,9 @@ struct Convention {
 /// The convention of an EntryPoint's `abi`. Throws LoadError if this release does not know it.
 const Convention& convention_of(int version);
 
+std::size_t packed_size(const Parameter& leaf, const Convention& convention, Variant variant);
+std::size_t packed_alignment(const Parameter& leaf);
+
 /// Where each leaf of an entry point lies in one packed buffer. The launch context of a
 /// dialect kernel comes first, at offset 0, and is not among `offsets`.
 struct ParameterLayout {

@@ -25,6 +25,7 @@ struct Source {
   std::vector<std::string> name_expressions;
   /// For the dialect.
   bool check_bounds = false;
+  bool keeps_lines = false;
 
   /// The bytes of the text, the macros and the headers.
   std::uint64_t size() const {
@@ -37,7 +38,7 @@ struct Source {
 
   static auto fields(auto& self) {
     return std::tie(self.name, self.text, self.defines, self.headers, self.flags,
-                    self.name_expressions, self.check_bounds);
+                    self.name_expressions, self.check_bounds, self.keeps_lines);
   }
 };
 
@@ -48,39 +49,62 @@ struct LinkInput {
   static auto fields(auto& self) { return std::tie(self.name, self.bytes); }
 };
 
+/// One build of one dialect kernel.
+struct KernelBuild {
+  Signature signature;
+  KernelTraits traits;
+  /// From LoweredKernel.
+  std::string ir;
+  Variant variant = Variant::general;
+  Constants constants{};
+  bool has_strict_math = false;
+  bool may_widen = false;
+
+  static auto fields(auto& self) {
+    return std::tie(self.signature, self.traits, self.ir, self.variant, self.constants,
+                    self.has_strict_math, self.may_widen);
+  }
+};
+
 /// A pure function of itself, the compilers and the files that it reads.
 struct Job {
   enum class Kind : std::uint8_t {
     lower,            ///< Dialect to Lowered.
-    build_cuda,       ///< CUDA to an Artifact.
-    build_cpu,        ///< Generated C++ to an Artifact for this CPU.
+    build_cuda,       ///< CUDA, or `kernels`, to an Artifact.
+    build_cpu,        ///< One of `kernels` to an Artifact for this CPU.
     describe_nvrtc,   ///< To an NvrtcDescription.
     preprocess_nvcc,  ///< CUDA to a Preprocessed. Never cached.
     build_nvcc,       ///< CUDA to an Artifact.
     link,             ///< `inputs` to an Artifact.
+    emit,             ///< `kernels` to CUDA source, or to their IR after `last_pass`.
   };
 
   Kind kind = Kind::lower;
   Source source;
   std::string target;
-  /// The entry points of generated code. For plain CUDA the worker finds them.
-  std::vector<EntryPoint> entries;
+  std::vector<KernelBuild> kernels;
+  std::string last_pass;
 
+  /// The entry points of what is linked.
+  std::vector<EntryPoint> entries;
   std::vector<LinkInput> inputs;
   /// For nvcc, this keys the build in place of the source's text, defines and headers.
   Digest preprocessed;
 
   bool needs_nvrtc() const { return kind == Kind::build_cuda || kind == Kind::describe_nvrtc; }
-  bool needs_toolkit() const { return kind != Kind::lower && kind != Kind::build_cpu; }
+  bool needs_toolkit() const {
+    return kind != Kind::lower && kind != Kind::build_cpu && kind != Kind::emit;
+  }
   /// What nvcc's children read is not seen, so its preprocessing is what keys its build.
   bool is_cached() const { return kind != Kind::preprocess_nvcc; }
   bool is_build() const {
-    return kind != Kind::lower && kind != Kind::describe_nvrtc && kind != Kind::preprocess_nvcc;
+    return kind != Kind::lower && kind != Kind::describe_nvrtc && kind != Kind::preprocess_nvcc &&
+           kind != Kind::emit;
   }
 
   static auto fields(auto& self) {
-    return std::tie(self.kind, self.source, self.target, self.entries, self.inputs,
-                    self.preprocessed);
+    return std::tie(self.kind, self.source, self.target, self.kernels, self.last_pass, self.entries,
+                    self.inputs, self.preprocessed);
   }
 };
 
@@ -140,6 +164,8 @@ struct Response {
   bool is_last = false;
   /// The encoded result.
   std::string payload;
+  /// For a build of `kernels`: the CUDA source or the IR that the device's compiler was given.
+  std::string generated;
   /// Each of the user's files that the job looked for, with the very bytes that it saw.
   FileSet files;
   /// Why the result must not be cached; empty if it may be.
@@ -152,8 +178,8 @@ struct Response {
   std::vector<std::string> preamble;
 
   static auto fields(auto& self) {
-    return std::tie(self.failure, self.is_last, self.payload, self.files, self.obstacle,
-                    self.worker_id, self.nvrtc_id, self.preamble);
+    return std::tie(self.failure, self.is_last, self.payload, self.generated, self.files,
+                    self.obstacle, self.worker_id, self.nvrtc_id, self.preamble);
   }
 };
 

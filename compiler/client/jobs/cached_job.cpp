@@ -104,7 +104,11 @@ std::string CachedJob::compile(RemoteJob& remote) {
     const auto kind = job_->is_build() ? Label::Kind::binary : Label::Kind::intermediate;
     Entry entry{.label = {kind, name, job_->target, taken}};
     entry.sections = {{section::result, response.payload}, {section::reason, reason}};
-    if (job_->is_build()) describe_build(entry, *job_, *origin_, *snapshot_);
+    if (job_->is_build()) {
+      entry.sections[section::source] =
+          job_->kernels.empty() ? job_->source.text : response.generated;
+      describe_build(entry, *job_, *origin_, *snapshot_);
+    }
     remote.add(candidate, entry);
     store_.add(key_, candidate, std::move(entry));
   }

@@ -64,8 +64,8 @@ Recipe recipe_of(const Job& job, const Surroundings& around) {
     recipe["the preprocessed source"] = hashed(job.preprocessed);
     return recipe;
   }
-  recipe[job.entries.empty() ? "the source" : "the code that the kernel reaches"] =
-      hashed(source.text, job.entries);
+  recipe[job.kernels.empty() ? "the source" : "the code that the kernel reaches"] =
+      hashed(source.text, job.kernels, job.entries);
   for (const auto& [name, value] : source.defines) recipe["the macro " + name] = readable(value);
   for (const auto& [name, text] : source.headers) recipe["the header " + name] = hashed(text);
   return recipe;
@@ -87,13 +87,13 @@ void describe_build(Entry& entry, const Job& job, const Origin& origin, const Sn
   std::map<std::string, std::string> kernels;
   for (const EntryPoint& each : artifact.entries)
     kernels[each.symbol] = each.signature.declaration();
-  std::vector<std::string> headers = job.entries.empty() ? snapshot.headers() : origin.headers;
+  std::vector<std::string> headers =
+      job.entries.empty() && job.kernels.empty() ? snapshot.headers() : origin.headers;
   if (origin.input != nullptr) {
     for (const auto& [name, text] : origin.input->source.headers)
       headers.push_back(name + " (in memory)");
     entry.sections[section::options] = encode(options_of(*origin.input));
   }
-  entry.sections[section::source] = job.source.text;
   entry.sections[section::headers] = encode(headers);
   entry.sections[section::kernels] = encode(kernels);
   entry.sections[section::log] = origin.log + show_roots(snapshot.roots(), artifact.log);

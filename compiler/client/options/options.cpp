@@ -81,7 +81,8 @@ Input make_input(std::string text, const std::filesystem::path& file,
               .specialize = options.specialize,
               .check_bounds = wants_bounds_checks(options),
               .max_variants = options.specialize ? options.max_variants : 0,
-              .strict_math = options.strict_math};
+              .strict_math = options.strict_math,
+              .widen = options.widen};
   if (!is_file && !options.name.empty()) input.source.name = printable(options.name);
   for (const std::filesystem::path& folder : options.include_dirs) add_root(input, folder);
   input.uses_nvcc = options.backend == Backend::nvcc;

@@ -16,6 +16,7 @@ struct Input {
   bool check_bounds = false;
   int max_variants = 0;
   bool strict_math = false;
+  Widen widen = Widen::gpus;
   bool uses_nvcc = false;
   /// One from an `-arch` flag, or none.
   std::vector<Target> targets;

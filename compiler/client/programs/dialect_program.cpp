@@ -1,5 +1,5 @@
 // A dialect source is lowered once, and each variant of each kernel is then built alone, keyed by
-// its generated text. So an edit rebuilds only the kernels that it reaches.
+// its IR. So an edit rebuilds only the kernels that it reaches.
 
 #include <algorithm>
 #include <deque>
@@ -10,13 +10,13 @@
 #include "compiler/artifact/bundle/instruction_sets.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
 #include "compiler/artifact/protocol/diagnostic.hpp"
+#include "compiler/artifact/protocol/lowered.hpp"
 #include "compiler/client/jobs/supported_targets.hpp"
 #include "compiler/client/programs/make_program.hpp"
 #include "compiler/client/workers/limits.hpp"
-#include "compiler/generate/generate.hpp"
 #include "kjit/kernel/abi.hpp"
 #include "support/fail.hpp"
-#include "support/source_text.hpp"
+#include "support/log.hpp"
 #include "support/text.hpp"
 #include "support/threads.hpp"
 
@@ -30,6 +30,14 @@ ProgramTraits traits_of(const Input& input) {
   traits.most_specialisations = input.max_variants;
   return traits;
 }
+
+/// One build of one kernel.
+struct KernelVariant {
+  const Lowered* program;
+  const LoweredKernel* kernel;
+  Variant variant;
+  Constants constants{};
+};
 
 class DialectProgram : public Program {
  public:
@@ -61,7 +69,7 @@ class DialectProgram : public Program {
     for (const LoweredKernel& kernel : program.kernels) {
       if (is_for_bundle && target.is_cuda() && input_.specialize &&
           has_narrow_views(kernel.signature))
-        wanted.push_back(variant_of(program, kernel, Variant::large));
+        wanted.push_back({&program, &kernel, Variant::large});
     }
     const auto sets = is_for_bundle && !target.is_cuda() ? portable_instruction_sets()
                                                          : std::vector<std::string>(1);
@@ -71,15 +79,19 @@ class DialectProgram : public Program {
       built.all[i] = build_once(kernel, target, sets[i % sets.size()]);
       if (on_built) on_built(name() + ": " + kernel.kernel->signature.name);
     });
+    for (const Built& each : built.all) {
+      const std::string note(each.artifact ? line_of(each.artifact->log, 1) : "");
+      if (!note.empty() && (built.notes.empty() || built.notes.back() != note))
+        built.notes.push_back(note);
+    }
     return built;
   }
 
   Code code(const std::string& kernel, Variant variant, const Target& target,
             const Constants& constants) override {
     const Found found = find(kernel);
-    KernelVariant wanted = variant_of(*found.program, *found.kernel, variant);
-    wanted.constants = constants;
-    const auto artifact = build_once(wanted, target).artifact;
+    const auto artifact =
+        build_once({found.program, found.kernel, variant, constants}, target).artifact;
     return {artifact, &artifact->entries.at(0)};
   }
 
@@ -112,11 +124,11 @@ class DialectProgram : public Program {
     return snapshot_.headers();
   }
 
-  std::string emit(const std::string& kernel) override {
-    if (kernel.empty())
-      return generate_cuda(all_variants(declared_with_kernels(), declared().kernels)).text;
-    const Found found = find(kernel);
-    return generate_cuda(all_variants(*found.program, {found.kernel, 1})).text;
+  std::string emit(const std::string& kernel) override { return emit_after("", kernel); }
+
+  std::string emit_ir(const std::string& pass, const std::string& kernel) override {
+    if (pass.empty()) fail<ArgumentError>("{}: name the pass whose IR to emit", name());
+    return emit_after(pass, kernel);
   }
 
  private:
@@ -130,6 +142,7 @@ class DialectProgram : public Program {
     Job job{.kind = Job::Kind::lower, .source = input_.source};
     job.source.flags.clear();
     job.source.check_bounds = input_.check_bounds;
+    job.source.keeps_lines = has_line_info();
     job.source.name_expressions = std::move(expressions);
     const std::optional<Outcome> outcome = runner_->run(job, snapshot_, {name()});
     Lowered& program =
@@ -208,21 +221,12 @@ class DialectProgram : public Program {
     });
   }
 
-  KernelVariant variant_of(const Lowered& program, const LoweredKernel& kernel,
-                           Variant variant) const {
-    KernelVariant wanted{&program, &kernel, variant, {}, input_.check_bounds};
-    if (!has_line_info()) return wanted;
-    for (const RootedPath& file : program.files)
-      wanted.paths.push_back(from_rooted(input_.roots, file));
-    return wanted;
-  }
-
   std::vector<KernelVariant> all_variants(const Lowered& program,
                                           std::span<const LoweredKernel> kernels) const {
     std::vector<KernelVariant> all;
     for (const LoweredKernel& kernel : kernels) {
       for (const Variant variant : variants(kernel.signature))
-        all.push_back(variant_of(program, kernel, variant));
+        all.push_back({&program, &kernel, variant});
     }
     return all;
   }
@@ -242,67 +246,69 @@ class DialectProgram : public Program {
     return {artifacts_.emplace(key, built.artifact).first->second, built.ran};
   }
 
+  CompileFailure failure_of(Diagnostic error) const {
+    error.where.file = show_roots(input_.roots, std::move(error.where.file));
+    return CompileFailure({{std::move(error)}});
+  }
+
+  Job job_for(Job::Kind kind, std::span<const KernelVariant> kernels) const {
+    const bool is_for_gpu = kind != Job::Kind::build_cpu;
+    const bool may_widen =
+        input_.widen == Widen::everywhere || (input_.widen == Widen::gpus && is_for_gpu);
+    Job job{.kind = kind, .source = {.name = "generated"}};
+    for (const KernelVariant& each : kernels) {
+      const LoweredKernel& kernel = *each.kernel;
+      if (is_for_gpu && kernel.gpu_refusal) throw failure_of(*kernel.gpu_refusal);
+      job.kernels.push_back({kernel.signature, kernel.traits, kernel.ir, each.variant,
+                             each.constants, input_.strict_math,
+                             may_widen && each.variant != Variant::general});
+    }
+    return job;
+  }
+
+  std::string emit_after(const std::string& pass, const std::string& kernel) {
+    const Found found = kernel.empty() ? Found{&declared_with_kernels(), nullptr} : find(kernel);
+    const auto kernels =
+        kernel.empty() ? std::span(found.program->kernels) : std::span(found.kernel, 1);
+    Job job = job_for(Job::Kind::emit, all_variants(*found.program, kernels));
+    job.last_pass = pass;
+    return runner_->run_alone(job, {name()}).value().result;
+  }
+
   /// For the CPU, one at a time.
   Built build(std::span<const KernelVariant> kernels, const Target& target,
               const std::string& label, const std::string& instruction_set = "") {
-    const Lowered& program = *kernels.front().program;
-    const GeneratedSource source =
-        target.is_cuda() ? generate_cuda(kernels) : generate_cpu(kernels.front());
-    Job job{target.is_cuda() ? Job::Kind::build_cuda : Job::Kind::build_cpu,
-            {.name = "generated", .text = source.text},
-            target.name(),
-            source.entries};
+    Job job = job_for(target.is_cuda() ? Job::Kind::build_cuda : Job::Kind::build_cpu, kernels);
+    job.target = target.name();
     if (target.is_cuda()) {
       job.source.flags = input_.source.flags;
       std::erase_if(job.source.flags,
                     [](const std::string& flag) { return flag.starts_with("-std="); });
-    } else {
-      if (has_line_info()) job.source.flags.emplace_back("-lineinfo");
-      if (input_.strict_math) job.source.flags.emplace_back("-fmad=false");
-      if (!instruction_set.empty()) job.source.flags.push_back("-mcpu=" + instruction_set);
+    } else if (!instruction_set.empty()) {
+      job.source.flags.push_back("-mcpu=" + instruction_set);
     }
     std::unique_lock lock(mutex_);
-    const Origin origin{label, &input_, snapshot_.headers(), program.log};
+    const Origin origin{label, &input_, snapshot_.headers(), kernels.front().program->log};
     lock.unlock();
     try {
       const std::optional<Outcome> outcome = runner_->run_alone(job, origin);
       if (!outcome) return {};
       auto artifact = std::make_shared<Artifact>(decode<Artifact>(outcome->result));
       if (!instruction_set.empty()) artifact->target = std::string(cpu_prefix) + instruction_set;
+      if (outcome->ran && !artifact->log.empty())
+        log(LogLevel::info, "{}: {}", printable(name()), printable(line_of(artifact->log, 1)));
       return {artifact, outcome->ran};
     } catch (const CompileError& error) {
-      if (has_line_info() && error.location().line > 0) throw;  // It has the right place already.
-      throw in_users_terms(error, program, source, *kernels.front().kernel, target);
+      // The user never sees the generated code, so the error moves to the kernel.
+      const LoweredKernel& kernel = *kernels.front().kernel;
+      const auto* failure = dynamic_cast<const CompileFailure*>(&error);
+      const Diagnostic* first = failure != nullptr ? failure->diagnostics().first_error() : nullptr;
+      throw failure_of({Diagnostic::Severity::error,
+                        fmt::format("{} (building {} for {})",
+                                    first != nullptr ? line_of(first->message, 1) : error.what(),
+                                    kernel.signature.name, target.name()),
+                        kernel.origin});
     }
-  }
-
-  /// Moves an error in generated code to the line that it came from, or else to the kernel.
-  CompileFailure in_users_terms(const CompileError& error, const Lowered& program,
-                                const GeneratedSource& source, const LoweredKernel& kernel,
-                                const Target& target) {
-    const auto line = static_cast<std::size_t>(error.location().line);
-    LineOrigin origin =
-        line >= 1 && line <= source.origins.size() ? source.origins[line - 1] : LineOrigin();
-    if (origin.line == 0) origin = kernel.origin;
-
-    const auto* failure = dynamic_cast<const CompileFailure*>(&error);
-    const Diagnostic* first = failure != nullptr ? failure->diagnostics().first_error() : nullptr;
-    const std::string_view message = first != nullptr ? line_of(first->message, 1) : error.what();
-    SourceLocation where{from_rooted(input_.roots, program.files.at(origin.file)), origin.line,
-                         origin.column};
-    where.source_line = line_of(normalise_source(text_of(where.file)), origin.line);
-    return CompileFailure(
-        {{{Diagnostic::Severity::error,
-           fmt::format("{} (building {} for {})", message, kernel.signature.name, target.name()),
-           where}}});
-  }
-
-  std::string text_of(const std::string& path) {
-    const std::lock_guard lock(mutex_);
-    if (const auto file = snapshot_.files().find(path); file != snapshot_.files().end())
-      return file->second.value_or("");
-    const auto header = input_.source.headers.find(path);
-    return header != input_.source.headers.end() ? header->second : input_.source.text;
   }
 
   const Input input_;

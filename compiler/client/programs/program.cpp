@@ -11,7 +11,7 @@
 namespace kjit {
 
 CompileReport Binaries::report() const {
-  CompileReport report{.log = log};
+  CompileReport report{.log = log, .notes = notes};
   for (const Built& built : all) {
     ++(built.ran ? report.compiled : report.cached);
     // A bundle has the same kernels again for each instruction set.
@@ -60,6 +60,10 @@ Built Program::linkable(const Target&) {
 
 std::string Program::emit(const std::string&) {
   fail<UnsupportedError>("{} has no source to emit", name());
+}
+
+std::string Program::emit_ir(const std::string&, const std::string&) {
+  fail<UnsupportedError>("{} has no IR to emit; only dialect source has", name());
 }
 
 void Program::refuse_unknown(const std::string& kernel,

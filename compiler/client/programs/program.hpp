@@ -82,6 +82,7 @@ struct Binaries {
   std::vector<Built> all;
   /// The compilers' warnings.
   std::string log;
+  std::vector<std::string> notes{};
 
   static Binaries of(const Built& built) {
     return {{built}, built.artifact ? built.artifact->log : ""};
@@ -151,6 +152,7 @@ class Program {
 
   /// The CUDA source of one kernel, or of all when `kernel` is empty.
   virtual std::string emit(const std::string& kernel);
+  virtual std::string emit_ir(const std::string& pass, const std::string& kernel);
 
   /// A new program from the same inputs, whose jobs go to `runner`. If that may decline jobs, ask
   /// the new program only for `declarations` and `binaries`, which then go as far as they can.

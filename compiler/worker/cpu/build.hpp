@@ -4,7 +4,8 @@
 
 namespace kjit {
 
-/// Compiles generated C++ into a shared object for this CPU. Throws CompileError.
-Artifact build_cpu(const Job& job, SourceFiles& files);
+/// Compiles the job's first kernel into a shared object for this CPU, and gives the IR that it was
+/// made from. Throws CompileError.
+Artifact build_cpu(const Job& job, SourceFiles& files, std::string& generated);
 
 }  // namespace kjit

@@ -21,7 +21,7 @@ namespace kjit {
 namespace {
 
 std::unique_ptr<llvm::TargetMachine> machine_for(const llvm::Module& module,
-                                                 const Processor& processor, bool fuses) {
+                                                 const Processor& processor) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   std::string problem;
@@ -29,7 +29,7 @@ std::unique_ptr<llvm::TargetMachine> machine_for(const llvm::Module& module,
       llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
   if (target == nullptr) fail<CompileError>("cannot compile for this CPU: {}", problem);
   llvm::TargetOptions options;
-  options.AllowFPOpFusion = fuses ? llvm::FPOpFusion::Fast : llvm::FPOpFusion::Strict;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // Only where the IR allows it.
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       module.getTargetTriple(), processor.name, join(processor.features, ","), options,
       llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
@@ -91,8 +91,8 @@ Processor this_processor() {
 }
 
 std::string generate_object(llvm::Module& module, const std::string& entry,
-                            const Processor& processor, bool fuses_multiply_add) {
-  const auto machine = machine_for(module, processor, fuses_multiply_add);
+                            const Processor& processor) {
+  const auto machine = machine_for(module, processor);
   inline_everything(module, *machine, {entry, thread_main, frame_finder});
   lower_threads(module);
   for (const char* name : {thread_main, frame_finder}) {

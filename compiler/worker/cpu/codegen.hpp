@@ -18,10 +18,7 @@ struct Processor {
 Processor this_processor();
 
 /// Optimises `module` and returns an object file that exports `entry` alone.
-///
-/// Any helper may ask for its thread's position, or wait at a barrier. The dialect has no recursion
-/// and no function pointers, so all can be inlined into one function, for `lower_threads`.
 std::string generate_object(llvm::Module& module, const std::string& entry,
-                            const Processor& processor, bool fuses_multiply_add);
+                            const Processor& processor);
 
 }  // namespace kjit

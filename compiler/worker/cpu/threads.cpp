@@ -5,8 +5,6 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 
-#include "support/fail.hpp"
-
 namespace kjit {
 namespace {
 
@@ -18,10 +16,10 @@ class ThreadLowering {
       : module_(&module), main_(module.getFunction(thread_main)), builder_(module.getContext()) {}
 
   void run() {
-    for (CallInst* call : calls_in_main("kjit_self")) replace(call, main_->getArg(0));
+    for (CallInst* call : calls_of("kjit_self")) replace(call, main_->getArg(0));
     unsigned site = 0;
-    for (CallInst* call : calls_in_main("kjit_site")) replace(call, builder_.getInt32(++site));
-    for (CallInst* call : calls_in_main("kjit_leave")) {
+    for (CallInst* call : calls_of("kjit_barrier_site")) replace(call, builder_.getInt32(++site));
+    for (CallInst* call : calls_of("kjit_leave")) {
       BasicBlock* block = call->getParent();
       block->splitBasicBlock(call);
       block->getTerminator()->eraseFromParent();
@@ -29,7 +27,7 @@ class ThreadLowering {
       call->eraseFromParent();
     }
     move_shared_variables();
-    const std::vector<CallInst*> suspensions = calls_in_main("kjit_suspend");
+    const std::vector<CallInst*> suspensions = calls_of("kjit_suspend");
     if (suspensions.empty()) {
       main_->addFnAttr(Attribute::AlwaysInline);
     } else {
@@ -51,21 +49,6 @@ class ThreadLowering {
     return calls;
   }
 
-  void require_in_main(const User* user) const {
-    const auto* instruction = dyn_cast<Instruction>(user);
-    if (instruction == nullptr || instruction->getFunction() != main_) {
-      fail<CompileError>(
-          "a function that uses its thread's position, or shared or module variables, "
-          "cannot be inlined, as the CPU needs");
-    }
-  }
-
-  std::vector<CallInst*> calls_in_main(const char* name) const {
-    std::vector<CallInst*> calls = calls_of(name);
-    for (const CallInst* call : calls) require_in_main(call);
-    return calls;
-  }
-
   void move_shared_variables() {
     const DataLayout& layout = module_->getDataLayout();
     std::uint64_t size = 0;
@@ -74,7 +57,6 @@ class ThreadLowering {
       if (variable.getSection() != "kjit_shared") continue;
       convertUsersOfConstantsToInstructions({&variable});
       variable.removeDeadConstantUsers();
-      for (const User* user : variable.users()) require_in_main(user);
       const Align alignment = layout.getPreferredAlign(&variable);
       strictest = std::max(strictest, alignment);
       size = alignTo(size, alignment);

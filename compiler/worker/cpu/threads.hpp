@@ -12,19 +12,18 @@ inline constexpr const char* thread_main = "kjit_thread_main";
 /// Finds room for a coroutine's frame.
 inline constexpr const char* frame_finder = "kjit_frame";
 
-/// Fills in what generated code only declares, once everything has been inlined into `thread_main`:
+/// Fills in what the harness only declares, once everything has been inlined into `thread_main`:
 ///
 ///   kjit_self()             its first argument
 ///   kjit_leave()            a return from it
-///   kjit_site()             another number at each call
+///   kjit_barrier_site()     another number at each call
 ///   kjit_suspend()          a suspension; `thread_main` then becomes a coroutine, which
 ///                           stores its handle at the start of its first argument
 ///   kjit_shared_storage()   room on the stack for the variables in the section "kjit_shared",
-///   whose
-///                           uses go through the second argument
+///                           whose uses go through the second argument
 ///
 /// With no suspension it is marked for inlining in turn, which leaves a plain loop for the
-/// vectoriser. Throws CompileError.
+/// vectoriser.
 void lower_threads(llvm::Module& module);
 
 }  // namespace kjit

@@ -18,9 +18,9 @@ std::vector<std::string> options_for(const Request& request, const SourceFiles& 
   const Job& job = request.job;
   std::vector<std::string> options = job.source.flags;
   options.push_back("-arch=" + job.target);
-  if (!job.entries.empty()) {
+  if (!job.kernels.empty()) {
     // Clang has given the warnings already, at the user's own lines.
-    options.insert(options.end(), {"-std=c++20", "-default-device", "-w"});
+    options.insert(options.end(), {"-std=c++20", "-w"});
     return options;
   }
   const std::string library = std::string(SourceFiles::builtin_folder) + "/cuda";
@@ -62,7 +62,7 @@ bool suits_minimal(const Job& job, const Nvrtc::Input& input) {
            has_any(option, {"include", "minimal", "rdc", "dlto"});
   };
   if (std::ranges::any_of(input.options, rules_out)) return false;
-  return !job.entries.empty() || (!may_notice(input.text) &&
+  return !job.kernels.empty() || (!may_notice(input.text) &&
                                   std::ranges::none_of(job.source.defines, [&](const auto& each) {
                                     return may_notice(each.first) || may_notice(each.second);
                                   }));
@@ -85,7 +85,7 @@ Answers ask(const Request& request, SourceFiles& files, Nvrtc::Input& input,
   input.name_expressions.clear();
   for (const std::string& name : names)
     input.name_expressions.insert(input.name_expressions.end(), {'&' + name, probe_for(name)});
-  const bool is_users = request.job.entries.empty();
+  const bool is_users = request.job.kernels.empty();
   Nvrtc::Output output = compile(request, files, input);
   while (!output.succeeded && is_users && add_remedies(output.log, input.text, input.options))
     output = compile(request, files, input);
@@ -111,12 +111,10 @@ Answers ask(const Request& request, SourceFiles& files, Nvrtc::Input& input,
 
 Artifact build_cuda(const Request& request, SourceFiles& files) {
   Nvrtc::Input input{files.main_path(), files.main_text(), options_for(request, files), {}};
-  if (request.job.entries.empty())
+  if (request.job.kernels.empty())
     return build_plain(request.job, files,
                        [&](const auto& names) { return ask(request, files, input, names); });
-  Artifact artifact = artifact_of(request.job, ask(request, files, input, {}));
-  artifact.entries = request.job.entries;
-  return artifact;
+  return artifact_of(request.job, ask(request, files, input, {}));
 }
 
 }  // namespace kjit

@@ -1,5 +1,6 @@
 #include "compiler/worker/frontend/diagnostics.hpp"
 
+#include <clang/AST/DeclarationName.h>
 #include <clang/Basic/DiagnosticLex.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Basic/SourceManager.h>
@@ -17,7 +18,8 @@ namespace {
 std::string message_of(const clang::Diagnostic& info) {
   llvm::SmallString<256> buffer;
   info.FormatDiagnostic(buffer);
-  std::string message(buffer);
+  std::string message = SourceFiles::without_virtual_folders(std::string(buffer));
+  replace_all(message, std::string(SourceFiles::builtin_folder) + "/dialect/", "");
   switch (info.getID()) {
     case clang::diag::err_need_header_before_typeid:
       return "the dialect has no RTTI; tell types apart with a template or a tag field";
@@ -30,6 +32,24 @@ std::string message_of(const clang::Diagnostic& info) {
     default:
       return message;
   }
+}
+
+bool is_missing_return(const clang::Diagnostic& info) {
+  namespace diag = clang::diag;
+  return llvm::is_contained<unsigned>(
+      {diag::warn_falloff_nonvoid_function, diag::warn_maybe_falloff_nonvoid_function,
+       diag::warn_falloff_nonvoid_lambda, diag::warn_maybe_falloff_nonvoid_lambda},
+      info.getID());
+}
+
+/// Within the library, these only retrace its own calls.
+bool is_backtrace(const clang::Diagnostic& info) {
+  namespace diag = clang::diag;
+  return llvm::is_contained<unsigned>(
+      {diag::note_function_template_spec_here, diag::note_template_member_function_here,
+       diag::note_template_class_instantiation_here,
+       diag::note_template_type_alias_instantiation_here},
+      info.getID());
 }
 
 }  // namespace
@@ -64,10 +84,32 @@ Diagnostic DiagnosticLog::locate(const clang::SourceManager& sources,
                     static_cast<int>(presumed.getLine()), column, line}};
 }
 
+void DiagnosticLog::watch_ambiguities(clang::DiagnosticsEngine::Level level,
+                                      const clang::Diagnostic& info) {
+  namespace diag = clang::diag;
+  if (level != clang::DiagnosticsEngine::Note) {
+    ambiguity_ = {};
+    if (llvm::is_contained<unsigned>({diag::err_ambiguous_reference, diag::err_ambiguous_tag_hiding,
+                                      diag::err_ovl_ambiguous_call, diag::err_addr_ovl_ambiguous},
+                                     info.getID()) &&
+        info.getArgKind(0) == clang::DiagnosticsEngine::ak_declarationname)
+      ambiguity_.name =
+          clang::DeclarationName::getFromOpaqueInteger(info.getRawArg(0)).getAsString();
+  } else if (!ambiguity_.name.empty() && info.getLocation().isValid() && !is_backtrace(info)) {
+    (in_library(info.getSourceManager(), info.getLocation()) ? ambiguity_.is_librarys
+                                                             : ambiguity_.is_sources) = true;
+    if (ambiguity_.is_librarys && ambiguity_.is_sources) contested_.insert(ambiguity_.name);
+  }
+}
+
 void DiagnosticLog::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
                                      const clang::Diagnostic& info) {
   using Severity = Diagnostic::Severity;
   DiagnosticConsumer::HandleDiagnostic(level, info);
+  watch_ambiguities(level, info);
+  drops_notes_ = level == clang::DiagnosticsEngine::Note ? drops_notes_ : is_missing_return(info);
+  if (is_missing_return(info)) missing_returns_[info.getLocation()] = message_of(info);
+  if (drops_notes_) return;
   Diagnostic next;
   SourceLocation in_macro;
   if (info.hasSourceManager() && info.getLocation().isValid()) {
@@ -93,7 +135,20 @@ void DiagnosticLog::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
     } else {
       all.push_back(std::move(next));
     }
+  } else if (!all.empty() && !is_backtrace(info)) {
+    all.push_back({.message = "  note: " + next.message});
   }
+}
+
+void DiagnosticLog::add(Diagnostic diagnostic) {
+  const std::string text = diagnostic.text();
+  if (std::ranges::count(said_.all, text, &Diagnostic::text) == 0)
+    said_.all.push_back(std::move(diagnostic));
+}
+
+const std::string* DiagnosticLog::missing_return_at(clang::SourceLocation end) const {
+  const auto found = missing_returns_.find(end);
+  return found != missing_returns_.end() ? &found->second : nullptr;
 }
 
 std::string DiagnosticLog::text_or_throw() const {

@@ -18,6 +18,10 @@ using namespace clang;
 
 constexpr std::string_view expression_prefix = "kjit_name_expression_";
 
+bool is_name_expression(const clang::VarDecl& variable) {
+  return variable.getIdentifier() != nullptr && variable.getName().starts_with(expression_prefix);
+}
+
 class Finder {
  public:
   Finder(Sema& sema, const std::vector<std::string>& expressions)
@@ -29,13 +33,15 @@ class Finder {
   }
 
   void search(const DeclContext& scope) {
-    for (const Decl* decl : scope.decls()) {
+    for (const Decl* decl : scope.noload_decls()) {
       if (isa<NamespaceDecl, LinkageSpecDecl>(decl)) {
         search(*cast<DeclContext>(decl));
       } else if (const FunctionDecl* function = decl->getAsFunction()) {
         if (function->isFirstDecl() && function->getPrimaryTemplate() == nullptr &&
             is_kernel(*function)) {
           add_declared(*function);
+        } else if (block_of(*function) != nullptr && !is_kernel(*function)) {
+          error(function->getLocation(), "[[kjit::block]] goes on a kernel; add [[kjit::kernel]]");
         }
       } else if (const auto* variable = dyn_cast<VarDecl>(decl);
                  variable != nullptr && is_name_expression(*variable)) {
@@ -70,7 +76,7 @@ class Finder {
                                                 "its name; rename it, or make it a template",
                                                 name));
     } else if (!is_template) {
-      add(function, nullptr, name);
+      add(function, name);
     } else if (const auto other = std::ranges::find(found_.templates, name, &KernelTemplate::name);
                other != found_.templates.end()) {
       other->slots.assign(1, {"of an overloaded template"});  // So that nothing is deduced.
@@ -94,11 +100,11 @@ class Finder {
     } else if (llvm::none_of(found_.kernels, [&](const FoundKernel& other) {
                  return other.lowered.signature.name == name;
                })) {
-      add(*function, &variable, name);
+      add(*function, name);
     }
   }
 
-  void add(const FunctionDecl& declared, const VarDecl* expression, const std::string& name) {
+  void add(const FunctionDecl& declared, const std::string& name) {
     const FunctionDecl* function = declared.getDefinition();
     if (function == nullptr || !function->hasBody()) {
       error(declared.getLocation(), fmt::format("the kernel '{}' is never defined", name));
@@ -107,13 +113,13 @@ class Finder {
     if (!function->getReturnType()->isVoidType()) {
       error(function->getLocation(), "a kernel must return void; write its results to a View");
     }
-    LoweredKernel kernel{.signature = {.name = name}, .function = name};
+    LoweredKernel kernel{.signature = {.name = name}};
     for (const ParmVarDecl* parameter : function->parameters())
-      add_parameter(*sema_, *parameter, kernel);
+      kernel.signature.parameters.push_back(describe_parameter(*sema_, *parameter));
     kernel.same_as = static_cast<std::uint32_t>(
         std::ranges::find(found_.kernels, function, &FoundKernel::function) -
         found_.kernels.begin());
-    found_.kernels.push_back({function, expression, std::move(kernel)});
+    found_.kernels.push_back({function, std::move(kernel)});
   }
 
   Sema* sema_;
@@ -134,10 +140,6 @@ std::string name_expression_source(const std::vector<std::string>& expressions) 
                           expression_prefix, i, expressions[i]);
   }
   return source;
-}
-
-bool is_name_expression(const clang::VarDecl& variable) {
-  return variable.getIdentifier() != nullptr && variable.getName().starts_with(expression_prefix);
 }
 
 FoundKernels find_kernels(clang::Sema& sema, const std::vector<std::string>& expressions) {

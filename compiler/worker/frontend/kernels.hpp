@@ -17,14 +17,9 @@ namespace kjit {
 /// Source to put after the user's, which makes Clang resolve and instantiate each expression.
 std::string name_expression_source(const std::vector<std::string>& expressions);
 
-/// Whether `name_expression_source` declared this variable.
-bool is_name_expression(const clang::VarDecl& variable);
-
 struct FoundKernel {
   const clang::FunctionDecl* function;
-  /// The variable that holds its name expression; null for a plain kernel.
-  const clang::VarDecl* expression;
-  /// Has its signature and parameter types; a plain kernel's `function` too.
+  /// Has its signature and `same_as`.
   LoweredKernel lowered;
 };
 

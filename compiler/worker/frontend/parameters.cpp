@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "compiler/worker/frontend/diagnostics.hpp"
+#include "compiler/worker/frontend/layout.hpp"
 
 namespace kjit {
 namespace {
@@ -46,8 +47,8 @@ void refuse(Sema& sema, QualType type, clang::SourceLocation location, std::stri
 
 class Describer {
  public:
-  Describer(Sema& sema, clang::SourceLocation location, LoweredKernel& kernel)
-      : sema_(&sema), context_(&sema.getASTContext()), location_(location), kernel_(&kernel) {}
+  Describer(Sema& sema, clang::SourceLocation location)
+      : sema_(&sema), context_(&sema.getASTContext()), location_(location) {}
 
   Parameter describe(std::string name, QualType written, bool is_member) {
     const QualType type = written.getCanonicalType().getUnqualifiedType();
@@ -76,9 +77,7 @@ class Describer {
     }
     parameter.writable = parameter.kind != Parameter::Kind::value && !element.isConstant(*context_);
     if (!element->isVoidType()) parameter.dtype = dtype_of(*sema_, element, location_);
-    const bool is_spelled = element->isBuiltinType() && !element->isNullPtrType();
-    kernel_->leaf_types.push_back(is_spelled ? (view != nullptr ? "kjit::" : "") + parameter.type
-                                             : "");
+    warn_of_disputed_layout(*context_, element, location_);
     return parameter;
   }
 
@@ -111,7 +110,6 @@ class Describer {
   Sema* sema_;
   ASTContext* context_;
   clang::SourceLocation location_;
-  LoweredKernel* kernel_;
 };
 
 /// `slots` gives the kernel's template parameter for each of those that `written` is in terms of.
@@ -248,7 +246,7 @@ DType dtype_of(Sema& sema, QualType type, clang::SourceLocation location) {
   }
 }
 
-void add_parameter(Sema& sema, const ParmVarDecl& declared, LoweredKernel& kernel) {
+Parameter describe_parameter(Sema& sema, const ParmVarDecl& declared) {
   const QualType type = declared.getType().getCanonicalType();
   if (type->isReferenceType() &&
       (type->isRValueReferenceType() || !type.getNonReferenceType().isConstQualified())) {
@@ -256,9 +254,8 @@ void add_parameter(Sema& sema, const ParmVarDecl& declared, LoweredKernel& kerne
                  "a kernel takes its parameters by value or by const reference; to return a value, "
                  "use a View");
   }
-  kernel.signature.parameters.push_back(
-      Describer(sema, declared.getLocation(), kernel)
-          .describe(declared.getNameAsString(), type.getNonReferenceType(), false));
+  return Describer(sema, declared.getLocation())
+      .describe(declared.getNameAsString(), type.getNonReferenceType(), false);
 }
 
 KernelTemplate describe_template(const FunctionTemplateDecl& kernel) {

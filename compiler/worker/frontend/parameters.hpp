@@ -19,10 +19,8 @@ const clang::ClassTemplateSpecializationDecl* as_view(clang::QualType type);
 
 DType dtype_of(clang::Sema& sema, clang::QualType type, clang::SourceLocation location);
 
-/// Adds to the kernel's signature, and to its leaf types.
-///
 ///   View<const float, 2> x   x is a read-only rank-2 view of float
-void add_parameter(clang::Sema& sema, const clang::ParmVarDecl& declared, LoweredKernel& kernel);
+Parameter describe_parameter(clang::Sema& sema, const clang::ParmVarDecl& declared);
 
 /// All but its name.
 KernelTemplate describe_template(const clang::FunctionTemplateDecl& kernel);

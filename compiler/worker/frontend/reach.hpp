@@ -1,36 +1,35 @@
 #pragma once
 
-#include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/DenseMap.h>
 
 #include <vector>
 
-#include "compiler/worker/frontend/edits.hpp"
+#include "compiler/worker/frontend/translation.hpp"
+#include "compiler/worker/ir/refusal.hpp"
 
 namespace kjit {
 
-/// Which units each unit needs.
-///
-///   float f(float); double f(double); void k() { f(1.0f); }   k needs the first f alone
-///
-/// Where the AST has resolved a name, the need is exact. Any other identifier, such as a call that
-/// depends on a template parameter, needs every declaration of that name, so that NVRTC chooses
-/// among the same overloads as Clang did. A type brings its members and its operators.
+/// A function or a variable, and the user's line that first led to it.
+struct Reached {
+  const clang::ValueDecl* decl;
+  ir::Place place;
+};
+
+/// Says what a kernel reaches, from the IR as Clang made it.
 class Reach {
  public:
-  Reach(const Units& units, clang::ASTContext& context, const Edits& edits);
+  explicit Reach(Translation& translation) : translation_(&translation) {}
 
-  /// The units that declare `name` at namespace scope.
-  std::vector<std::size_t> declaring(llvm::StringRef name) const { return declaring_.lookup(name); }
-
-  /// `roots` and all that they need, ascending.
-  std::vector<std::size_t> closure(std::vector<std::size_t> roots) const;
+  /// The kernel comes first.
+  std::vector<Reached> from(const llvm::Function& kernel);
 
  private:
-  class Builder;
+  using Uses = std::vector<std::pair<const llvm::GlobalValue*, const llvm::DILocation*>>;
 
-  llvm::StringMap<std::vector<std::size_t>> declaring_;
-  std::vector<std::vector<std::size_t>> needs_;
-  std::vector<std::size_t> always_;
+  const Uses& uses_in(const llvm::GlobalValue& user);
+
+  Translation* translation_;
+  llvm::DenseMap<const llvm::GlobalValue*, Uses> uses_;
 };
 
 }  // namespace kjit

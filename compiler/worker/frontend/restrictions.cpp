@@ -2,54 +2,37 @@
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
-#include <clang/AST/RecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
 #include <clang/Basic/Builtins.h>
 #include <clang/Basic/SourceManager.h>
-
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <set>
 
 #include "compiler/worker/frontend/attributes.hpp"
 #include "compiler/worker/frontend/diagnostics.hpp"
-#include "compiler/worker/frontend/kernels.hpp"
+#include "compiler/worker/ir/refusal.hpp"
 
 namespace kjit {
 namespace {
 
 using namespace clang;
 
-constexpr const char* no_exceptions =
-    "the dialect has no exceptions; return a status, or write one to a View";
 constexpr const char* no_rtti =
     "the dialect has no RTTI; tell types apart with a template or a tag field";
 constexpr const char* no_virtual =
     "the dialect has no virtual functions or bases; use a template, or switch on a tag field";
-constexpr const char* no_heap =
-    "the dialect has no heap allocation; use a local array of fixed size, or pass in a View";
-constexpr const char* no_function_pointers =
-    "the dialect has no function pointers; pass a lambda or a function object to a template";
 constexpr const char* no_goto = "the dialect has no goto; use break, continue or return";
 constexpr const char* no_assembly =
     "the dialect has no inline assembly, as it must run on every device; use Module::from_cuda";
-constexpr const char* no_long_double =
-    "the dialect has no long double, as GPUs have none; use double";
 constexpr const char* no_extended_types =
     "the dialect has no compiler-specific number types; use a standard type or a struct";
-constexpr const char* no_mutable_globals =
-    "the dialect has no mutable global or static variables; make it constexpr, mark it "
-    "[[kjit::global]], or pass in a View";
-constexpr const char* no_dynamic_globals =
-    "a global or static constant needs a value that is known at compile time; make it constexpr, "
-    "or a function";
 constexpr const char* no_varargs =
     "the dialect has no C-style variadic functions; use a parameter pack";
 constexpr const char* no_packing =
     "the dialect has no packed structs, as GPUs cannot load misaligned members; order the members "
     "by size";
-constexpr const char* no_tuple_protocol =
-    "the dialect has no structured bindings through std::tuple_size; bind a struct's members";
-
 constexpr const char* no_shared_values =
     "a [[kjit::shared]] variable starts with no value; have a thread assign it, then call "
     "kjit::barrier()";
@@ -59,196 +42,197 @@ constexpr const char* no_shared_objects =
     "constructor that runs";
 constexpr const char* no_constant_addresses =
     "the address of a [[kjit::global]] or [[kjit::shared]] variable is not a constant; take it "
-    "inside "
-    "a function, without constexpr";
+    "inside a function, without constexpr";
 
-/// The rule that a value of this type breaks, if any.
-const char* rule_against(QualType written) {
-  const Type* type = written.getCanonicalType().getNonReferenceType().getTypePtr();
-  const Type* element = type->getBaseElementTypeUnsafe();
-  if (element->isFunctionType() || element->isMemberFunctionPointerType())
-    return no_function_pointers;
-  if (element->isPointerType()) return rule_against(element->getPointeeType());
-  if (element->isSpecificBuiltinType(BuiltinType::LongDouble)) return no_long_double;
-  const bool is_extended = element->isAnyComplexType() || element->isVectorType() ||
-                           element->isBitIntType() || element->isAtomicType() ||
-                           element->isFloat128Type() || element->isFloat16Type() ||
-                           element->isBFloat16Type() || element->isHalfType() ||
-                           element->isSpecificBuiltinType(BuiltinType::Int128) ||
-                           element->isSpecificBuiltinType(BuiltinType::UInt128);
-  return is_extended ? no_extended_types : nullptr;
+bool is_extended(QualType written) {
+  const Type* element =
+      written.getCanonicalType().getNonReferenceType()->getBaseElementTypeUnsafe();
+  if (element->isPointerType()) return is_extended(element->getPointeeType());
+  return element->isAnyComplexType() || element->isVectorType() || element->isBitIntType() ||
+         element->isAtomicType() || element->isFloat128Type() || element->isFloat16Type() ||
+         element->isBFloat16Type() || element->isHalfType() ||
+         element->isSpecificBuiltinType(BuiltinType::Int128) ||
+         element->isSpecificBuiltinType(BuiltinType::UInt128);
+}
+
+bool allocates(const CallExpr& call) {
+  const FunctionDecl* function = call.getDirectCallee();
+  return function != nullptr &&
+         (function->isReplaceableGlobalAllocationFunction() ||
+          (function->isExternC() && !function->isDefined() &&
+           function->getNameAsString() == "malloc") ||
+          llvm::is_contained<unsigned>({Builtin::BI__builtin_alloca, Builtin::BI__builtin_malloc,
+                                        Builtin::BI__builtin_operator_new},
+                                       function->getBuiltinID()));
 }
 
 const char* rule_against(const Stmt& statement) {
-  if (isa<CXXThrowExpr, CXXTryStmt>(statement)) return no_exceptions;
+  if (isa<CXXTryStmt>(statement)) return ir::no_exceptions;
   if (isa<CXXTypeidExpr, CXXDynamicCastExpr>(statement)) return no_rtti;
-  if (isa<CXXNewExpr, CXXDeleteExpr>(statement)) return no_heap;
   if (isa<GotoStmt, IndirectGotoStmt, AddrLabelExpr>(statement)) return no_goto;
   if (isa<AsmStmt>(statement)) return no_assembly;
-  if (isa<FloatingLiteral, ImaginaryLiteral, ExplicitCastExpr>(statement)) {
-    return rule_against(cast<Expr>(statement).getType());
-  }
-  return nullptr;
+  if (isa<ImaginaryLiteral, ExplicitCastExpr>(statement) &&
+      is_extended(cast<Expr>(statement).getType()))
+    return no_extended_types;
+  const auto* made = dyn_cast<CXXNewExpr>(&statement);
+  const auto* call = dyn_cast<CallExpr>(&statement);
+  const bool uses_heap =
+      isa<CXXDeleteExpr>(statement) || (call != nullptr && allocates(*call)) ||
+      (made != nullptr && made->getOperatorNew()->isReplaceableGlobalAllocationFunction());
+  return uses_heap ? ir::no_heap : nullptr;
 }
 
-class Checker : public RecursiveASTVisitor<Checker> {
+const char* rule_against_shared(const VarDecl& variable) {
+  const auto* implied = dyn_cast_or_null<CXXConstructExpr>(variable.getInit());
+  const bool is_implied = implied != nullptr &&
+                          (implied->getNumArgs() > 0 ? implied->getArg(0)->isDefaultArgument()
+                                                     : implied->getParenOrBraceRange().isInvalid());
+  if (variable.hasInit() && !is_implied) return no_shared_values;
+  const bool runs_code = implied != nullptr && !implied->getConstructor()->isTrivial() &&
+                         !variable.hasConstantInitialization();
+  return runs_code || !variable.getType().isTriviallyCopyableType(variable.getASTContext())
+             ? no_shared_objects
+             : nullptr;
+}
+
+}  // namespace
+
+class Restrictions::Checker {
  public:
-  explicit Checker(ASTContext& context) : context_(&context) {}
+  Checker(ASTContext& context, const DiagnosticLog& log) : context_(&context), log_(&log) {}
 
-  static bool shouldVisitTemplateInstantiations() { return true; }
-
-  bool TraverseVarDecl(VarDecl* variable) {
-    const llvm::SaveAndRestore scope(in_constant_,
-                                     variable->hasGlobalStorage() || variable->isConstexpr());
-    return is_name_expression(*variable) || RecursiveASTVisitor::TraverseVarDecl(variable);
+  void check(const ValueDecl& decl) {
+    if (!is_users(decl.getLocation()) || !checked_.insert(&decl).second) return;
+    if (const auto* variable = dyn_cast<VarDecl>(&decl)) check_variable(*variable);
+    const auto* function = dyn_cast<FunctionDecl>(&decl);
+    if (function != nullptr && function->isDefined(function)) check_function(*function);
   }
-
-  bool TraverseLambdaExpr(LambdaExpr* lambda) {
-    const llvm::SaveAndRestore scope(in_constant_, false);
-    return RecursiveASTVisitor::TraverseLambdaExpr(lambda);
-  }
-
-  bool VisitStmt(Stmt* statement) {
-    return refuse(statement->getBeginLoc(), rule_against(*statement));
-  }
-
-  bool VisitCallExpr(CallExpr* call) {
-    const Expr* callee = call->getCallee()->IgnoreParenImpCasts();
-    callees_.insert(callee);
-    if (call->isInstantiationDependent() || isa<CXXPseudoDestructorExpr>(callee)) return true;
-    const FunctionDecl* function = call->getDirectCallee();
-    if (function == nullptr) return refuse(call->getBeginLoc(), no_function_pointers);
-    const unsigned builtin = function->getBuiltinID();
-    const bool allocates = function->isReplaceableGlobalAllocationFunction() ||
-                           builtin == Builtin::BI__builtin_alloca ||
-                           builtin == Builtin::BI__builtin_malloc || builtin == Builtin::BImalloc ||
-                           builtin == Builtin::BI__builtin_operator_new;
-    return refuse(call->getBeginLoc(), allocates ? no_heap : nullptr);
-  }
-
-  bool VisitDeclRefExpr(DeclRefExpr* reference) {
-    const auto* variable = dyn_cast<VarDecl>(reference->getDecl());
-    if (in_constant_ && variable != nullptr && reference->isNonOdrUse() != NOUR_Unevaluated &&
-        (is_shared(*variable) || is_module_variable(*variable)))
-      refuse(reference->getLocation(), no_constant_addresses);
-    const bool takes_address = isa<FunctionDecl>(reference->getDecl()) &&
-                               !callees_.contains(reference) &&
-                               reference->isNonOdrUse() != NOUR_Unevaluated;
-    return refuse(reference->getLocation(), takes_address ? no_function_pointers : nullptr);
-  }
-
-  bool VisitFileScopeAsmDecl(FileScopeAsmDecl* assembly) {
-    return refuse(assembly->getBeginLoc(), no_assembly);
-  }
-
-  bool VisitFunctionDecl(FunctionDecl* function) {
-    if (function->isVirtualAsWritten()) refuse(function->getLocation(), no_virtual);
-    if (block_of(*function) != nullptr && !is_kernel(*function))
-      refuse(function->getLocation(), "[[kjit::block]] goes on a kernel; add [[kjit::kernel]]");
-    if (function->hasAttr<AsmLabelAttr>()) refuse(function->getLocation(), no_assembly);
-    if (function->doesThisDeclarationHaveABody()) {
-      if (function->isVariadic()) refuse(function->getLocation(), no_varargs);
-      if (!function->isDependentContext() && is_users(function->getLocation()))
-        functions_.push_back(function);
-    }
-    return refuse(function->getLocation(), rule_against(function->getReturnType()));
-  }
-
-  /// The visitor does not enter a generic lambda's instantiations by itself.
-  bool VisitLambdaExpr(LambdaExpr* lambda) {
-    if (const FunctionTemplateDecl* generic = lambda->getDependentCallOperator()) {
-      for (FunctionDecl* instance : generic->specializations()) TraverseDecl(instance);
-    }
-    return true;
-  }
-
-  bool VisitCXXRecordDecl(CXXRecordDecl* record) {
-    if (!record->isThisDeclarationADefinition()) return true;
-    for (const CXXBaseSpecifier& base : record->bases()) {
-      if (base.isVirtual()) refuse(base.getBeginLoc(), no_virtual);
-    }
-    const bool is_packed =
-        record->hasAttr<MaxFieldAlignmentAttr>() || record->hasAttr<PackedAttr>();
-    return refuse(record->getLocation(), is_packed ? no_packing : nullptr);
-  }
-
-  bool VisitFieldDecl(FieldDecl* field) {
-    return refuse(field->getLocation(),
-                  field->hasAttr<PackedAttr>() ? no_packing : rule_against(field->getType()));
-  }
-
-  bool VisitBindingDecl(BindingDecl* binding) {
-    return refuse(binding->getLocation(),
-                  binding->getHoldingVar() != nullptr ? no_tuple_protocol : nullptr);
-  }
-
-  bool VisitVarDecl(VarDecl* variable) {
-    refuse(variable->getLocation(), rule_against(variable->getType()));
-    return refuse(variable->getLocation(),
-                  variable->hasGlobalStorage() ? rule_against_global(*variable) : nullptr);
-  }
-
-  std::vector<const FunctionDecl*> take_functions() { return std::move(functions_); }
 
  private:
-  const char* rule_against_global(const VarDecl& variable) const {
-    const QualType type = variable.getType();
-    if (is_module_variable(variable) || variable.isTemplated() || type->isUndeducedType())
-      return nullptr;
-    if (is_shared(variable)) return rule_against_shared(variable);
-    const CXXRecordDecl* record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
-    const bool has_mutable =
-        record != nullptr && record->hasDefinition() && record->hasMutableFields();
-    if (!type.getNonReferenceType().isConstant(*context_) || has_mutable ||
-        variable.getTLSKind() != VarDecl::TLS_None) {
-      return no_mutable_globals;
+  void check_function(const FunctionDecl& function) {
+    if (function.hasAttr<AsmLabelAttr>()) refuse(function.getLocation(), no_assembly);
+    if (function.isVariadic()) refuse(function.getLocation(), no_varargs);
+    check_type(function.getReturnType(), function.getLocation());
+    for (const ParmVarDecl* each : function.parameters())
+      check_type(each->getType(), each->getLocation());
+    if (const auto* method = dyn_cast<CXXMethodDecl>(&function);
+        method != nullptr && method->isInstance())
+      check_class(*method->getParent());
+    if (const auto* constructor = dyn_cast<CXXConstructorDecl>(&function)) {
+      for (const CXXCtorInitializer* member : constructor->inits()) visit(member->getInit());
     }
-    const bool is_dynamic = variable.hasInit() && !variable.hasConstantInitialization() &&
-                            variable.evaluateValue() == nullptr;
-    return is_dynamic ? no_dynamic_globals : nullptr;
+    const Stmt* body = function.getBody();
+    visit(body);
+    if (const std::string* message =
+            body != nullptr ? log_->missing_return_at(body->getEndLoc()) : nullptr)
+      refuse(body->getEndLoc(), message->c_str());
   }
 
-  const char* rule_against_shared(const VarDecl& variable) const {
-    const auto* implied = dyn_cast_or_null<CXXConstructExpr>(variable.getInit());
-    const bool is_implied =
-        implied != nullptr &&
-        (implied->getNumArgs() > 0 ? implied->getArg(0)->isDefaultArgument()
-                                   : implied->getParenOrBraceRange().isInvalid());
-    if (variable.hasInit() && !is_implied) return no_shared_values;
-    const bool runs_code = implied != nullptr && !implied->getConstructor()->isTrivial() &&
-                           !variable.hasConstantInitialization();
-    return runs_code || !variable.getType().isTriviallyCopyableType(*context_) ? no_shared_objects
-                                                                               : nullptr;
+  void check_variable(const VarDecl& variable) {
+    const QualType type = variable.getType();
+    check_type(type, variable.getLocation());
+    if (is_shared(variable)) refuse(variable.getLocation(), rule_against_shared(variable));
+    if (const VariableArrayType* array = context_->getAsVariableArrayType(type))
+      refuse(array->getSizeExpr()->getBeginLoc(),
+             "the dialect has no variable length arrays; use a fixed size");
+    // A constant may be folded into a shorter number.
+    if (type->getBaseElementTypeUnsafe()->isSpecificBuiltinType(BuiltinType::LongDouble) &&
+        !type.isConstant(*context_))
+      refuse(variable.getLocation(), ir::no_long_double);
+    const bool is_constant = variable.hasGlobalStorage() || variable.isConstexpr();
+    if (is_constant && type->isArithmeticType()) return;
+    const llvm::SaveAndRestore scope(in_constant_, is_constant);
+    visit(variable.getAnyInitializer());
+  }
+
+  void check_type(QualType type, clang::SourceLocation location) {
+    if (is_extended(type)) refuse(location, no_extended_types);
+    const CXXRecordDecl* record = type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+    if (record != nullptr && record->hasDefinition()) check_class(*record->getDefinition());
+  }
+
+  void check_class(const CXXRecordDecl& record) {
+    if (!checked_.insert(&record).second) return;
+    for (const CXXBaseSpecifier& base : record.bases()) {
+      if (base.isVirtual()) refuse(base.getBeginLoc(), no_virtual);
+      check_type(base.getType(), base.getBeginLoc());
+    }
+    for (const CXXMethodDecl* method : record.methods()) {
+      if (method->isVirtualAsWritten()) refuse(method->getLocation(), no_virtual);
+    }
+    const unsigned alignment = context_->getTypeAlign(record.getTypeForDecl());
+    for (const FieldDecl* field : record.fields()) {
+      check_type(field->getType(), field->getLocation());
+      // Packing that misaligns nothing, such as `#pragma pack(8)`, is harmless.
+      const unsigned needed = context_->getTypeAlign(field->getType());
+      if (!field->isBitField() &&
+          (alignment < needed || context_->getFieldOffset(field) % needed != 0))
+        refuse(field->hasAttr<PackedAttr>() ? field->getLocation() : record.getLocation(),
+               no_packing);
+    }
+  }
+
+  void check_use(const DeclRefExpr& reference) {
+    const auto* variable = dyn_cast<VarDecl>(reference.getDecl());
+    if (variable == nullptr || !variable->hasGlobalStorage()) return;
+    if (in_constant_ && (is_shared(*variable) || is_module_variable(*variable)))
+      refuse(reference.getLocation(), no_constant_addresses);
+    // Clang may have put its value in its place, so that the IR does not name it.
+    if (variable->getType()->isPointerType() || variable->getType()->isReferenceType())
+      check(*variable);
+  }
+
+  /// Leaves out what is never evaluated, and the bodies of lambdas, which are functions of their
+  /// own.
+  void visit(const Stmt* statement) {
+    if (statement == nullptr ||
+        isa<ConstantExpr, UnaryExprOrTypeTraitExpr, CXXNoexceptExpr, CXXThrowExpr>(statement))
+      return;
+    refuse(statement->getBeginLoc(), rule_against(*statement));
+    if (const auto* declaration = dyn_cast<DeclStmt>(statement)) {
+      for (const Decl* each : declaration->decls()) {
+        if (const auto* variable = dyn_cast<VarDecl>(each)) check(*variable);
+      }
+    } else if (const auto* branch = dyn_cast<IfStmt>(statement);
+               branch != nullptr && branch->isConstexpr()) {
+      visit(branch->getInit());
+      visit(branch->getNondiscardedCase(*context_).value_or(nullptr));
+    } else if (const auto* lambda = dyn_cast<LambdaExpr>(statement)) {
+      for (const Expr* capture : lambda->capture_inits()) visit(capture);
+    } else {
+      if (const auto* reference = dyn_cast<DeclRefExpr>(statement)) check_use(*reference);
+      if (const auto* member = dyn_cast<MemberExpr>(statement);
+          member != nullptr && isa<FieldDecl>(member->getMemberDecl()))
+        check_class(*cast<CXXRecordDecl>(member->getMemberDecl()->getDeclContext()));
+      for (const Stmt* child : statement->children()) visit(child);
+    }
   }
 
   bool is_users(clang::SourceLocation location) const {
     return location.isValid() && !in_library(context_->getSourceManager(), location);
   }
 
-  /// Reports a rule once a line, however many instantiations break it. Always goes on.
-  bool refuse(clang::SourceLocation location, const char* rule) {
-    if (rule == nullptr || !is_users(location)) return true;
+  /// Reports a rule once a line, however many instantiations break it.
+  void refuse(clang::SourceLocation location, const char* rule) {
+    if (rule == nullptr || !is_users(location)) return;
     const SourceManager& sources = context_->getSourceManager();
     const FileID file = sources.getFileID(sources.getExpansionLoc(location));
     if (reported_.emplace(file, sources.getExpansionLineNumber(location), rule).second) {
       report_error(context_->getDiagnostics(), location, rule);
     }
-    return true;
   }
 
   ASTContext* context_;
+  const DiagnosticLog* log_;
   bool in_constant_ = false;
-  llvm::DenseSet<const Expr*> callees_;
+  llvm::DenseSet<const Decl*> checked_;
   std::set<std::tuple<FileID, unsigned, const char*>> reported_;
-  std::vector<const FunctionDecl*> functions_;
 };
 
-}  // namespace
+Restrictions::Restrictions(ASTContext& context, const DiagnosticLog& log)
+    : checker_(std::make_unique<Checker>(context, log)) {}
+Restrictions::~Restrictions() = default;
 
-std::vector<const clang::FunctionDecl*> check_restrictions(clang::ASTContext& context) {
-  Checker checker(context);
-  checker.TraverseAST(context);
-  return checker.take_functions();
-}
+void Restrictions::check(const ValueDecl& reached) { checker_->check(reached); }
 
 }  // namespace kjit

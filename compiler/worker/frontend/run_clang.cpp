@@ -14,52 +14,55 @@ namespace {
 
 namespace vfs = llvm::vfs;
 
-vfs::Status status_of(const std::string& path, const std::string* text) {
+const std::string precompiled_path = std::string(SourceFiles::builtin_folder) + "/library.pch";
+
+/// No `bytes` means a folder.
+vfs::Status status_of(const std::string& path, std::optional<std::string_view> bytes) {
   using llvm::sys::fs::file_type;
-  const std::uint64_t identity =
-      text != nullptr ? SourceFiles::identity(path) : hash_bytes(path).high;
+  const std::uint64_t identity = bytes ? SourceFiles::identity(path) : hash_bytes(path).high;
   return {path,
           llvm::sys::fs::UniqueID(1, identity),
           {},
           0,
           0,
-          text != nullptr ? text->size() : 0,
-          text != nullptr ? file_type::regular_file : file_type::directory_file,
+          bytes ? bytes->size() : 0,
+          bytes ? file_type::regular_file : file_type::directory_file,
           llvm::sys::fs::all_read};
 }
 
-class TextFile : public vfs::File {
+class FileInMemory : public vfs::File {
  public:
-  TextFile(std::string path, const std::string& text) : path_(std::move(path)), text_(&text) {}
+  /// A NUL must follow the bytes.
+  FileInMemory(std::string path, std::string_view bytes) : path_(std::move(path)), bytes_(bytes) {}
 
-  llvm::ErrorOr<vfs::Status> status() override { return status_of(path_, text_); }
+  llvm::ErrorOr<vfs::Status> status() override { return status_of(path_, bytes_); }
   llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> getBuffer(const llvm::Twine&, int64_t, bool,
                                                                bool) override {
-    return llvm::MemoryBuffer::getMemBuffer(*text_, path_);
+    return llvm::MemoryBuffer::getMemBuffer(bytes_, path_);
   }
   std::error_code close() override { return {}; }
 
  private:
   std::string path_;
-  const std::string* text_;
+  std::string_view bytes_;
 };
 
 class SourceFileSystem : public vfs::FileSystem {
  public:
-  SourceFileSystem(SourceFiles& files, const std::string& main_text)
-      : files_(&files), main_text_(&main_text) {}
+  SourceFileSystem(SourceFiles& files, const ClangInput& input) : files_(&files), input_(&input) {}
 
-  /// Clang opens files, and asks only about folders. Every folder is said to exist, or Clang
-  /// would skip the headers in a missing one, and their absence would not go on record.
-  llvm::ErrorOr<vfs::Status> status(const llvm::Twine& path) override {
-    return status_of(path.str(), nullptr);
+  /// Clang opens the user's files, and asks only about folders. Every folder is said to exist, or
+  /// Clang would skip the headers in a missing one, and their absence would not go on record.
+  llvm::ErrorOr<vfs::Status> status(const llvm::Twine& name) override {
+    const std::string path = name.str();
+    return status_of(path,
+                     path.starts_with(SourceFiles::builtin_folder) ? bytes_at(path) : std::nullopt);
   }
 
   llvm::ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const llvm::Twine& name) override {
-    const std::string path = name.str();
-    const std::string* text = path == files_->main_path() ? main_text_ : files_->find(path);
-    if (text == nullptr) return std::make_error_code(std::errc::no_such_file_or_directory);
-    return std::make_unique<TextFile>(path, *text);
+    const std::optional<std::string_view> bytes = bytes_at(name.str());
+    if (!bytes) return std::make_error_code(std::errc::no_such_file_or_directory);
+    return std::make_unique<FileInMemory>(name.str(), *bytes);
   }
 
   vfs::directory_iterator dir_begin(const llvm::Twine&, std::error_code&) override { return {}; }
@@ -67,33 +70,40 @@ class SourceFileSystem : public vfs::FileSystem {
   llvm::ErrorOr<std::string> getCurrentWorkingDirectory() const override { return "/"; }
 
  private:
+  std::optional<std::string_view> bytes_at(const std::string& path) const {
+    if (path == precompiled_path) return input_->precompiled;
+    const std::string* bytes =
+        path == files_->main_path() ? &input_->text : files_->find_bytes(path);
+    return bytes != nullptr ? std::optional<std::string_view>(*bytes) : std::nullopt;
+  }
+
   SourceFiles* files_;
-  const std::string* main_text_;
+  const ClangInput* input_;
 };
 
 }  // namespace
 
-std::string run_clang(clang::FrontendAction& action, const std::string& text,
-                      const std::vector<std::string>& arguments, SourceFiles& files) {
+void run_clang(clang::FrontendAction& action, const ClangInput& input, SourceFiles& files,
+               DiagnosticLog& log) {
   const std::string triple = llvm::sys::getProcessTriple();
   std::vector<const char*> line = {
       "-triple",         triple.c_str(),  "-xc++",         "-std=c++20",
       "-nostdsysteminc", "-nobuiltininc", "-ferror-limit", "10"};
-  for (const std::string& argument : arguments) line.push_back(argument.c_str());
+  for (const std::string& argument : input.arguments) line.push_back(argument.c_str());
+  if (!input.precompiled.empty())
+    line.insert(line.end(), {"-include-pch", precompiled_path.c_str(), "-fno-validate-pch"});
   line.push_back(files.main_path().c_str());
 
-  DiagnosticLog log(files.main_text().size());
   clang::CompilerInstance compiler;
   compiler.createDiagnostics(&log, false);
   if (clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), line,
                                                 compiler.getDiagnostics())) {
     compiler.getDiagnosticOpts().ShowCarets = false;  // Or Clang prints "1 error generated".
     compiler.createDiagnostics(&log, false);          // Again, now with the -W options.
-    compiler.createFileManager(llvm::makeIntrusiveRefCnt<SourceFileSystem>(files, text));
+    compiler.createFileManager(llvm::makeIntrusiveRefCnt<SourceFileSystem>(files, input));
     compiler.ExecuteAction(action);
   }
   files.throw_if_unreadable();
-  return log.text_or_throw();
 }
 
 }  // namespace kjit

@@ -11,10 +11,20 @@ class FrontendAction;
 
 namespace kjit {
 
-/// Runs a Clang action on `text`, which stands at `files.main_path()`, and returns the warnings.
-/// `arguments` are those of `clang -cc1`. Clang sees no file but through `files`.
-/// Throws CompileError.
-std::string run_clang(clang::FrontendAction& action, const std::string& text,
-                      const std::vector<std::string>& arguments, SourceFiles& files);
+class DiagnosticLog;
+
+struct ClangInput {
+  /// It stands at `SourceFiles::main_path()`.
+  std::string text;
+  /// Those of `clang -cc1`.
+  std::vector<std::string> arguments;
+  /// A precompiled header to start from, or nothing.
+  std::string_view precompiled{};
+};
+
+/// Runs a Clang action, which sees no file but through `files`, and gets their very bytes. Throws
+/// CompileError for a file that cannot be read; all else goes to `log`.
+void run_clang(clang::FrontendAction& action, const ClangInput& input, SourceFiles& files,
+               DiagnosticLog& log);
 
 }  // namespace kjit

@@ -19,31 +19,29 @@ constexpr std::int64_t most_shared_bytes = std::int64_t{48} * 1024;
 
 class TraitFinder {
  public:
-  TraitFinder(const FunctionDecl& function, LoweredKernel& kernel)
-      : function_(&function),
+  TraitFinder(const FunctionDecl& function, LoweredKernel& kernel, Reporter& reporter)
+      : reporter_(&reporter),
+        function_(&function),
         context_(&function.getASTContext()),
         kernel_(&kernel),
         traits_(&kernel.traits) {}
 
-  void find(CallGraph& calls) {
+  void find(const std::vector<Reached>& reached) {
     if (const AnnotateAttr* block = block_of(*function_); block != nullptr && !read_block(*block))
       return;
-    std::set<const VarDecl*> variables;
-    for (const auto& [callee, location] : calls.reached_from(*function_)) {
-      if (in_library(context_->getSourceManager(), callee->getLocation()))
-        note_call(*callee, location);
-      for (const VarDecl* variable : calls.body_of(*callee).variables) {
-        const bool is_users = !in_library(context_->getSourceManager(), variable->getLocation());
-        if (variables.insert(variable).second)
-          note_variable(*variable, is_users ? variable->getLocation() : location);
+    for (const auto& [decl, place] : reached) {
+      const bool is_librarys = in_library(context_->getSourceManager(), decl->getLocation());
+      if (const auto* variable = dyn_cast<VarDecl>(decl)) {
+        note_variable(*variable, is_librarys ? place : reporter_->place_of(decl->getLocation()));
+      } else if (is_librarys && isa<FunctionDecl>(decl)) {
+        note_call(*cast<FunctionDecl>(decl), place);
       }
     }
   }
 
  private:
-  void error(clang::SourceLocation location, const std::string& message) {
-    if (!std::exchange(has_failed_, true))
-      report_error(context_->getDiagnostics(), location, message);
+  void error(const ir::Place& place, const std::string& message) {
+    if (!std::exchange(has_failed_, true)) reporter_->error(place, message);
   }
 
   bool read_block(const AnnotateAttr& block) {
@@ -53,7 +51,7 @@ class TraitFinder {
           size->getType()->isIntegerType() ? size->getIntegerConstantExpr(*context_) : std::nullopt;
       const std::int64_t count = value ? value->tryExtValue().value_or(0) : 0;
       if (count < 1 || count > most_threads / threads) {
-        error(size->getExprLoc(),
+        error(reporter_->place_of(size->getExprLoc()),
               "a block has 1 to 1024 threads in all, and its sizes are integers");
         return false;
       }
@@ -65,7 +63,7 @@ class TraitFinder {
     return true;
   }
 
-  void require_block(clang::SourceLocation location) {
+  void require_block(const ir::Place& location) {
     if (!traits_->block.empty()) return;
     error(location,
           fmt::format("this needs a block of threads, and the kernel '{}' has none; mark it "
@@ -73,16 +71,12 @@ class TraitFinder {
                       kernel_->signature.name));
   }
 
-  void note_call(const FunctionDecl& callee, clang::SourceLocation location) {
+  void note_call(const FunctionDecl& callee, const ir::Place& location) {
     const std::string name = callee.getNameAsString();
-    if (callee.isExternC() && name.starts_with("kjit_") &&
-        !llvm::is_contained(kernel_->natives, name)) {
-      kernel_->natives.push_back(name);
-      traits_->can_fail |= name == "kjit_errors";
-      if (name == "kjit_barrier" || name.starts_with("kjit_local_") ||
-          name.starts_with("kjit_block_"))
-        require_block(location);
-    }
+    traits_->can_fail |= name == "kjit_errors";
+    if (name == "kjit_barrier" || name.starts_with("kjit_local_") ||
+        name.starts_with("kjit_block_"))
+      require_block(location);
     const TemplateArgumentList* arguments = callee.getTemplateSpecializationArgs();
     if (arguments == nullptr || (name != "tid" && name != "local_id" && name != "block_id")) return;
     const auto rank = static_cast<int>(arguments->get(0).getAsIntegral().getExtValue());
@@ -95,12 +89,9 @@ class TraitFinder {
     rank_comes_from_ = use;
   }
 
-  void note_variable(const VarDecl& variable, clang::SourceLocation location) {
-    if (!is_shared(variable)) {
-      if (!std::exchange(traits_->uses_variables, true))
-        kernel_->natives.emplace_back("kjit_variables");
-      return;
-    }
+  void note_variable(const VarDecl& variable, const ir::Place& location) {
+    traits_->uses_variables |= is_module_variable(variable);
+    if (!is_shared(variable)) return;
     require_block(location);
     shared_bytes_ += context_->getTypeSizeInChars(variable.getType()).getQuantity();
     if (shared_bytes_ > most_shared_bytes) {
@@ -111,6 +102,7 @@ class TraitFinder {
     }
   }
 
+  Reporter* reporter_;
   const FunctionDecl* function_;
   ASTContext* context_;
   LoweredKernel* kernel_;
@@ -122,8 +114,9 @@ class TraitFinder {
 
 }  // namespace
 
-void find_traits(const clang::FunctionDecl& function, CallGraph& calls, LoweredKernel& kernel) {
-  TraitFinder(function, kernel).find(calls);
+void find_traits(const clang::FunctionDecl& function, const std::vector<Reached>& reached,
+                 Reporter& reporter, LoweredKernel& kernel) {
+  TraitFinder(function, kernel, reporter).find(reached);
 }
 
 }  // namespace kjit

@@ -19,7 +19,7 @@ extern "C" double kjit_atomic_add_double(void* at, double value);
 
 namespace detail {
 
-/// The numbers are known to each target's `kjit_atomic32` and `kjit_atomic64`.
+/// The numbers are known to `kjit_atomic32` and `kjit_atomic64`.
 enum class Atomic { add, exchange, bit_and, bit_or, bit_xor, min, max, unsigned_min, unsigned_max };
 
 /// Only the target decides an operation's type.

@@ -1,24 +1,19 @@
 #pragma once
 
-// How a kernel reports a bad index or a failed assertion. Only kjit's front end reads this file.
+// How a kernel reports a bad index or a failed assertion. Only kjit's compiler reads this file.
 
 #include "kjit/kernel/thread.hpp"
 
 namespace kjit::native {
+
 extern "C" void* kjit_errors();
 extern "C" const char* kjit_kernel_name();
-extern "C" unsigned kjit_compare_exchange32(void* at, unsigned expected, unsigned desired);
-/// Makes this thread's writes visible to the host before any later one.
-extern "C" void kjit_publish();
+/// The parameter whose View has this `data`.
+extern "C" const char* kjit_view_name(const void* data);
+/// The user's line that led to this call, for abi::Fault::site.
+extern "C" const char* kjit_site();
 /// Ends this thread. The others no longer wait for it at barriers.
 extern "C" [[noreturn]] void kjit_stop();
-}  // namespace kjit::native
-
-namespace kjit::detail {
-
-struct Indices {
-  abi::Int64 at[abi::max_rank];
-};
 
 template <int N>
 void copy_text(char (&to)[N], const char* from) {
@@ -27,44 +22,63 @@ void copy_text(char (&to)[N], const char* from) {
   to[i] = 0;
 }
 
-}  // namespace kjit::detail
-
-/// Takes all that it needs as arguments, so that it alone can stay out of line on the CPU.
-__attribute__((noinline)) inline void kjit_write_fault(void* record, kjit::abi::Fault::Kind kind,
-                                                       long thread, const char* subject,
-                                                       const char* site, int rank,
-                                                       kjit::detail::Indices index,
-                                                       kjit::detail::Indices shape) {
-  using kjit::abi::Fault;
+/// It stays out of line, so it takes all that it needs as plain numbers.
+extern "C" inline void kjit_write_fault(void* record, abi::Fault::Kind kind, long thread,
+                                        const char* kernel, const char* subject, const char* site,
+                                        int rank, long i, long j, long k, long l, long rows,
+                                        long columns, long third, long fourth) {
+  using abi::Fault;
   Fault& fault = *static_cast<Fault*>(record);
   volatile unsigned& state = fault.state;
+  unsigned expected = Fault::empty;
   if (state != Fault::empty ||
-      kjit::native::kjit_compare_exchange32(&fault.state, Fault::empty, Fault::being_written) !=
-          Fault::empty)
+      !__atomic_compare_exchange_n(&fault.state, &expected, Fault::being_written, false,
+                                   __ATOMIC_RELAXED, __ATOMIC_RELAXED))
     return;
   fault.kind = kind;
   fault.thread = thread;
   fault.rank = rank;
-  for (int d = 0; d < kjit::abi::max_rank; ++d) {
-    fault.index[d] = index.at[d];
-    fault.shape[d] = shape.at[d];
-  }
-  kjit::detail::copy_text(fault.kernel, kjit::native::kjit_kernel_name());
-  kjit::detail::copy_text(fault.subject, subject);
-  kjit::detail::copy_text(fault.site, site);
-  kjit::native::kjit_publish();
+  fault.index[0] = i, fault.index[1] = j, fault.index[2] = k, fault.index[3] = l;
+  fault.shape[0] = rows, fault.shape[1] = columns, fault.shape[2] = third, fault.shape[3] = fourth;
+  copy_text(fault.kernel, kernel);
+  copy_text(fault.subject, subject);
+  copy_text(fault.site, site);
+  __atomic_thread_fence(__ATOMIC_RELEASE);
   state = Fault::written;
 }
 
-[[noreturn]] inline void kjit_fail(kjit::abi::Fault::Kind kind, const char* subject,
-                                   const char* site, int rank, kjit::detail::Indices index,
-                                   kjit::detail::Indices shape) {
-  kjit_write_fault(kjit::native::kjit_errors(), kind, kjit::native::kjit_thread_id(), subject, site,
-                   rank, index, shape);
-  kjit::native::kjit_stop();
+[[noreturn]] inline void fail(abi::Fault::Kind kind, const char* subject, int rank,
+                              const long (&index)[abi::max_rank],
+                              const long (&shape)[abi::max_rank]) {
+  kjit_write_fault(kjit_errors(), kind, kjit_thread_id(), kjit_kernel_name(), subject, kjit_site(),
+                   rank, index[0], index[1], index[2], index[3], shape[0], shape[1], shape[2],
+                   shape[3]);
+  kjit_stop();
 }
 
-/// The front end fills in `site`.
-[[noreturn]] inline void kjit_assertion_failed(const char* condition, const char* site = "") {
-  kjit_fail(kjit::abi::Fault::assertion, condition, site, 0, {}, {});
+[[noreturn]] inline void fail_assertion(const char* condition) {
+  fail(abi::Fault::assertion, condition, 0, {}, {});
 }
+
+/// What `kjit_index` becomes with bounds checks.
+extern "C" inline void kjit_check_index(const void* data, const abi::Axis* axes, const long* at,
+                                        int rank) {
+  long index[abi::max_rank] = {};
+  long limit[abi::max_rank] = {};
+  bool is_inside = true;
+  for (int d = 0; d < rank; ++d) {
+    index[d] = at[d];
+    limit[d] = axes[d].extent;
+    is_inside &= at[d] >= 0 && at[d] < limit[d];
+  }
+  if (!is_inside) fail(abi::Fault::bounds, kjit_view_name(data), rank, index, limit);
+  for (int d = 0; d < rank; ++d) {
+    if (axes[d].index == nullptr) continue;
+    index[d] = abi::resolve(axes[d], at[d]);
+    limit[d] = axes[d].index_limit;
+    is_inside &= index[d] >= 0 && index[d] < limit[d];
+  }
+  if (!is_inside) fail(abi::Fault::index_array, kjit_view_name(data), rank, index, limit);
+}
+
+}  // namespace kjit::native

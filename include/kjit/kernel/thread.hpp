@@ -4,7 +4,7 @@
 
 namespace kjit {
 
-// Each target's entry point supplies these.
+// Each device supplies these.
 namespace native {
 extern "C" long kjit_thread_id();
 extern "C" long kjit_thread_position(int dimension);

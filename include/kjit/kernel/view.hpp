@@ -2,29 +2,37 @@
 
 #include "kjit/kernel/abi.hpp"
 
-#ifdef __KJIT_CHECK_BOUNDS__
-#include "kjit/kernel/fault.hpp"
-#endif
-
 namespace kjit {
 
-namespace detail {
+// The steps from an index to an element. kjit's passes know them by name, and inline them last.
+namespace native {
 
-/// What holds for all Views of a rank. An entry point that knows more specialises this.
-template <int N, class>
-struct Layouts {
-  /// Leaving the other layouts out changes no code, but saves a quarter of the compile.
-  static constexpr bool are_strided = false;
-  using Offset = abi::Int64;
-};
+extern "C" inline long kjit_resolve(const void* index, long index_stride, long index_bytes,
+                                    long i) {
+  return abi::resolve({0, 0, index, index_stride, index_bytes, 0}, i);
+}
 
-}  // namespace detail
+extern "C" inline long kjit_offset(long before, long stride, long index) {
+  return before + (stride * index);
+}
+
+extern "C" inline void* kjit_locate(void* data, long bucket_count, long origin, long offset,
+                                    long size) {
+  if (bucket_count == 0) return static_cast<char*>(data) + (offset * size);
+  const abi::Bucket* bucket = abi::find_bucket(data, bucket_count, offset + origin);
+  return static_cast<char*>(bucket->data) + ((offset + origin - bucket->first) * size);
+}
+
+/// Becomes a check of the indices, or nothing.
+extern "C" void kjit_index(const void* data, const abi::Axis* axes, const long* at, int rank);
+
+}  // namespace native
 
 template <class T, int N = 1>
 class View;
 
-/// A read-only array of rank N and any layout. A specialised entry point builds it from constants,
-/// and the layout tests fold away.
+/// A read-only array of rank N and any layout. For the contiguous variant, the layout is a
+/// constant, and its tests fold away.
 template <class T, int N>
 class View<const T, N> {
   static_assert(N >= 1 && N <= abi::max_rank, "a View has rank 1 to 4");
@@ -43,14 +51,6 @@ class View<const T, N> {
         array_.axes[d].stride = stride;
         stride *= dense.shape[d];
       }
-    }
-  }
-
-  /// With that shape, but every index leads to `element`. It is for a thread that uses only its
-  /// own.
-  View(const abi::Dense<N>& dense, void* element) : array_{element, 0, 0, {{dense.shape[0]}}} {
-    if constexpr (N > 1) {
-      for (int d = 1; d < N; ++d) array_.axes[d].extent = dense.shape[d];
     }
   }
 
@@ -76,63 +76,36 @@ class View<const T, N> {
     return *locate(i...);
   }
 
-#ifdef __KJIT_CHECK_BOUNDS__
-  const char* kjit_name = "";
-  const char* kjit_site = "";
-#endif
-
  protected:
   template <class... I>
   T* locate(I... i) const {
     static_assert(sizeof...(I) == N, "a View takes one index for each of its dimensions");
     static_assert((requires { i % 1; } && ...), "a View's indices must be integers");
-    if constexpr (detail::Layouts<N, void>::are_strided) {
-      T* element = static_cast<T*>(array_.data);
-      const abi::Axis* axis = array_.axes;
-      ((element += axis++->stride * static_cast<abi::Int64>(i)), ...);
-      return element;
+    const abi::Int64 at[] = {static_cast<abi::Int64>(i)...};
+#ifdef __KJIT__
+    native::kjit_index(array_.data, array_.axes, at, N);
+#endif
+    constexpr abi::Int64 size = sizeof(T);
+    void* element = nullptr;
+    if constexpr (N == 1) {
+      element = native::kjit_locate(array_.data, array_.bucket_count, array_.origin,
+                                    array_.axes[0].stride * resolve(0, at[0]), size);
     } else {
-      return locate_in_any_layout({static_cast<abi::Int64>(i)...});
+      abi::Int64 offset = 0;
+      int d = 0;
+      ((offset = native::kjit_offset(offset, array_.axes[d].stride, resolve(d, at[d])), ++d,
+        static_cast<void>(i)),
+       ...);
+      element = native::kjit_locate(array_.data, 0, 0, offset, size);
     }
+    return static_cast<T*>(element);
   }
 
  private:
-  T* locate_in_any_layout(const abi::Int64 (&at)[N]) const {
-#ifdef __KJIT_CHECK_BOUNDS__
-    check(at);
-#endif
-    using Offset = typename detail::Layouts<N, void>::Offset;
-    Offset offset = 0;
-    for (int d = 0; d < N; ++d) {
-      offset += static_cast<Offset>(array_.axes[d].stride) *
-                static_cast<Offset>(abi::resolve(array_.axes[d], at[d]));
-    }
-    if (N > 1 || array_.bucket_count == 0) return static_cast<T*>(array_.data) + offset;
-    const abi::Int64 position = offset + array_.origin;
-    const abi::Bucket* bucket = abi::find_bucket(array_.data, array_.bucket_count, position);
-    return static_cast<T*>(bucket->data) + (position - bucket->first);
+  abi::Int64 resolve(int d, abi::Int64 i) const {
+    const abi::Axis& axis = array_.axes[d];
+    return native::kjit_resolve(axis.index, axis.index_stride, axis.index_bytes, i);
   }
-
-#ifdef __KJIT_CHECK_BOUNDS__
-  void check(const abi::Int64 (&at)[N]) const {
-    detail::Indices index{};
-    detail::Indices limit{};
-    bool is_inside = true;
-    for (int d = 0; d < N; ++d) {
-      index.at[d] = at[d];
-      limit.at[d] = array_.axes[d].extent;
-      is_inside &= at[d] >= 0 && at[d] < limit.at[d];
-    }
-    if (!is_inside) kjit_fail(abi::Fault::bounds, kjit_name, kjit_site, N, index, limit);
-    for (int d = 0; d < N; ++d) {
-      if (array_.axes[d].index == nullptr) continue;
-      index.at[d] = abi::resolve(array_.axes[d], at[d]);
-      limit.at[d] = array_.axes[d].index_limit;
-      is_inside &= index.at[d] >= 0 && index.at[d] < limit.at[d];
-    }
-    if (!is_inside) kjit_fail(abi::Fault::index_array, kjit_name, kjit_site, N, index, limit);
-  }
-#endif
 
   abi::Descriptor<N> array_;
 };
@@ -144,7 +117,6 @@ class View : public View<const T, N> {
  public:
   explicit View(const abi::Descriptor<N>& array) : View<const T, N>(array) {}
   explicit View(const abi::Dense<N>& dense) : View<const T, N>(dense) {}
-  View(const abi::Dense<N>& dense, void* element) : View<const T, N>(dense, element) {}
 
   template <class I>
   T& operator[](I i) const {
@@ -157,23 +129,3 @@ class View : public View<const T, N> {
 };
 
 }  // namespace kjit
-
-#ifdef __KJIT_CHECK_BOUNDS__
-/// The front end writes `kjit_at(x, "file:line")[i]` for `x[i]`. In a template, another
-/// instantiation's x may be no View.
-template <class T, int N>
-kjit::View<T, N> kjit_at(kjit::View<T, N> view, const char* site) {
-  view.kjit_site = site;
-  return view;
-}
-template <class T>
-constexpr T&& kjit_at(T&& other, const char*) {
-  return static_cast<T&&>(other);
-}
-
-template <class V>
-V kjit_named(V view, const char* name) {
-  view.kjit_name = name;
-  return view;
-}
-#endif

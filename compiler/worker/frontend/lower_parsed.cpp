@@ -1,0 +1,103 @@
+// The front end's steps after the parse, in order.
+
+#include "compiler/worker/frontend/lower_parsed.hpp"
+
+#include <clang/Sema/Sema.h>
+
+#include "compiler/worker/frontend/attributes.hpp"
+#include "compiler/worker/frontend/kernels.hpp"
+#include "compiler/worker/frontend/restrictions.hpp"
+#include "compiler/worker/frontend/thread_function.hpp"
+#include "compiler/worker/frontend/traits.hpp"
+#include "compiler/worker/frontend/variables.hpp"
+#include "compiler/worker/ir/flattener.hpp"
+#include "compiler/worker/ir/lowering.hpp"
+
+namespace kjit {
+namespace {
+
+/// Tells the IR which variables are shared, and which are constants.
+ir::Initialisers classify_variables(Translation& translation) {
+  ir::Initialisers initialisers;
+  for (llvm::GlobalVariable& global : translation.module().globals()) {
+    const auto* variable =
+        llvm::dyn_cast_or_null<clang::VarDecl>(translation.decl_of(global.getName()));
+    if (variable == nullptr || !global.hasInitializer()) continue;
+    if (is_shared(*variable)) {
+      global.setSection(ir::shared_section);
+    } else if (!global.isConstant() && is_constant(*variable)) {
+      global.setConstant(variable->hasConstantInitialization());
+      if (!global.isConstant()) initialisers.add(global);
+    }
+  }
+  return initialisers;
+}
+
+void lower_each(FoundKernels& found, Translation& translation, ir::Lowering lowering,
+                Reporter& reporter, const Roots& roots) {
+  ir::Simplifier simplifier;
+  lowering.simplifier = &simplifier;
+  ir::Initialisers initialisers = classify_variables(translation);
+  ir::Flattener flattener(simplifier, initialisers);
+  flattener.run_initialisers(translation.module());
+  const auto portable = [&](const ir::Place& place) {
+    SourceLocation where = reporter.where(place);
+    where.file = hide_roots(roots, std::move(where.file));
+    return where;
+  };
+  for (FoundKernel& kernel : found.kernels) {
+    reporter.begin_kernel(kernel.function->getLocation());
+    try {
+      llvm::Function& thread = make_thread_function(kernel, translation);
+      flattener.flatten(thread);
+      ir::KernelIr made = ir::lower_kernel(thread, kernel.lowered.traits, lowering);
+      for (const ir::Remark& warning : made.warnings) reporter.warn(warning);
+      kernel.lowered.ir = std::move(made.text);
+      kernel.lowered.origin = portable({});
+      if (const auto& refusal = made.gpu_refusal)
+        kernel.lowered.gpu_refusal = {Diagnostic::Severity::error, refusal->text,
+                                      portable(refusal->place)};
+    } catch (const ir::Refusal& refusal) {
+      return reporter.refuse(refusal.remark);
+    }
+  }
+}
+
+}  // namespace
+
+Lowered lower_parsed(clang::Sema& sema, Translation& translation, const Source& source,
+                     const SourceFiles& files, DiagnosticLog& log) {
+  FoundKernels found = find_kernels(sema, source.name_expressions);
+  if (log.has_errors()) return {};
+
+  std::vector<const clang::ValueDecl*> roots(found.variables.begin(), found.variables.end());
+  for (const FoundKernel& kernel : found.kernels) roots.push_back(kernel.function);
+  translation.translate(roots, source.check_bounds);
+  if (log.has_errors()) return {};
+
+  Reporter reporter(sema.getASTContext(), translation, files, log);
+  Restrictions restrictions(sema.getASTContext(), log);
+  Reach reach(translation);
+  for (FoundKernel& kernel : found.kernels) {
+    reporter.begin_kernel(kernel.function->getLocation());
+    const std::vector<Reached> reached =
+        reach.from(*translation.module().getFunction(translation.symbol_of(*kernel.function)));
+    for (const Reached& each : reached) restrictions.check(*each.decl);
+    if (!log.has_errors()) find_traits(*kernel.function, reached, reporter, kernel.lowered);
+  }
+  VariableLayout layout = lay_out_variables(sema, found.variables, translation);
+  if (log.has_errors()) return {};
+
+  lower_each(
+      found, translation,
+      {.variable_offsets = std::move(layout.offsets),
+       .describe_site = [&](const ir::Place& place) { return reporter.describe_site(place); },
+       .keeps_lines = source.keeps_lines},
+      reporter, files.roots());
+  Lowered lowered{.templates = std::move(found.templates),
+                  .variables = std::move(layout.variables)};
+  for (FoundKernel& kernel : found.kernels) lowered.kernels.push_back(std::move(kernel.lowered));
+  return lowered;
+}
+
+}  // namespace kjit

@@ -1,0 +1,130 @@
+// The text of a kernel's IR keys its builds. Clang numbers types and literals through the whole
+// source, so their names must go, or an unrelated declaration would rebuild the kernel.
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/GetElementPtrTypeIterator.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include "compiler/worker/ir/lowering.hpp"
+#include "compiler/worker/ir/natives.hpp"
+#include "compiler/worker/ir/value_names.hpp"
+
+namespace kjit::ir {
+namespace {
+
+/// Becomes one step for each variable index, in units of its size, and one for the constant rest.
+void erase_type(GetElementPtrInst& address) {
+  using namespace PatternMatch;
+  const DataLayout& layout = address.getDataLayout();
+  Builder builder(&address);
+  Value* pointer = address.getPointerOperand();
+  std::int64_t offset = 0;
+  for (auto step = gep_type_begin(address); step != gep_type_end(address); ++step) {
+    Value* index = step.getOperand();
+    const auto* known = dyn_cast<ConstantInt>(index);
+    if (StructType* record = step.getStructTypeOrNull()) {
+      const auto field = static_cast<unsigned>(known->getZExtValue());
+      offset += static_cast<std::int64_t>(layout.getStructLayout(record)->getElementOffset(field));
+      continue;
+    }
+    std::uint64_t unit = step.getSequentialElementStride(layout);
+    if (known != nullptr) {
+      offset += known->getSExtValue() * static_cast<std::int64_t>(unit);
+      continue;
+    }
+    Value* count = nullptr;
+    std::uint64_t size = 0;
+    if (unit == 1 && match(index, m_NSWMul(m_Value(count), m_ConstantInt(size))) && size >> 32 == 0)
+      std::tie(index, unit) = std::pair(count, size);
+    pointer = builder.CreateGEP(bytes_type(address.getContext(), unit), pointer,
+                                builder.CreateSExtOrTrunc(index, builder.getInt64Ty()), "",
+                                address.getNoWrapFlags());
+  }
+  if (offset != 0) {
+    pointer = builder.CreateGEP(builder.getInt8Ty(), pointer,
+                                builder.getInt64(static_cast<std::uint64_t>(offset)), "",
+                                address.getNoWrapFlags());
+  }
+  address.replaceAllUsesWith(pointer);
+  address.eraseFromParent();
+}
+
+/// `tile`, for a static local `k(int)::tile`.
+std::string plain_name(const GlobalVariable& variable) {
+  if (variable.hasGlobalUnnamedAddr() || !variable.hasName()) return "table";
+  const std::string full = demangle(variable.getName());
+  const StringRef last = StringRef(full).substr(StringRef(full).find_last_of(": ") + 1);
+  return all_of(last, [](char c) { return isAlnum(c) || c == '_'; }) ? last.str() : "table";
+}
+
+/// In the order of their first use, and as plain bytes.
+void remake_variables(Module& module) {
+  SmallSetVector<GlobalVariable*, 8> used;
+  for (Function& function : module) {
+    for (const Instruction& each : instructions(function)) {
+      for (Value* operand : each.operands()) {
+        if (auto* variable = dyn_cast<GlobalVariable>(operand)) used.insert(variable);
+      }
+    }
+  }
+  std::size_t number = 0;
+  for (GlobalVariable* old : used) {
+    Type* type = bytes_type(module.getContext(), size_of(module, old->getValueType()));
+    Constant* value = UndefValue::get(type);
+    if (old->isConstant()) {
+      value = ConstantDataArray::getString(
+          module.getContext(), bytes_of(*old->getInitializer(), module.getDataLayout()).value(),
+          false);
+    }
+    auto* variable =
+        new GlobalVariable(module, type, old->isConstant(), GlobalValue::InternalLinkage, value,
+                           plain_name(*old) + ".v" + std::to_string(number++));
+    variable->setAlignment(old->getAlign());
+    variable->setSection(old->getSection());
+    old->replaceAllUsesWith(variable);
+  }
+}
+
+}  // namespace
+
+void erase_types(Function& function) {
+  expand_constant_expressions(function);
+  for (GetElementPtrInst* address : all_in<GetElementPtrInst>(function)) erase_type(*address);
+  // Folding has made constant expressions again, but of bytes.
+  expand_constant_expressions(function);
+  for (AllocaInst* local : all_in<AllocaInst>(function)) {
+    local->setAllocatedType(bytes_type(function.getContext(),
+                                       local->getAllocationSize(function.getDataLayout()).value()));
+    local->setOperand(0, ConstantInt::get(Type::getInt32Ty(function.getContext()), 1));
+  }
+}
+
+std::string canonical_text(Function& thread, bool keeps_lines) {
+  Module& module = *thread.getParent();
+  for (Function& function : module) {
+    if (function.isDeclaration()) continue;
+    erase_types(function);
+    keep_users_names(function);
+    for (CallInst* call : all_in<CallInst>(function)) {
+      if (!isa<MemIntrinsic>(call)) call->setAttributes({});
+    }
+  }
+  drop_unused(thread);
+  remake_variables(module);
+  drop_unused(thread);
+  describe_natives(module);
+  if (const DISubprogram* scope = thread.getSubprogram(); scope != nullptr && keeps_lines) {
+    module.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(scope->getUnit());
+    module.addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
+  } else {
+    stripDebugInfo(thread);
+  }
+  std::string text;
+  raw_string_ostream(text) << module;
+  return text;
+}
+
+}  // namespace kjit::ir

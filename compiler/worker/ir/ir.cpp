@@ -1,0 +1,164 @@
+#include "compiler/worker/ir/ir.hpp"
+
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "support/fail.hpp"
+
+namespace kjit::ir {
+namespace {
+
+/// False if it holds an address.
+bool write_bytes(const Constant& value, const DataLayout& layout, char* to) {
+  if (value.isNullValue() || isa<UndefValue>(value)) return true;
+  if (const auto* data = dyn_cast<ConstantDataSequential>(&value)) {
+    copy(data->getRawDataValues(), to);
+    return true;
+  }
+  if (isa<ConstantInt, ConstantFP>(value)) {
+    const APInt bits = isa<ConstantInt>(value)
+                           ? cast<ConstantInt>(value).getValue()
+                           : cast<ConstantFP>(value).getValueAPF().bitcastToAPInt();
+    StoreIntToMemory(bits, reinterpret_cast<std::uint8_t*>(to), (bits.getBitWidth() + 7) / 8);
+    return true;
+  }
+  if (!isa<ConstantAggregate>(value)) return false;
+  auto* record = dyn_cast<StructType>(value.getType());
+  for (unsigned i = 0; i < value.getNumOperands(); ++i) {
+    const Constant& part = *value.getAggregateElement(i);
+    const std::uint64_t offset =
+        record != nullptr ? layout.getStructLayout(record)->getElementOffset(i).getFixedValue()
+                          : i * layout.getTypeAllocSize(part.getType()).getFixedValue();
+    if (!write_bytes(part, layout, to + offset)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+StringRef callee_name(const Value* value) {
+  const auto* call = dyn_cast<CallInst>(value);
+  const Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  return callee != nullptr ? callee->getName() : "";
+}
+
+void replace(Instruction* old, Value* value) {
+  if (!old->use_empty()) old->replaceAllUsesWith(value);
+  if (isa_and_nonnull<Instruction>(value) && !value->hasName()) value->takeName(old);
+  old->eraseFromParent();
+}
+
+void replace_calls(Function& function, StringRef name,
+                   function_ref<Value*(Builder&, CallInst&)> make) {
+  for (CallInst* call : all_in<CallInst>(function)) {
+    if (callee_name(call) != name) continue;
+    Builder builder(call);
+    replace(call, make(builder, *call));
+  }
+}
+
+CallInst* call_named(Builder& builder, StringRef name, Type* result, ArrayRef<Value*> arguments) {
+  SmallVector<Type*> types;
+  for (const Value* each : arguments) types.push_back(each->getType());
+  return builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+                                name, FunctionType::get(result, types, false)),
+                            arguments);
+}
+
+void inline_call(CallInst& call) {
+  InlineFunctionInfo unused;
+  const InlineResult result = InlineFunction(call, unused, false, nullptr, false);
+  if (!result.isSuccess()) fail<CompileError>("cannot inline: {}", result.getFailureReason());
+}
+
+void inline_calls(Function& function, StringRef name) {
+  for (CallInst* call : all_in<CallInst>(function)) {
+    if (callee_name(call) == name) inline_call(*call);
+  }
+}
+
+Function* begin_wrapper(Function& inner, std::size_t arity, Builder& builder) {
+  const std::vector<Type*> pointers(arity, builder.getPtrTy());
+  Function* wrapper = Function::Create(FunctionType::get(builder.getVoidTy(), pointers, false),
+                                       Function::ExternalLinkage, "", inner.getParent());
+  builder.SetInsertPoint(BasicBlock::Create(inner.getContext(), "", wrapper));
+  builder.SetCurrentDebugLocation({});
+  if (const DISubprogram* scope = inner.getSubprogram()) {
+    DISubprogram* own = MDNode::replaceWithDistinct(scope->clone());
+    wrapper->setSubprogram(own);
+    builder.SetCurrentDebugLocation(DILocation::get(inner.getContext(), own->getLine(), 0, own));
+  }
+  return wrapper;
+}
+
+Function* begin_replacement(Function& inner, Builder& builder) {
+  Function* wrapper = begin_wrapper(inner, inner.arg_size(), builder);
+  wrapper->setAttributes(inner.getAttributes());
+  for (Argument& each : inner.args()) wrapper->getArg(each.getArgNo())->setName(each.getName());
+  return wrapper;
+}
+
+void finish_replacement(Function& wrapper, Function& inner) {
+  wrapper.takeName(&inner);
+  inner.eraseFromParent();
+}
+
+Type* bytes_type(LLVMContext& context, std::uint64_t count) {
+  return ArrayType::get(Type::getInt8Ty(context), count);
+}
+
+Value* at_offset(Builder& builder, Value* pointer, std::uint64_t bytes) {
+  if (bytes == 0) return pointer;
+  return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), pointer, bytes);
+}
+
+AllocaInst* make_local(Function& function, std::uint64_t bytes, Align alignment) {
+  Builder builder(&function.getEntryBlock(), function.getEntryBlock().begin());
+  AllocaInst* local = builder.CreateAlloca(bytes_type(function.getContext(), bytes));
+  local->setAlignment(alignment);
+  return local;
+}
+
+std::uint64_t size_of(const Module& module, Type* type) {
+  return module.getDataLayout().getTypeAllocSize(type).getFixedValue();
+}
+
+void expand_constant_expressions(Function& function) {
+  for (std::vector<Instruction*> rest = all_in(function); !rest.empty();) {
+    Instruction* user = rest.back();
+    rest.pop_back();
+    for (Use& use : user->operands()) {
+      const auto* expression = dyn_cast<ConstantExpr>(use.get());
+      if (expression == nullptr) continue;
+      Instruction* made = rest.emplace_back(expression->getAsInstruction());
+      made->setDebugLoc(user->getDebugLoc());
+      if (auto* phi = dyn_cast<PHINode>(user)) {
+        BasicBlock* from = phi->getIncomingBlock(use);
+        made->insertBefore(from->getTerminator());
+        phi->setIncomingValueForBlock(from, made);
+      } else {
+        made->insertBefore(user);
+        use.set(made);
+      }
+    }
+  }
+}
+
+void drop_unused(Function& root) {
+  for (bool dropped = true; std::exchange(dropped, false);) {
+    for (GlobalObject* each : to_vector(make_pointer_range(root.getParent()->global_objects()))) {
+      each->removeDeadConstantUsers();
+      if (each == &root || !each->use_empty()) continue;
+      each->eraseFromParent();
+      dropped = true;
+    }
+  }
+}
+
+std::optional<std::string> bytes_of(const Constant& value, const DataLayout& layout) {
+  std::string bytes(layout.getTypeAllocSize(value.getType()).getFixedValue(), '\0');
+  if (!write_bytes(value, layout, bytes.data())) return std::nullopt;
+  return bytes;
+}
+
+}  // namespace kjit::ir

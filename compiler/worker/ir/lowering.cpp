@@ -1,0 +1,30 @@
+#include "compiler/worker/ir/lowering.hpp"
+
+#include "compiler/worker/print/calls.hpp"
+
+namespace kjit::ir {
+
+KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Lowering& lowering) {
+  Simplifier& simplifier = *lowering.simplifier;
+  const std::unique_ptr<Module> module = extract(thread);
+  replace_calls(thread, "kjit_block_size", [&](Builder& builder, CallInst&) {
+    return builder.getInt32(static_cast<unsigned>(traits.block_threads()));
+  });
+  replace_calls(thread, "kjit_site", [&](Builder& builder, CallInst& call) {
+    return builder.CreateGlobalString(lowering.describe_site(users_place(call)));
+  });
+  simplifier.run(thread, "lower-expect,lower-constant-intrinsics");
+  simplifier.simplify(thread);
+  rewrite_printf(thread);
+  localise_address_tables(thread);
+  place_variables(thread, lowering);
+  simplifier.scalarise(thread);
+  refuse_leftovers(thread);
+
+  KernelIr kernel{.warnings = find_warnings(thread, simplifier),
+                  .gpu_refusal = print::find_unprintable(thread)};
+  kernel.text = canonical_text(thread, lowering.keeps_lines);
+  return kernel;
+}
+
+}  // namespace kjit::ir

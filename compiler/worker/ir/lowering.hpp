@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "compiler/artifact/artifact.hpp"
+#include "compiler/worker/ir/refusal.hpp"
+#include "compiler/worker/ir/simplifier.hpp"
+
+// The passes that make a kernel's IR, which suits every device and variant. Each throws Refusal.
+namespace kjit::ir {
+
+/// What the front end knows, and the passes need.
+struct Lowering {
+  Simplifier* simplifier;
+  /// Of each [[kjit::global]] variable in its buffer, by symbol.
+  std::map<std::string, std::uint64_t, std::less<>> variable_offsets;
+  /// For abi::Fault::site.
+  std::function<std::string(const Place&)> describe_site;
+  bool keeps_lines = false;
+};
+
+struct KernelIr {
+  std::string text;
+  std::vector<Remark> warnings;
+  /// Why the kernel can run only on the CPU.
+  std::optional<Remark> gpu_refusal;
+};
+
+/// Runs the passes below on a flat thread function, which is used up.
+KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Lowering& lowering);
+
+/// Moves the function into a module of its own, with copies of all that it uses.
+std::unique_ptr<Module> extract(Function& thread);
+
+/// Makes each format one that a GPU reads as the C library does.
+void rewrite_printf(Function& thread);
+
+/// Makes a local variable of each constant that holds addresses, which may differ between blocks or
+/// devices, and so leaves only tables of plain bytes.
+void localise_address_tables(Function& thread);
+
+/// Finds [[kjit::global]] variables through `kjit_variables()`.
+void place_variables(Function& thread, const Lowering& lowering);
+
+/// Refuses what simplifying might have removed, and has not: a throw, a call through a pointer, a
+/// long double, a mutable global, or the use of something that is never defined.
+void refuse_leftovers(Function& thread);
+
+/// Warns of each unroll pragma that cannot be honoured.
+std::vector<Remark> find_warnings(Function& thread, Simplifier& simplifier);
+
+/// Leaves addresses as sums of bytes, and local variables as arrays of bytes.
+void erase_types(Function& function);
+
+/// The module as text that depends on nothing but what the kernel does, and its variables' names.
+std::string canonical_text(Function& thread, bool keeps_lines);
+
+}  // namespace kjit::ir

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/artifact/protocol/request.hpp"
+#include "compiler/worker/ir/simplifier.hpp"
+
+// The passes that turn a kernel's IR into one variant for one kind of device.
+namespace kjit::ir {
+
+struct VariantIr {
+  /// Parses the kernel's IR, and runs the passes below in order, up to the job's `last_pass`.
+  VariantIr(const Job& job, const KernelBuild& kernel, LLVMContext& context, Simplifier& passes);
+
+  Function& thread() const { return *module->getFunction(thread_name); }
+
+  /// The obstacle as a line for Artifact::log, or nothing.
+  std::string note() const;
+
+  const KernelBuild* wanted;
+  bool is_for_gpu;
+  Simplifier* simplifier;
+  std::vector<Parameter> leaves;
+  std::unique_ptr<Module> module;
+  EntryPoint entry;
+  /// Why it was not widened, where that was tried.
+  std::string obstacle;
+};
+
+/// Makes results independent of what is a constant: fuses nothing, gives all computed NaNs the same
+/// bits, and orders the two zeros in fmin and fmax.
+void make_maths_strict(VariantIr& variant);
+
+/// Has the thread take each leaf as the variant's launch packs it, and builds in the constants.
+void bind_arguments(VariantIr& variant);
+
+/// Lets one thread run several of the launch's, if that is faster; see Widening.
+void widen(VariantIr& variant);
+
+/// Fills in how elements are found, and the names that an error reports.
+void finish_views(VariantIr& variant);
+
+/// For a GPU: takes the launch context first, finds the thread's place from the grid, and returns
+/// at once beyond the launch's end.
+void make_gpu_entry(VariantIr& variant);
+
+/// For a GPU: rewrites what C cannot spell, and accesses that a GPU cannot make.
+void legalise(VariantIr& variant);
+
+}  // namespace kjit::ir
