@@ -51,7 +51,8 @@ struct Setting {
     if (value) return std::move(*value);
     const std::string text = environment(variable);
     if (text.empty()) return default_value();
-    if ((value = syntax.parse(text))) return std::move(*value);
+    value = syntax.parse(text);
+    if (value) return std::move(*value);
     warn(variable, complaint_about(variable, text, syntax.advice, safe_text));
     return syntax.parse(safe_text).value();
   }

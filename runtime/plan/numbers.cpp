@@ -23,7 +23,8 @@ bool write(DType type, std::complex<Exact> value, void* result) {
       converted =
           converted && imaginary ? std::optional(T(converted->real(), *imaginary)) : std::nullopt;
     }
-    if ((fits = converted.has_value())) std::memcpy(result, &*converted, sizeof(T));
+    fits = converted.has_value();
+    if (fits) std::memcpy(result, &*converted, sizeof(T));
   });
   return fits;
 }
