@@ -18,12 +18,16 @@ struct Mistake {
   /// An @ stands just before the place that the error must point to.
   const char* source;
   const char* message;
+  /// Code for a kernel to run, where the rule applies only to what one reaches.
+  const char* use = nullptr;
 };
 
 using Diagnostic = testing::TestWithParam<Mistake>;
 
 TEST_P(Diagnostic, NamesTheCauseAtItsPlace) {
   std::string source = std::string("// The first line.\n") + GetParam().source;
+  if (const char* use = GetParam().use)
+    source += std::string("\n[[kjit::kernel]] void k(int n, int* y) { ") + use + "; }";
   const std::size_t at = source.find('@');
   source.erase(at, 1);
   const std::size_t line_start = source.rfind('\n', at) + 1;
@@ -44,44 +48,54 @@ TEST_P(Diagnostic, NamesTheCauseAtItsPlace) {
 const std::vector<Mistake> mistakes = {
     {"Undeclared", "[[kjit::kernel]] void k(kjit::View<int> y) {\n  y[0] = @nope;\n}",
      "undeclared identifier 'nope'"},
-    {"Throw", "void f() { @throw 1; }", "no exceptions"},
-    {"Try", "void f() { @try {} catch (...) {} }", "no exceptions"},
+    {"Throw", "void f() { @throw 1; }", "no exceptions", "f()"},
+    {"Try", "void f() { @try {} catch (...) {} }", "no exceptions", "f()"},
     {"Typeid", "void f() { @typeid(int); }", "no RTTI"},
-    {"Virtual", "struct S { virtual void @f() {} };", "no virtual"},
-    {"VirtualBase", "struct A {}; struct S : @virtual A {};", "no virtual"},
-    {"New", "int* f() { return @new int; }", "no heap"},
-    {"Delete", "void f(int* p) { @delete p; }", "no heap"},
-    {"Malloc", "extern \"C\" void* malloc(size_t);\nvoid* f() { return @malloc(4); }", "no heap"},
-    {"Recursion", "int f(int n) { return n ? @f(n - 1) : 0; }", "no recursion"},
+    {"Virtual", "struct S { virtual void @f() {} };", "no virtual", "S().f()"},
+    {"VirtualBase", "struct A {}; struct S : @virtual A {};", "no virtual", "S s"},
+    {"New", "int* f() { return @new int; }", "no heap", "f()"},
+    {"Delete", "void f(int* p) { @delete p; }", "no heap", "f(y)"},
+    {"Malloc", "extern \"C\" void* malloc(size_t);\nvoid* f() { return @malloc(4); }", "no heap",
+     "f()"},
+    {"Recursion", "int f(int n) { return n ? @f(n - 1) : 0; }", "no recursion", "*y = f(n)"},
     {"MutualRecursion",
-     "int g(int);\nint f(int n) { return g(n); }\nint g(int n) { return @f(n); }", "no recursion"},
+     "int g(int);\nint f(int n) { return g(n); }\nint g(int n) { return @f(n); }", "no recursion",
+     "*y = f(n)"},
     {"RecursionInTemplate",
-     "template <class T> T f(T n) { return @f(n); }\nint g() { return f(1); }", "no recursion"},
+     "template <class T> T f(T n) { return @f(n); }\nint g() { return f(1); }", "no recursion",
+     "g()"},
     {"RecursionInLambda",
      "int g() { auto f = [](auto self) -> int { return @self(self); }; return f(f); }",
-     "no recursion"},
-    {"RecursionInDestructor", "struct S { ~S() { S @again; } };", "no recursion"},
-    {"FunctionPointer", "int f(int (*@g)()) { return 0; }", "no function pointers"},
+     "no recursion", "g()"},
+    {"RecursionInDestructor", "struct S { ~S() { S @again; } };", "no recursion", "S s"},
+    {"FunctionPointer",
+     "int one() { return 1; }\nint two() { return 2; }\nint f(int (*g)()) { return @g(); }",
+     "no function pointers", "*y = f(n ? one : two)"},
     {"FunctionAddress",
-     "int g() { return 1; }\ntemplate <auto F> int f() { return 0; }\nint h() { return f<&@g>(); }",
+     "int g() { return 1; }\n[[kjit::kernel]] void k(long* y) { *y @= long(&g); }",
      "no function pointers"},
-    {"Goto", "void f() { again: @goto again; }", "no goto"},
-    {"Assembly", "void f() { @asm(\"nop\"); }", "no inline assembly"},
-    {"LongDouble", "void f() { long double @x; }", "no long double"},
-    {"LongDoubleLiteral", "double f() { return @1.0L; }", "no long double"},
+    {"Goto", "void f() { again: @goto again; }", "no goto", "f()"},
+    {"Assembly", "void f() { @asm(\"nop\"); }", "no inline assembly", "f()"},
+    {"LongDouble", "void f() { long double @x; }", "no long double", "f()"},
+    {"LongDoubleLiteral", "double f(double x) { return x @* 1.1L; }", "no long double",
+     "*y = f(n)"},
     {"LongDoubleInInstantiation",
-     "template <class T> void f() { T @x; }\nvoid g() { f<long double>(); }", "no long double"},
-    {"Int128", "__int128 @f() { return 0; }", "compiler-specific"},
-    {"MutableGlobal", "int @count = 0;", "no mutable global"},
-    {"StaticLocal", "int f() { static int @calls; return ++calls; }", "no mutable global"},
-    {"DynamicConstant", "const float @root = std::sqrt(2.0f);", "known at compile time"},
-    {"Varargs", "int @f(int, ...) { return 0; }", "variadic"},
-    {"Packed", "#pragma pack(1)\nstruct @S { char c; int i; };", "no packed structs"},
-    {"VariableLength", "void f(int n) { int a[@n]; }", "variable length"},
-    {"InMacro", "#define FAIL throw 1\nvoid f() { @FAIL; }", "no exceptions"},
+     "template <class T> void f() { T @x; }\nvoid g() { f<long double>(); }", "no long double",
+     "g()"},
+    {"Int128", "__int128 @f() { return 0; }", "compiler-specific", "f()"},
+    {"MutableGlobal", "int @count = 0;", "no mutable global", "*y = count"},
+    {"StaticLocal", "int f() { static int @calls; return ++calls; }", "no mutable global",
+     "*y = f()"},
+    {"DynamicConstant", "const float @root = std::sqrt(kjit::tid());", "known at compile time",
+     "*y = root"},
+    {"Varargs", "int @f(int, ...) { return 0; }", "variadic", "f(1)"},
+    {"Packed", "#pragma pack(1)\nstruct @S { char c; int i; };", "no packed structs",
+     "S s{}; *y = s.i"},
+    {"VariableLength", "void f(int n) { int a[@n]; }", "variable length", "f(n)"},
+    {"InMacro", "#define FAIL throw 1\nvoid f() { @FAIL; }", "no exceptions", "f()"},
     {"HostHeader", "#include @<vector>", "no host-only"},
-    {"NeverDefined", "int g();\nint f() { return @g(); }", "never defined"},
-    {"NoReturn", "int f(int n) { if (n) return 1; @}", "does not return a value"},
+    {"NeverDefined", "int g();\nint f() { return @g(); }", "never defined", "f()"},
+    {"NoReturn", "int f(int n) { if (n) return 1; @}", "does not return a value", "*y = f(n)"},
     {"UnknownAttribute", "[[@kjit::kernal]] void k() {}", "unknown attribute"},
     {"CudaKeyword", "@__global__ void k() {}", "from_cuda"},
     {"KernelResult", "[[kjit::kernel]] int @k() { return 1; }", "must return void"},
@@ -101,10 +115,11 @@ const std::vector<Mistake> mistakes = {
     {"SharedWithNoBlock", "[[kjit::kernel]] void k() { [[kjit::shared]] int @s; s = 1; }",
      "needs a block"},
     {"SharedAtNamespaceScope", "[[@kjit::shared]] int s;", "inside a function"},
-    {"SharedWithAValue", "void f() { [[kjit::shared]] int @s = 0; }", "starts with no value"},
+    {"SharedWithAValue", "void f() { [[kjit::shared]] int @s = 0; }", "starts with no value",
+     "f()"},
     {"SharedWithAConstructor",
      "struct S { S() { kjit::tid(); } };\nvoid f() { [[kjit::shared]] S @s; }",
-     "is not constructed"},
+     "is not constructed", "f()"},
     {"SharedTooLarge",
      "[[kjit::kernel, kjit::block(8)]] void k() { [[kjit::shared]] int @s[20000]; s[0] = 1; }",
      "80000 bytes of shared memory"},
@@ -116,7 +131,7 @@ const std::vector<Mistake> mistakes = {
     {"GlobalComputed", "[[kjit::global]] float @g = std::sqrt(2.0f);", "known at compile time"},
     {"GlobalHoldsAnAddress", "[[kjit::global]] const char* @g = \"text\";", "no address"},
     {"GlobalAddressAsConstant", "[[kjit::global]] int g;\nconstexpr int* p = &@g;",
-     "not a constant"},
+     "not a constant", "*y = *p"},
     {"PackWithAConstructor",
      "struct P { P(); kjit::View<int> x; };\n[[kjit::kernel]] void k(P @p) {}", "no constructor"},
     {"ViewOfViews", "[[kjit::kernel]] void k(kjit::View<kjit::View<int>> @x) {}",
@@ -148,13 +163,14 @@ TEST(Diagnostics, AnErrorInAHeaderNamesTheHeader) {
   EXPECT_EQ(error.location().source_line, "int f() { return nope; }");
 }
 
-TEST(Diagnostics, AnErrorFromNvrtcMovesToTheUsersLine) {
+TEST(Diagnostics, WhatAGpuLacksIsAnErrorAtTheUsersLineAndOnlyForAGpu) {
   const auto module = kjit::Module::from_dialect(
       "[[kjit::kernel]] void k(kjit::View<unsigned> y) {\n\n  y[0] = __builtin_bitreverse32(y[0]) "
       "+ __builtin_readcyclecounter();\n}");
   const kjit::CompileError error = error_in(module, "sm_90");
-  EXPECT_THAT(error.what(), AllOf(testing::StartsWith("kernel.kj:3:3: error: "),
+  EXPECT_THAT(error.what(), AllOf(testing::StartsWith("kernel.kj:3:41: error: "),
                                   HasSubstr("__builtin_"), Not(HasSubstr("generated"))));
+  EXPECT_EQ(module.compile(kjit::Target("cpu")).kernels.size(), 1U);
 }
 
 TEST(Diagnostics, AnOpenBraceIsBlamedOnTheSourceAndNotOnTheNameExpression) {

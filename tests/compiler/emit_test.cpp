@@ -18,15 +18,30 @@ float scale(float x) { return 55 * x; }
 [[kjit::kernel]] void second(kjit::View<float> y) { y[0] = std::cos(scale(1)); }
 )";
 
-TEST(Emit, KeepsTheUsersLayout) {
-  EXPECT_THAT(kjit::Module::from_dialect(two_kernels).emit("first"), HasSubstr(R"(
-__device__ float boost(float x) { return 3 * x; }
-
-__device__ void first(float scale, kjit::View<float> y) {
-  if (scale > 0)
-    y[kjit::tid()] = boost(scale);
+TEST(Emit, IsStructuredAndKeepsTheUsersNames) {
+  const auto module = kjit::Module::from_dialect(R"(
+    template <class T> T squared(T x) { return x * x; }
+    [[kjit::kernel]] void k(int steps, float* out) {
+      float total = 0;
+      for (int step = 0; step < steps; ++step) {
+        if (out[step] < 0) break;
+        total += squared(out[step]);
+      }
+      *out = total;
+    })");
+  EXPECT_THAT(module.emit(),
+              AllOf(HasSubstr("int steps_,"), HasSubstr("total_"), HasSubstr("for (;;) {"),
+                    HasSubstr("break;"), Not(HasSubstr("goto")), Not(HasSubstr("template"))));
 }
-)"));
+
+TEST(Emit, GivesTheIrAfterAnyPass) {
+  const auto module = kjit::Module::from_dialect(axpy_source);
+  const auto after = [&](const char* pass) { return module.emit_ir(pass, "axpy<float>"); };
+  EXPECT_THAT(after("lower"), AllOf(HasSubstr("fmul contract float"), Not(HasSubstr("<4 x i32>"))));
+  EXPECT_THAT(after("widen"), AllOf(HasSubstr("load <4 x i32>"), HasSubstr("@kjit_locate")));
+  EXPECT_THAT(after("legalise"), AllOf(HasSubstr("threadIdx.x"), Not(HasSubstr("@kjit_locate"))));
+  EXPECT_REFUSED(CompileError, "no pass 'wide'; the passes are lower, ", after("wide"));
+  EXPECT_REFUSED(UnsupportedError, "no IR", kjit::Module::from_cuda("").emit_ir("lower"));
 }
 
 TEST(Emit, HoldsOnlyWhatTheKernelReaches) {

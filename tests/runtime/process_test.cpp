@@ -166,7 +166,7 @@ TEST_P(Sizes, OffsetsHave32BitsOnlyWhereTheyFit) {
   const auto source = kjit::Module::from_dialect(
       "[[kjit::kernel]] void last(int value, kjit::View<char, 2> x) { x(x.shape(0) - 1, x.shape(1) "
       "- 1) = value; }");
-  EXPECT_THAT(source.emit(), HasSubstr("using Offset = int"));
+  EXPECT_THAT(source.emit_ir("views"), HasSubstr("mul nsw i32"));
   source.save(folder / "k.kjb", {here().target()});
   const auto x = kjit::empty<char>({65'537, 65'536});
   int value = 0;

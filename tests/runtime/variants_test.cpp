@@ -11,8 +11,8 @@ ON_EVERY_DEVICE(Variants);
 
 struct Case {
   const char* body;
-  /// How many of x and y are staged.
-  int staged;
+  /// How many of x and y are widened.
+  int widened;
   /// Whether x may be y without a race.
   bool may_alias = true;
 };
@@ -31,19 +31,21 @@ const std::vector<Case> cases = {
     {"y[i] = x[i] + x[i / 2];", 1, false},
     {"y[i] = (&x[i])[i > 0 ? -1 : 0];", 1, false},
     {"y[i] = first(x) + a;", 1, false},
-    {"bump(y[i]); y[i] += x[i];", 1},
+    {"bump(y[i]); y[i] += x[i];", 2},
     {"auto j = i; j /= 2; y[i] = x[j];", 1, false},
-    {"y[own()] = x[i];", 0},
-    {"[&, i] { y[i] = a; }(); y[i] -= x[i] / 16;", 1},
-    {"[&] { i /= 1; }(); y[i] -= x[i] / 16;", 0},
+    {"y[own()] = x[i];", 2},
+    {"[&, i] { y[i] = a; }(); y[i] -= x[i] / 16;", 2},
+    {"[&] { i /= 1; }(); y[i] -= x[i] / 16;", 2},
     {"const int pairs[2][2] = {{1, 2}, {3, 4}}; auto [p, q] = pairs[kjit::tid() % 2]; y[i] = p + "
      "q;",
-     0},
+     1},
     {"const int pairs[2][2] = {{1, 2}, {3, 4}}; auto [p, q] = pairs[x[i / 2] > 5]; y[i] = x[i] + "
      "p;",
-     0, false},
+     1, false},
     {"if constexpr (false) { auto [r, c] = kjit::tid<2>(); y[i] = r; } y[i] = x[i] + 1;", 2},
-    {"for (int n = 0; n < 3; ++n) y[i] += x[i];", 0},
+    {"for (int n = 0; n < 3; ++n) y[i] += x[i];", 2},
+    {"for (int n = 0; n < a; ++n) y[i] += x[i];", 0},
+    {"y[i] = x[i]; if (i == 0) y[x.size() - x.size() * (a > 0)] = 3;", 0},
 };
 
 std::string source_of(const Case& each) {
@@ -57,28 +59,31 @@ std::string source_of(const Case& each) {
          "}";
 }
 
-int count_of(const std::string& text, const std::string& part) {
-  const std::size_t at = text.find(part);
-  return at == std::string::npos ? 0 : 1 + count_of(text.substr(at + 1), part);
+/// As the comments on the emitted kernels say.
+int widened_views(const std::string& text) {
+  const std::string_view before = " lanes of ";
+  const std::size_t at = text.find(before);
+  if (at == std::string::npos) return 0;
+  const std::string rest = text.substr(at + before.size());
+  return std::stoi(rest) + widened_views(rest);
 }
 
-TEST(Staging, IsProvedOnlyForViewsThatAThreadUsesAtItsOwnPosition) {
+TEST(Widening, IsOnlyForViewsThatAThreadUsesAtItsOwnPosition) {
   for (const Case& each : cases) {
     const auto module = kjit::Module::from_dialect(source_of(each));
     for (const char* name : {"k<float>", "k<kjit::half>"})
-      EXPECT_EQ(count_of(module.emit(name), "auto lanes"), each.staged) << name << each.body;
+      EXPECT_EQ(widened_views(module.emit(name)), each.widened) << name << each.body;
   }
 }
 
-TEST(Staging, IsLeftOutWhereLanesCouldBeToldFromThreads) {
+TEST(Widening, IsLeftOutWhereLanesCouldBeToldFromThreads) {
   for (const std::string rest :
        {"kjit::View<volatile int> y) { y[kjit::tid()] = 1; }",
         "kjit::View<int> y, long at) { y[kjit::tid()] = *std::bit_cast<int*>(at); }",
         "kjit::View<int> y, long at) { y[kjit::tid()] = **reinterpret_cast<int**>(&at); }",
-        "kjit::View<int> y, const Counter& counter) { y[kjit::tid()] = ++counter.count; }"}) {
-    const auto module = dialect(
-        "#include <bit>\nstruct Counter { mutable int count; };\n[[kjit::kernel]] void k(" + rest);
-    EXPECT_EQ(count_of(module.emit(), "auto lanes"), 0) << rest;
+        "kjit::View<int> y, int* other) { y[kjit::tid()] = *other; }"}) {
+    const auto module = dialect("#include <bit>\n[[kjit::kernel]] void k(" + rest);
+    EXPECT_EQ(widened_views(module.emit()), 0) << rest;
   }
   EXPECT_EQ(count_of(dialect("[[kjit::kernel]] void k(kjit::View<int> y) { if constexpr (false) "
                              "kjit::tid<2>(); y[kjit::tid()] = 1; }")
@@ -87,7 +92,40 @@ TEST(Staging, IsLeftOutWhereLanesCouldBeToldFromThreads) {
             1);
 }
 
-TEST(Staging, MovesSixteenBytesAtOnceThroughRegisters) {
+TEST(Widening, TheReportSaysWhyAKernelIsLeftAsItIs) {
+  const auto module = kjit::Module::from_dialect(R"(
+    using namespace kjit;
+    [[kjit::kernel]] void gain(float gain, View<half> y) { y[tid()] = y[tid()] * gain; }
+    [[kjit::kernel]] void masked(View<const char> alive, View<vec3> x) { if (alive[tid()]) x[tid()] *= 2.0f; }
+    [[kjit::kernel]] void splat(View<const int> at, View<float> y) { atomic_add(y[at[tid()]], 1); })");
+  EXPECT_THAT(module.compile(sm_90).notes,
+              ElementsAre("masked is not widened: a thread's elements are larger than 8 bytes",
+                          "splat is not widened: it has atomic or volatile accesses"));
+  EXPECT_THAT(module.compile(kjit::Target("cpu")).notes, IsEmpty());
+  EXPECT_EQ(widened_views(module.emit()), 1);
+  EXPECT_EQ(widened_views(kjit::Module::from_dialect(axpy_source, {.widen = kjit::Widen::never})
+                              .emit("axpy<float>")),
+            0);
+}
+
+TEST(Widening, RunsOnTheCpuOnlyWhenAskedTo) {
+  const kjit::DeviceScope scope(kjit::device("cpu"));
+  const auto stores_at_once = [](kjit::Widen widen) {
+    const FreshCache cache;
+    const auto y = kjit::zeros<float>(1 << 16);
+    const auto x = y.clone();
+    kjit::Module::from_dialect(axpy_source, {.widen = widen})
+        .kernel("axpy<float>")
+        .launch(y.size(), 2, x, y);
+    const kjit::Cache entries;
+    return entries.show(entries.list({.target = "cpu"}).at(0).key).source.find("store <4 x i32>") !=
+           std::string::npos;
+  };
+  EXPECT_TRUE(stores_at_once(kjit::Widen::everywhere));
+  EXPECT_FALSE(stores_at_once(kjit::Widen::gpus));
+}
+
+TEST(Widening, MovesSixteenBytesAtOnceThroughRegisters) {
   const Scratch folder;
   for (const char* name : {"k<float>", "k<kjit::half>", "k<unsigned char>"}) {
     kjit::Module::from_dialect(source_of(cases[3]), {.name_expressions = {name}})
@@ -119,7 +157,9 @@ void compare_variants(const Case& each, std::mt19937& random) {
   const std::string source = source_of(each);
   const kjit::Kernel general =
       kjit::Module::from_dialect(source, {.specialize = false, .strict_math = true}).kernel("k");
-  const kjit::Kernel fast = kjit::Module::from_dialect(source, {.strict_math = true}).kernel("k");
+  const kjit::Kernel fast =
+      kjit::Module::from_dialect(source, {.strict_math = true, .widen = kjit::Widen::everywhere})
+          .kernel("k");
   const kjit::Array<T> start = noise<T>(150'000, random);
   for (int round = 0; round < 24; ++round) {
     const auto slice = [&](std::int64_t base) {
@@ -149,9 +189,8 @@ TEST_P(Variants, AgreeWithTheGeneralOneBitForBit) {
   std::mt19937 random(11);
   for (const Case& each : cases) {
     compare_variants<float>(each, random);
-    if (here().is_cpu()) continue;  // Only a GPU stages, and the types differ in nothing else.
-    compare_variants<kjit::half>(each, random);
     compare_variants<unsigned char>(each, random);
+    if (!here().is_cpu()) compare_variants<kjit::half>(each, random);
   }
 }
 
@@ -164,8 +203,8 @@ TEST_P(Variants, AgreeInTwoAndThreeDimensionsAndWithMixedTypes) {
     [[kjit::kernel]] void three(kjit::View<short, 3> y) { const auto [i, j, k] = kjit::tid<3>(); y(i, j, k) = i * 7 + j * 3 + k; })";
   const auto general =
       kjit::Module::from_dialect(source, {.specialize = false, .strict_math = true});
-  const auto fast = dialect(source, {.strict_math = true});
-  EXPECT_EQ(count_of(fast.emit(), "auto lanes"), 3);
+  const auto fast = dialect(source, {.strict_math = true, .widen = kjit::Widen::everywhere});
+  EXPECT_EQ(widened_views(fast.emit()), 3);
   std::mt19937 random(2);
   const auto x = noise<unsigned char>(std::size_t{301} * 333, random).reshape({301, 333});
   const auto bias = noise<float>(333, random);

@@ -23,10 +23,13 @@ class SharedLocals {
   void inline_call(CallInst& call) {
     constexpr std::uint64_t least_bytes = 256;
     const Function* callee = call.getCalledFunction();
+    const std::string name = call.getName().str();
+    const WeakTrackingVH returned = &call;
     InlineFunctionInfo info;
     if (const InlineResult result = InlineFunction(call, info, false, nullptr, false);
         !result.isSuccess())
       refuse(call, std::string("this call cannot be compiled: ") + result.getFailureReason());
+    if (is_users_name(name) && isa_and_nonnull<Instruction>(returned)) returned->setName(name);
     std::map<Type*, std::size_t> taken;
     for (AllocaInst* local : info.StaticAllocas) {
       Type* type = local->getAllocatedType();

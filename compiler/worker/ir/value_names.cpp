@@ -38,6 +38,8 @@ void mark_users_names(Function& function) {
   }
 }
 
+bool is_users_name(StringRef name) { return name.contains(name_mark); }
+
 void keep_users_names(Function& function) {
   std::vector<std::pair<Instruction*, std::string>> named;
   for (BasicBlock& block : function) {

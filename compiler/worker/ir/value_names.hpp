@@ -9,6 +9,8 @@ namespace kjit::ir {
 /// that it is stored in. Does nothing in kjit's own headers.
 void mark_users_names(Function& function);
 
+bool is_users_name(StringRef name);
+
 /// Keeps the marked names, and drops all that LLVM and Clang made up.
 void keep_users_names(Function& function);
 

@@ -87,7 +87,7 @@ class Widener {
     std::uint64_t element_bytes;
     Value* memory;
     Value* local;
-    /// A bool for each lane.
+    /// A byte for each lane.
     Value* were_written;
   };
 
@@ -129,7 +129,7 @@ class Widener {
         make_local(*thread_, bytes, Align(bytes)), make_local(*thread_, width_, Align(1))};
     lanes.local->setName(element_mark);
     for (std::uint64_t lane = 0; lane < width_; ++lane)
-      builder_.CreateStore(builder_.getFalse(), at_offset(builder_, lanes.were_written, lane));
+      builder_.CreateStore(builder_.getInt8(0), at_offset(builder_, lanes.were_written, lane));
     if (leaf.is_read) {
       move(lanes.memory, lanes.local, bytes, false);
     } else {
@@ -143,7 +143,7 @@ class Widener {
     std::vector<Value*> written;
     for (std::uint64_t lane = 0; lane < width_; ++lane) {
       written.push_back(
-          builder_.CreateLoad(builder_.getInt1Ty(), at_offset(builder_, lanes.were_written, lane)));
+          builder_.CreateIsNotNull(builder_.CreateLoad(builder_.getInt8Ty(), at_offset(builder_, lanes.were_written, lane))));
     }
     Instruction* if_all = nullptr;
     Instruction* otherwise = nullptr;
@@ -189,7 +189,7 @@ class Widener {
     for (Instruction* each : all_in(*thread_)) {
       Builder here(each);
       if (const auto view = take_mark(*each, write_mark); view && lane)
-        here.CreateStore(here.getTrue(), at_offset(here, lanes_[*view].were_written, *lane));
+        here.CreateStore(here.getInt8(1), at_offset(here, lanes_[*view].were_written, *lane));
       if (const auto view = take_mark(*each, element_mark); view && lane) {
         replace(each, at_offset(here, lanes_[*view].local, *lane * lanes_[*view].element_bytes));
       } else if (callee_name(each) == "kjit_thread_id" && each != own_id_) {

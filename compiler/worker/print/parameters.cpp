@@ -67,7 +67,7 @@ std::string declare_parameter(const Argument& parameter, std::uint64_t bytes,
     Type* type = readers.front()->getType();
     const std::uint64_t size = ir::size_of(*readers.front()->getModule(), type);
     const bool is_whole = size == bytes;
-    const std::string field = fields.fresh(readers.front()->getName());
+    const std::string field = fields.fresh(readers.front()->getName().rtrim("0123456789"));
     for (const LoadInst* each : readers)
       names.bind(each, is_whole ? name : (name + '.').append(field));
     if (is_whole) {
