@@ -51,7 +51,7 @@ extern "C" __global__ void k(float a, const float* x, float* y, int n) {
 // What kjit passes for each kind of source, besides the flags that BareNvrtc always adds. Keep them
 // in step with compiler/worker/cuda/. `--minimal` alone takes about a fifth off a small compile;
 // kjit leaves it out when a source includes a header.
-const Flags dialect_flags = {"-std=c++20", "-default-device", "-w", "--minimal"};
+const Flags dialect_flags = {"-std=c++20", "-w", "--minimal"};
 const Flags small_flags = {"--minimal"};
 const Flags cub_flags = {};
 

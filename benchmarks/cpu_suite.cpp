@@ -127,11 +127,35 @@ void measure_first_compile(Results& results) {
       {"first compile in a new process", "Warp", middle_mean(samples), NAN, at_least(20)});
 }
 
+void measure_large_source(Results& results) {
+  const kjit::Array<float> y = kjit::zeros<float>(1);
+  const auto first_launch = [&](int kernels) {
+    std::string source;
+    for (int i = 0; i < kernels; ++i) {
+      const std::string number = std::to_string(i);
+      source.append("[[kjit::kernel]] void k")
+          .append(number)
+          .append("(kjit::View<float> y) { y[kjit::tid()] = ")
+          .append(number)
+          .append("; }\n");
+    }
+    const std::string last = 'k' + std::to_string(kernels - 1);
+    const double taken =
+        time_of([&] { kjit::Module::from_dialect(source).kernel(last).launch(1, y); });
+    require(y.data()[0] == static_cast<float>(kernels - 1), "the last kernel's result");
+    return taken;
+  };
+  const double few = first_launch(500);
+  results.push_back(
+      {"first launch, file of 5,000 kernels", "500 kernels", first_launch(5000), few, {12}});
+}
+
 }  // namespace
 
 void measure_cpu(Results& results) {
   attempt("launch", [&] { measure_launch(results); });
   attempt("first compile", [&] { measure_first_compile(results); });
+  attempt("large source", [&] { measure_large_source(results); });
   attempt("loops", [&] { measure_loops(results); });
 }
 

@@ -2,6 +2,7 @@
 // peers. Rows named "same algorithm" are beside that algorithm in CUDA, however slow it is.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -163,6 +164,28 @@ class DeviceWork {
     beside_peers("tiled matrix product, 2,048^2", ours);
   }
 
+  void widening() {
+    constexpr Index size = 1 << 24;
+    const auto structs = [&](int floats) {
+      return pattern<float>(size * floats, 11)
+          .reshape({size, floats})
+          .reinterpret(kjit::DType::opaque(sizeof(float) * static_cast<std::size_t>(floats),
+                                           alignof(float)));
+    };
+    const auto at = pattern<int>(size, 1 << 20);
+    const Floats x = pattern<float>(size + 2, 11);
+    const Floats y = kjit::zeros<float>(size);
+    beside_plain("take", size, y, at, x, y);
+    beside_plain("slope", size, y, x, y);
+    beside_plain("threshold", size, y, x, y);
+    const kjit::AnyArray forces = structs(3);
+    const kjit::AnyArray places = structs(3);
+    beside_plain("masked", size, places, pattern<std::uint8_t>(size, 3), forces, places);
+    beside_plain("integrate", size, places, x, forces, places, structs(3));
+    beside_plain("volume", size, y, structs(9), y);
+    beside_plain("splat", size, y, at, x, y);
+  }
+
   void fill() {
     const Floats y = kjit::zeros<float>(large);
     const auto work = [&] { y.fill(3); };
@@ -264,6 +287,26 @@ class DeviceWork {
     return ours;
   }
 
+  /// Beside the same kernel when it may not be widened.
+  void beside_plain(const std::string& name, Index size, const kjit::AnyArray& output,
+                    const auto&... arguments) {
+    const kjit::Kernel kernel = module_.kernel(name);
+    const kjit::Kernel plain = plain_module_.kernel(name);
+    const auto result = [&](const kjit::Kernel& which) {
+      const std::array before{kjit::AnyArray(arguments).clone()...};
+      which.launch(size, arguments...);
+      std::vector<std::byte> bytes(output.size_bytes());
+      output.read_bytes(bytes);
+      std::size_t next = 0;
+      (kjit::copy(arguments, before[next++]), ...);
+      return bytes;
+    };
+    require(result(kernel) == result(plain), "the plain kernel's result");
+    const auto [ours, theirs] = on_device([&] { kernel.launch(size, arguments...); },
+                                          [&] { plain.launch(size, arguments...); });
+    results_->push_back({name + ", 2^24 elements", "never widened", ours, theirs, at_least(0.97)});
+  }
+
   Results* results_;
   ByHand by_hand_;
   kjit::Stream stream_;
@@ -272,6 +315,8 @@ class DeviceWork {
   kjit::Event start_;
   kjit::Event end_;
   kjit::Module module_ = kjit::Module::from_dialect(baseline_file("kernels"));
+  kjit::Module plain_module_ =
+      kjit::Module::from_dialect(baseline_file("kernels"), {.widen = kjit::Widen::never});
   Floats original_ = pattern<float>(large, 11);
   Floats copied_ = kjit::empty<float>(large);
 };
@@ -287,6 +332,7 @@ void measure_kernels(Results& results) {
   attempt("sum", [&] { work.sum(); });
   attempt("stencil", [&] { work.stencil(); });
   attempt("matrix product", [&] { work.product(); });
+  attempt("widening", [&] { work.widening(); });
 }
 
 void measure_memory(Results& results) {

@@ -75,10 +75,10 @@ kjit_tests(kjit-tests kjit::kjit
   tools/run_test.cpp
   tools/tools_test.cpp)
 
-# A real header library, for kernels to include.
+# A real header library, for kernels to include. Its own parent folder holds the host's C headers too.
 find_path(KJIT_GLM_DIR glm/glm.hpp REQUIRED)
-set_source_files_properties(compiler/library_glm_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS GLM_FOLDER="${KJIT_GLM_DIR}/glm" INCLUDE_DIRECTORIES ${KJIT_GLM_DIR})
+file(COPY ${KJIT_GLM_DIR}/glm DESTINATION ${PROJECT_BINARY_DIR}/share/glm)
+target_include_directories(kjit-tests SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/share/glm)
 # It checks what the host API declares, so no other file's includes may come before it.
 set_source_files_properties(runtime/vector_types_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

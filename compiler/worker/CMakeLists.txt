@@ -45,13 +45,13 @@ add_library(kjit_compilers OBJECT
   ir/canonical.cpp
   ir/extract.cpp
   ir/flattener.cpp
-  ir/forward_copies.cpp
   ir/gpu_entry.cpp
   ir/initialisers.cpp
   ir/ir.cpp
   ir/leftovers.cpp
   ir/legalise.cpp
   ir/lowering.cpp
+  ir/needless_locals.cpp
   ir/maths.cpp
   ir/natives.cpp
   ir/printf.cpp

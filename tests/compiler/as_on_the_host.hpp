@@ -12,8 +12,8 @@
 namespace testing_kjit {
 
 /// Macros that users often define must not break a header.
-inline kjit::Module module_of(const std::vector<std::string>& headers, const std::string& text,
-                              kjit::CompileOptions options = {}) {
+inline kjit::Module library_module(const std::vector<std::string>& headers, const std::string& text,
+                                   kjit::CompileOptions options = {}) {
   std::string source = "#define N 1\n#define T 2\n#define C 3\n#define x 4\n";
   for (const std::string& header : headers) source += "#include <" + header + ">\n";
   source += "#undef N\n#undef T\n#undef C\n#undef x\n";
@@ -29,12 +29,12 @@ void expect_agreement(const std::vector<std::string>& headers, double tolerance,
                       const kjit::CompileOptions& options = {}) {
   std::vector<double> expected;
   host(1, [&](auto... values) { (expected.push_back(static_cast<double>(values)), ...); });
-  const kjit::Module module = module_of(headers, R"(
+  const kjit::Module module = library_module(headers, R"(
     [[kjit::kernel]] void k([[maybe_unused]] int one, kjit::View<double> out) {
       double* next = &out[0];
       auto put = [&](auto... values) { ((*next++ = double(values)), ...); };
       )" + statements + ";}",
-                                        options);
+                                             options);
   module.compile(kjit::Target("compute_80"));
   const kjit::Array<double> out = kjit::zeros<double>(expected.size());
   module.kernel("k").launch(1, 1, out);

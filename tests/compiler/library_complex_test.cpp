@@ -70,11 +70,11 @@ void check_whole_range(const std::string& type) {
   kjit::Random rng(sizeof(T));
   std::vector<std::complex<T>> in(count + 1);
   for (auto& z : in) z = draw<T>(rng);
-  const kjit::Module module = module_of({}, "using T = " + type +
-                                                R"(;
+  const kjit::Module module = library_module({}, "using T = " + type +
+                                                     R"(;
     [[kjit::kernel]] void k(kjit::View<const std::complex<T>> in, kjit::View<std::complex<T>> out) {
       const std::complex<T> z = in[kjit::tid()], w = in[kjit::tid() + 1], all[] = {)" TEXT_OF(
-                                                    OPERATIONS) R"(};
+                                                         OPERATIONS) R"(};
       auto at = kjit::tid() * (sizeof all / sizeof z);
       for (const auto result : all) out[at++] = result;
     })");
@@ -121,7 +121,7 @@ TEST_P(Complex, MixedArgumentsGiveTheHostsTypes) {
 // clang-format on
 
 TEST_P(Complex, ExtremeResultsKeepBothParts) {
-  EXPECT_EQ(result_of(module_of({}, R"(
+  EXPECT_EQ(result_of(library_module({}, R"(
     using F = std::complex<float>;
     using D = std::complex<double>;
     static_assert(F(2e38f, 2e38f) / F(2, 2) == F(1e38f) && F(1, 2) * F(3, 4) == F(-5, 10));

@@ -11,11 +11,10 @@ namespace {
 
 ON_EVERY_DEVICE(Glm);
 
-/// GLM's parent folder holds the host's C headers too, so the kernel gets a folder with only GLM.
 template <class Host>
 void expect_agreement_with_glm(const std::string& statements, Host host) {
   const Scratch folder;
-  std::filesystem::create_directory_symlink(GLM_FOLDER, folder / "glm");
+  std::filesystem::create_directory_symlink(built("share/glm/glm"), folder / "glm");
   folder.write("all_of_glm.h", R"(
     #undef N
     #undef T

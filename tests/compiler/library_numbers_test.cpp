@@ -13,10 +13,10 @@ ON_EVERY_DEVICE(LibraryNumbers);
 /// Runs `body` after `declarations`, in one block, and gives what thread 0 has `put`.
 std::vector<double> values_of(const std::string& declarations, const std::string& body,
                               int threads = 1) {
-  const kjit::Module module = module_of({"algorithm", "compare", "functional", "numeric"},
-                                        declarations + R"(
+  const kjit::Module module = library_module({"algorithm", "compare", "functional", "numeric"},
+                                             declarations + R"(
     [[kjit::kernel, kjit::block()" + std::to_string(threads) +
-                                            R"()]] void k(int one, kjit::View<double> out) {
+                                                 R"()]] void k(int one, kjit::View<double> out) {
       const auto put = [&](auto... values) {
         if (kjit::local_id() == 0) ((out[0] += 1, out[long(out[0])] = double(values)), ...);
       };)" + body + "}");

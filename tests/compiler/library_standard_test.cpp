@@ -202,7 +202,7 @@ TEST_P(StandardHeaders, AlgorithmsOnRandomData) {
     // clang-format on
 
     TEST_P(StandardHeaders, LimitsServeThePreprocessor) {
-      EXPECT_EQ(result_of(module_of({"climits", "stdint.h"}, R"(
+      EXPECT_EQ(result_of(library_module({"climits", "stdint.h"}, R"(
     #if UINTPTR_MAX == UINT64_C(0xffffffffffffffff) && INT_FAST8_MIN == -128 && CHAR_MAX - CHAR_MIN == 255
     [[kjit::kernel]] void k(kjit::View<int> out) { out[0] = 42; }
     #endif)")),
@@ -210,7 +210,8 @@ TEST_P(StandardHeaders, AlgorithmsOnRandomData) {
     }
 
     TEST_P(StandardHeaders, HostCodeThatNoKernelReachesParses) {
-      EXPECT_EQ(result_of(module_of({"cstdio", "cstdlib", "ctime", "iostream", "stdexcept"}, R"(
+      EXPECT_EQ(
+          result_of(library_module({"cstdio", "cstdlib", "ctime", "iostream", "stdexcept"}, R"(
     struct Point { int x; };
     inline std::ostream& operator<<(std::ostream& to, Point p) { return to << '[' << p.x << "]" << std::endl; }
     inline Point* make(long double limit) {
@@ -221,11 +222,11 @@ TEST_P(StandardHeaders, AlgorithmsOnRandomData) {
       return static_cast<Point*>(memory);
     }
     [[kjit::kernel]] void k(kjit::View<int> out) { out[0] = Point{42}.x; })")),
-                42);
+          42);
     }
 
     TEST_P(StandardHeaders, ASourceKeepsItsOwnVersionsOfLibraryNames) {
-      EXPECT_EQ(result_of(module_of({}, R"(
+      EXPECT_EQ(result_of(library_module({}, R"(
     using uint_fast32_t = unsigned char;
     enum { FP_NAN = 10 };
     int isnormal(float) { return 20; }

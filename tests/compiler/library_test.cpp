@@ -198,7 +198,7 @@ TEST_P(Library, RandomNumbersHaveTheHostsBits) {
 
 TEST_P(Library, ConstantsAndSpecialisationsAtNamespaceScope) {
   const kjit::Module module =
-      module_of({"algorithm", "array", "complex", "limits", "kjit/kernel/vector.hpp"}, R"(
+      library_module({"algorithm", "array", "complex", "limits", "kjit/kernel/vector.hpp"}, R"(
     struct Fixed { int raw; static constexpr int most = 20; };
     template <> struct std::numeric_limits<Fixed> { static constexpr Fixed max() { return {10}; } };
     constexpr int cap = 5;
@@ -215,8 +215,8 @@ TEST_P(Library, ConstantsAndSpecialisationsAtNamespaceScope) {
 
 TEST(LibraryMisuse, IsAnErrorThatNamesTheCause) {
   const auto compile = [](const std::string& statement) {
-    module_of({"kjit/kernel/matrix.hpp", "kjit/kernel/random.hpp"},
-              "[[kjit::kernel]] void k() { " + statement + "; }")
+    library_module({"kjit/kernel/matrix.hpp", "kjit/kernel/random.hpp"},
+                   "[[kjit::kernel]] void k() { " + statement + "; }")
         .compile(kjit::Target("cpu"));
   };
   EXPECT_REFUSED(CompileError, "use below(n)", compile("kjit::Random(1).uniform(0, 6)"));

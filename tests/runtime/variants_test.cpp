@@ -85,11 +85,11 @@ TEST(Widening, IsLeftOutWhereLanesCouldBeToldFromThreads) {
     const auto module = dialect("#include <bit>\n[[kjit::kernel]] void k(" + rest);
     EXPECT_EQ(widened_views(module.emit()), 0) << rest;
   }
-  EXPECT_EQ(count_of(dialect("[[kjit::kernel]] void k(kjit::View<int> y) { if constexpr (false) "
-                             "kjit::tid<2>(); y[kjit::tid()] = 1; }")
-                         .emit(),
-                     "auto lanes"),
-            1);
+  EXPECT_EQ(
+      widened_views(dialect("[[kjit::kernel]] void k(kjit::View<int> y) { if constexpr (false) "
+                            "kjit::tid<2>(); y[kjit::tid()] = 1; }")
+                        .emit()),
+      1);
 }
 
 TEST(Widening, TheReportSaysWhyAKernelIsLeftAsItIs) {

@@ -40,7 +40,8 @@ void copy_descriptor(Builder& builder, Value* to, Value* from, int rank) {
 
 /// All but the pointer and the extents are constants, so that the tests of the layout fold away.
 void describe_dense(Builder& builder, Value* to, Value* from, int rank) {
-  builder.CreateMemSet(to, builder.getInt8(0), axis_offset(rank), Align(word));
+  for (std::uint64_t offset = word; offset < axis_offset(rank); offset += word)
+    builder.CreateStore(builder.getInt64(0), at_offset(builder, to, offset));
   builder.CreateStore(load_field(builder, from, 0, builder.getPtrTy(), "data"), to);
   Value* stride = builder.getInt64(1);
   for (int d = rank - 1; d >= 0; --d) {

@@ -45,6 +45,7 @@ void Simplifier::simplify(Function& function) {
     const unsigned before = function.getInstructionCount();
     run(function, "sroa<modify-cfg>,early-cse,simplifycfg,instsimplify,adce");
     has_changed = forward_copies(function);
+    while (drop_unread_locals(function)) has_changed = true;
     if (function.size() > 1) {
       analyse(function, [&](FunctionAnalysisManager& analyses) {
         has_changed |= unroll_short_loops(function, analyses);

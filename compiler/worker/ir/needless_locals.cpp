@@ -1,4 +1,4 @@
-// A table or a struct parameter that is indexed at run time would be copied by every thread.
+// Local variables that SROA leaves in memory, and that need not exist.
 
 #include <llvm/ADT/SetVector.h>
 
@@ -29,7 +29,30 @@ MemCpyInst* only_write_to(AllocaInst& local) {
   return write;
 }
 
+/// Adds what writes through `pointer`, users last. False if anything else uses it.
+bool find_only_writes(Instruction& pointer, std::vector<Instruction*>& writes) {
+  writes.push_back(&pointer);
+  return all_of(pointer.uses(), [&](Use& use) {
+    auto* user = cast<Instruction>(use.getUser());
+    if (isa<GetElementPtrInst>(user)) return find_only_writes(*user, writes);
+    writes.push_back(user);
+    return !user->isVolatile() && ((isa<MemIntrinsic>(user) && use.getOperandNo() == 0) ||
+                                   (isa<StoreInst>(user) && use.getOperandNo() == 1));
+  });
+}
+
 }  // namespace
+
+bool drop_unread_locals(Function& function) {
+  bool has_changed = false;
+  for (AllocaInst* local : all_in<AllocaInst>(function)) {
+    std::vector<Instruction*> writes;
+    if (!find_only_writes(*local, writes)) continue;
+    for (Instruction* each : reverse(writes)) each->eraseFromParent();
+    has_changed = true;
+  }
+  return has_changed;
+}
 
 bool forward_copies(Function& function) {
   const DataLayout& layout = function.getDataLayout();
