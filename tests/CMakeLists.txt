@@ -38,6 +38,7 @@ kjit_tests(kjit-tests kjit::kjit
   cache/modes_test.cpp
   cache/races_test.cpp
   cache/remote_test.cpp
+  compiler/builtins_test.cpp
   compiler/bundle_test.cpp
   compiler/compile_speed_test.cpp
   compiler/cuda_headers_test.cpp
@@ -45,15 +46,22 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/diagnostics_test.cpp
   compiler/dialect_test.cpp
   compiler/emit_test.cpp
+  compiler/language_test.cpp
+  compiler/language_lookup_test.cpp
+  compiler/language_objects_test.cpp
+  compiler/language_syntax_test.cpp
+  compiler/language_templates_test.cpp
   compiler/library_test.cpp
   compiler/library_complex_test.cpp
   compiler/library_glm_test.cpp
   compiler/library_numbers_test.cpp
   compiler/library_standard_test.cpp
   compiler/generated_test.cpp
+  compiler/lifted_test.cpp
   compiler/limits_test.cpp
   compiler/plain_cuda_test.cpp
   compiler/prebuilt_test.cpp
+  compiler/printf_test.cpp
   compiler/worker_test.cpp
   runtime/arguments_test.cpp
   runtime/array_test.cpp

@@ -1,360 +1,221 @@
-// Random programs must mean to kjit what they mean to the host compiler. Lowering keeps only what a
-// kernel reaches, so a declaration that it wrongly drops gives a refusal or another number.
+// Random programs must mean the same to the host compiler, to kjit on each device, and to the host
+// compiler again once kjit has printed them as CUDA.
 // KJIT_TEST_PROGRAMS sets how many run, and KJIT_TEST_SEED the first one's seed.
 
-#include <array>
-#include <iterator>
+#include <algorithm>
+#include <optional>
 #include <random>
 #include <sstream>
-#include <string_view>
 
+#include "tests/compiler/cuda_on_the_host.hpp"
+#include "tests/compiler/program_generator.hpp"
 #include "tests/harness/fixtures.hpp"
 
 namespace testing_kjit {
 namespace {
 
-// Each pattern defines `U f@(U x)`, where U is unsigned, so that nothing overflows.
-//   @       the number of this use of the pattern     `a|b`   one of the choices
-//   $e      an expression of x; may call earlier uses  $c      a constexpr expression of x
-//   $n      a number                                   $k      a number from 1 to 4
-//   $t      an integer type                            ? ...   a line that may be left out
-constexpr auto patterns = std::to_array<std::string_view>({
-    R"(U g@(double) { return $n; }
-       U g@(unsigned long) { return $n; }
-       U g@(int) { return $n; }
-       U g@(U x) { return $e; }
-     ? U g@(unsigned char x) { return x + $n; }
-     ? template <class T> U g@(T) { return sizeof(T) * $n; }
-     ? U g@(char*) = delete;
-       U f@(U x) { return g@($t(x)) + g@(`1.5f|'a'|true|x`); }
-     ? U g@(float) { return $n; })",
-    R"(template <class T, class V = int> struct S@ { static U get(U x) { return $e; } };
-     ? template <class T> struct S@<T*> { static U get(U x) { return $e; } };
-     ? template <class T> struct S@<T, T> { static U get(U x) { return x + $n; } };
-     ? template <> struct S@<char> { static U get(U x) { return $e; } };
-     ? template <> U S@<long>::get(U x) { return $e; }
-       U f@(U x) { return S@<`int|char|long|U*`>::get(x) ^ S@<$t, $t>::get($e); })",
-    R"(template <class T> U g@(T, U x = $n);
-     ? template <> U g@<U>(U, U x) { return $e; }
-     ? template <> U g@(int, U x) { return $e; }
-       template <class T> U g@(T, U x) { return $e; }
-     ? template <class T> U g@(T*) { return $n; }
-     ? template U g@<long>(long, U);
-       U f@(U x) { return g@($t(x)) + g@(`&x|x|1L`); })",
-    R"(template <class T> constexpr U v@ = sizeof(T) + $n;
-     ? template <class T> constexpr U v@<T*> = $n;
-     ? template <> constexpr U v@<int> = $n;
-       template <class T> using A@ = `T|T*`;
-       template <class T> U g@(T) { return v@<A@<T>>; }
-       U f@(U x) { return x * v@<`int|U*|char`> + g@($t(x)); })",
-    R"(template <class T> U weigh@(T t, long) { return t.v; }
-       template <class T> U use@(T t) { return weigh@(t, 0); }
-       namespace a@ {
-       struct S@ { U v;
-     ? friend U weigh@(const S@& s, short) { return s.v + $n; }
-       };
-       U weigh@(S@ s, int) { U x = s.v; return $e; }
-       }
-       U f@(U x) { return use@(a@::S@{$e}); })",
-    R"(namespace a@ { template <class T> U g@(T t) { return t.v + $n; } }
-       namespace b@ { struct S@ { U v; }; `using a@::g@;|U g@(S@ s) { return s.v * $n; }` }
-       struct Any@ { Any@(b@::S@) {} };
-     ? U g@(Any@) { return $n; }
-       U f@(U x) { return g@(b@::S@{x}); })",
-    // These names have no number, so that uses in one scope make one overload set.
-    R"(struct S@ { U v; };
-       U common(S@ s) { U x = s.v; return $e; }
-     ? U common(S@, S@) { return $n; }
-       template <class T> U through(S@, T t) { return common(t); }
-       U f@(U x) { return `common(S@{x})|through(S@{}, S@{x})`; })",
-    R"(struct S@ { template <class T> static U g() { return $n; } template <class T> struct I { U v = $n; }; };
-     ? template <> U S@::g<int>() { return $n; }
-     ? template <class T> struct S@::I<T*> { U v = $n; };
-       U f@(U x) { return x * S@::g<$t>() + S@::I<`int|int*`>().v; })",
-    R"(U f@(U x) {
-         U y = $e;
-         auto plain = [`=|&|x, y|&x, y|x, y = y + 1`](U z) { return z * y + $e; };
-         auto generic = [&](auto z) `|mutable|-> U|noexcept` { return plain(U(z)) + U(sizeof z); };
-         auto nested = []<class T>(T x) `|constexpr` { return [x](U y = $n) { return y ^ U(x); }; };
-         return generic($t(x)) + nested($t(y))() + [] { return $n; }();
-       })",
-    R"(`constexpr|inline constexpr|static constexpr` auto g@ = [](U x) { return $c; };
-       template <class... F> struct S@ : F... { using F::operator()...; };
-       template <class... F> S@(F...) -> S@<F...>;
-       U f@(U x) { return S@{g@, [](int) { return $n; }, [=](auto) { return $e; }}($t(x)); })",
-    R"(#define JOIN(a, b) a##b
-       #define DEFINE(name, ...) U JOIN(name, @)(U x) { return __VA_ARGS__; }
-       #define BOTH(a, ...) DEFINE(g, a) __VA_OPT__(DEFINE(h, __VA_ARGS__))
-       BOTH($e, $e)
-       #if $k > 2
-       DEFINE(f, JOIN(g, @)(x) + $n)
-       #else
-       DEFINE(f, h@(x) - -$n)
-       #endif
-       #undef JOIN
-       #undef DEFINE
-       #undef BOTH)",
-    R"(namespace a@ { U g@(long) { return $n; } U h@(U x) { return $e; } }
-       namespace b@ { `using a@::g@, a@::h@;|using namespace a@;` }
-       namespace a@ {
-     ? U g@(int) { return $n; }
-       }
-       namespace c@ = `a@|b@`;
-       U f@(U x) { `using namespace c@;|using c@::g@, c@::h@;` return g@(1) + h@(x); })",
-    R"(U g@(U x, U y, U z = $n);
-       U g@(U x, U y = `$n|sizeof(long)`, U z);
-       U h@() { U x = $n; return $e; }
-       struct S@ { U v = h@(); U get(U y = h@()) const { return v * y; } };
-       template <U N = $n, class T = S@> U use@() { return T().get() + N; }
-       U f@(U x) { return g@(x`|, 1|, 1, 2`) + use@<`|7`>(); }
-       U g@(U x, U y, U z) { return y * z + $e; })",
-    R"(struct S@ { U v;
-         S@& operator+=(S@ b) { v += b.v * $n; return *this; }
-         U operator[](U x) const { return v + $e; }
-         `bool operator==(const S@&) const = default;|friend bool operator==(S@, S@) { return true; }`
-       };
-       S@ operator+(S@ a, S@ b) { return a += b; }
-       template <class T> S@ operator*(T a, S@ b) { return {U(a) * b.v}; }
-     ? S@ operator*(int, S@ b) { return {b.v + $n}; }
-       template <class T> U g@(T a) { return (a + $t(3) * a)[$n] + (a != T{1}); }
-       U f@(U x) { return g@(S@{$e}); })",
-    R"(struct A@ { U v; A@(U x) : v($e) {} };
-       struct B@ { U v; operator A@() const { return v + $n; } explicit operator bool() const { return v & 1; } };
-       struct C@ { U v; template <class T> operator T() const { return T(v + sizeof(T)); } };
-       namespace a@ { U operator-(A@ a, A@ b) { return a.v - 3 * b.v; } }
-       `using a@::operator-;|using namespace a@;`
-       U f@(U x) { $t y = C@{x}; return (`B@{x}|A@(x)` - `B@{U(y)}|A@(1)`) + (B@{x} ? $n : $n); })",
-    R"(constexpr U g@(U x) { return $c; }
-       struct S@ { U v[4]; constexpr S@() : v() { for (U i = 0; i < 4; ++i) v[i] = g@(i); } };
-       `constexpr|inline constexpr|static constexpr` S@ made@;
-       `constexpr|const` U table@[][2] = {{g@(1), $n}, {$n, made@.v[1]}};
-       struct A@ { static constexpr U table[] = {$n, g@(2)}; static constexpr U one = $n; };
-       U h@(const U& a) { return a; }
-       U f@(U x) {
-         `|static` constexpr U local[] = {$n, g@($n)};
-         return made@.v[x % 4] + table@[x & 1][x >> 1 & 1] + local[x & 1] + h@(`A@::one|A@::table[x & 1]`);
-       })",
-    R"(enum `|class` E@ : U;
-       constexpr U first@ = $n;
-       enum { lone@ = $k };
-       enum class C@ : unsigned char { a = $k, b, c = 100 };
-       enum D@ { d@ = lone@, e@ };
-       U operator+(C@ c, D@ d) { return U(c) * $n + U(d); }
-     ? U operator*(D@, D@) { return first@; }
-       U f@(U x) {
-         using enum C@;
-         switch (x % 3) { case 0: return a + e@; case 1: x = $e; [[fallthrough]]; default: return x + (b + d@) + U(d@ * e@); }
-       })",
-    R"(template <class T> concept Wide@ = sizeof(T) >= `2|4|8`;
-       template <class T> concept Probed@ = Wide@<T> && requires(T t) { probe@(t); };
-       struct S@ { long v; };
-     ? void probe@(S@);
-       U g@(auto, U x) { return $e; }
-     ? U g@(Wide@ auto, U x) { return $e; }
-     ? template <class T> requires Probed@<T> U g@(T, U x) { return x + $n; }
-       U f@(U x) { return g@($t(x), x) + 3 * g@(S@{}, x); })",
-    R"(template <class T> auto g@(T t, int) -> decltype(~t) { return ~t; }
-       template <class T> U g@(T, long) { return $n; }
-       struct S@ { U v; };
-       struct D@ : S@ {};
-     ? U operator~(`S@|const S@&` s) { return s.v * $n; }
-       U f@(U x) { return g@(`S@{x}|D@{{x}}`, 0); })",
-    R"(template <class D> struct B@ { U v; B@(U x) : v(x) {} U run() { return static_cast<D*>(this)->step(v); }
-         U step(U x) { return $e; } struct Inner; template <class T> static U size(); };
-       template <class D> struct B@<D>::Inner { U v = $n; };
-       template <class D> template <class T> U B@<D>::size() { return sizeof(T) + Inner().v; }
-       struct D@ : B@<D@> { using B@::B@;
-     ? U step(U x) { return $e; }
-       };
-       U f@(U x) { return D@(x).run() + D@::size<$t>(); })",
-    R"(template <U N> U g@(U x) { if constexpr (N == 0) return $e; else return g@<N - 1>(x * 3 + N); }
-     ? template <> U g@<1>(U x) { return x + $n; }
-       template <class... T> U h@(T... v) { return (U(sizeof...(T)) `+ ... +|^ ... ^` U(v)); }
-       constexpr U depth@(U n) { return n == 0 ? 1 : 2 * depth@(n - 1); }
-       U f@(U x) { return g@<depth@(`0|1|2`)>(x) + h@(x, $t(x), $n); })",
-    R"(struct S@ { U& to; explicit S@(U& to) : to(to) {} ~S@(); S@(const S@& o) : to(o.to) { to += $n; } };
-       S@::~S@() { U x = to; to = $e; }
-       struct P@ { U a : 5; U b = $n; };
-       U f@(U x) {
-         { S@ guard(x); `S@ copy = guard;|` }
-         struct Local { U get(U x) { return $e; } };
-         auto [a, b] = P@{.a = x & 31};
-         return a + b + Local().get(x);
-       })",
-    R"(namespace a@ {
-       struct I@ { U at; U operator*() const { return at * $n; } };
-       void operator++(I@& i) { ++i.at; }
-       `bool operator==(I@ i, U n) { return i.at == n; }|bool operator!=(I@ i, U n) { return i.at < n; }`
-       struct R@ { U n; };
-       I@ begin(R@) { return {0}; }
-       U end(R@ r) { return r.n; }
-       }
-       U g@(auto range) { U x = 1; for (U v : range) x = v + $c; return x; }
-       U f@(U x) { return g@(a@::R@{1 + x % 4}); })",
-    R"(template <class T> struct S@ { T v; friend U g@(S@ s) { return U(s.v) + $n; }
-         template <class V> friend U h@(S@<V>); };
-       template <class V> U h@(S@<V> s) { U x = U(s.v); return $e; }
-       template <class T> S@(T) -> S@<`T|unsigned char`>;
-       template <template <class> class W> U use@(U x) { return g@(W<U>{x}); }
-       constexpr U operator""_u@(unsigned long long n) { return U(n) * $n; }
-       U f@(U x) { return h@(S@{(unsigned char)x}) + use@<S@>(x) + 7_u@; })",
-    R"(constexpr U a@ = $n, b@ = a@ + $n;
-       typedef struct S@ { U v; } T@, *P@;
-       `static|inline|extern "C++"|[[nodiscard]]` U g@(U), h@(U);
-       auto g@(U x) -> U { return $e; }
-       U h@(U x) { return x + b@; }
-       U f@(U x) { `U h@(U);|` T@ t{x}; P@ p = &t; U a@ = `g@|h@`(p->v); return a@ + h@(1); })",
-    R"(struct S@ { U a, b; U get(U x) const& { return a + $e; } U get(U x) && { return b * x; }
-         static const U late; };
-       `const|constexpr` U S@::late = $n;
-       template <U S@::* M> U g@(S@ s) { return s.*M; }
-       template <S@ V> U h@() { return V.a; }
-       consteval U made@(U x) { return $c; }
-       U f@(U x) { S@ s{x, $n}; return `s|S@(s)`.get(S@::late) + g@<&S@::`a|b`>(s) + h@<S@{made@($n), 0}>(); })",
-});
+/// Each program answers this many inputs, which take different paths through it.
+constexpr int input_count = 32;
+/// The inputs are its multiples.
+constexpr unsigned input_step = 2654435761;
 
-/// Makes the same program from the same seed on every machine. `ROOT::` is its outermost scope.
-class Generator {
- public:
-  explicit Generator(unsigned seed) : random_(seed) {}
+using Answers = std::vector<unsigned>;
 
-  std::string program() {
-    std::string text = "using U = unsigned;\n";
-    for (int uses = 0; uses < 8; ++uses) text += use_of_a_pattern();
-    text += "U answer(U x) {\n";
-    // Some stay unreached.
-    for (const std::string& function : functions_) {
-      if (below(4) != 0) text += "  x = x * 31 + " + function + "(x);\n";
-    }
-    return text + "  return x;\n}\n";
+struct GeneratedProgram {
+  unsigned seed;
+  std::string text;
+
+  std::string with_kernel() const {
+    return "#define ROOT\n" + text +
+           "[[kjit::kernel]] void k(U step, U* out) {\n"
+           "  out[kjit::tid()] = answer(step * U(kjit::tid()));\n"
+           "}\n";
   }
 
- private:
-  std::size_t below(std::size_t count) { return random_() % count; }
-  std::string one_of(const Words& choices) { return choices[below(choices.size())]; }
-
-  std::string use_of_a_pattern() {
-    // What opens a scope, what follows its closing, and how f@ is then named.
-    static const std::vector<std::array<std::string, 3>> scopes = {
-        {"", "", "f@"},
-        {"", "", "ROOT::f@"},
-        {"namespace {", "}", "f@"},
-        {"inline namespace n@ {", "}", "`|n@::`f@"},
-        {"namespace n@ {", "}", "`|ROOT::`n@::f@"},
-        {"namespace n@ {", "}\nusing `n@::f@|namespace n@`;", "`|ROOT::`f@"},
-        {"namespace outer::n@ {", "}\nnamespace m@ = outer::n@;", "m@::f@"},
-        {"namespace outer { inline namespace n@ { namespace {", "} } }", "outer::f@"}};
-    const auto& [open, close, name] = scopes[below(scopes.size())];
-    const std::string decoys =
-        "? namespace decoy { U f@(U x) { return $e; } struct S@; constexpr U g@ = $n; }\n"
-        "? struct Decoy@ { U f@, g@; U h@(U x) { return $e; } };\n";
-    const std::string_view pattern = patterns[below(patterns.size())];
-    std::string text = expand_lines(decoys + open + "\n" + std::string(pattern) + "\n" +
-                                    "? U f@(U, U x) { return $e; }\n" + close);
-    functions_.push_back(expand(name));
-    return text;
-  }
-
-  std::string expand_lines(const std::string& pattern) {
-    std::string text;
-    std::istringstream lines(pattern);
-    for (std::string line; std::getline(lines >> std::ws, line);) {
-      if (line[0] != '?') {
-        text += expand(line) + "\n";
-      } else if (below(3) != 0) {
-        text += expand(line.substr(2)) + "\n";
-      }
-    }
-    return text;
-  }
-
-  std::string expand(const std::string& pattern) {
-    std::string text;
-    for (std::size_t at = 0; at < pattern.size(); ++at) {
-      if (pattern[at] == '@') {
-        text += std::to_string(functions_.size());
-      } else if (pattern[at] == '$') {
-        text += placeholder(pattern[++at]);
-      } else if (pattern[at] == '`') {
-        Words choices(1);
-        while (pattern[++at] != '`') {
-          if (pattern[at] == '|') {
-            choices.emplace_back();
-          } else {
-            choices.back() += pattern[at];
-          }
-        }
-        text += expand(one_of(choices));
-      } else {
-        text += pattern[at];
-      }
-    }
-    return text;
-  }
-
-  std::string placeholder(char letter) {
-    if (letter == 'n') return std::to_string(below(100000)) + "u";
-    if (letter == 'k') return std::to_string(1 + below(4));
-    if (letter == 't') return one_of({"U", "int", "char", "short"});
-    if (letter == 'e' && !functions_.empty() && below(4) == 0) {
-      const std::string function = one_of(functions_);
-      return function + expand("($c)");
-    }
-    return expand(one_of({"(x `+|-|*|^` $n)", "(x * $n + (x >> $k))", "(x % 3 ? $c : $n)",
-                          "(x / $k ^ $c)", "(~x + $n)"}));
-  }
-
-  std::mt19937 random_;
-  Words functions_;
+  std::string description() const { return "seed " + std::to_string(seed) + ":\n" + with_kernel(); }
 };
-
-constexpr unsigned input = 2463534242;
-
-/// The `answer(input)` of each, from one run of the host compiler.
-std::vector<unsigned> host_answers(const Words& programs) {
-  std::ostringstream source;
-  source << "extern \"C\" int printf(const char*, ...);\n";
-  for (std::size_t i = 0; i < programs.size(); ++i) {
-    source << "#define ROOT ::p" << i << "\nnamespace p" << i << " {\n"
-           << programs[i] << "const int printed = printf(\"%u \", answer(" << input
-           << "u));\n}\n#undef ROOT\n";
-  }
-  source << "int main() {}\n";
-  const Scratch folder;
-  const Finished compiled =
-      run({"g++", "-std=c++20", "-w", "-o", folder / "all", folder.write("all.cpp", source.str())});
-  EXPECT_EQ(compiled.status, 0) << compiled.err;
-  if (compiled.status != 0) return {};
-  std::istringstream printed(run({folder / "all"}).out);
-  return {std::istream_iterator<unsigned>(printed), {}};
-}
 
 unsigned setting(const char* variable, unsigned otherwise) {
   const char* value = std::getenv(variable);
   return value != nullptr ? static_cast<unsigned>(std::stoul(value)) : otherwise;
 }
 
+std::vector<GeneratedProgram> generate_programs(unsigned default_count) {
+  std::vector<GeneratedProgram> programs(setting("KJIT_TEST_PROGRAMS", default_count));
+  unsigned seed = setting("KJIT_TEST_SEED", 1);
+  for (GeneratedProgram& program : programs) {
+    program = {seed, ProgramGenerator(seed).program()};
+    ++seed;
+  }
+  return programs;
+}
+
+/// Gathers programs, so that one run of the host compiler serves all.
+class HostBatch {
+ public:
+  /// Both return the index of the answers in what `run_all` gives.
+  std::size_t add_program(const std::string& text) {
+    source_ << "#define ROOT ::" << scope() << "\nnamespace " << scope() << " {\n"
+            << text << "}\n#undef ROOT\n";
+    main_ << "for (unsigned i = 0; i < count; ++i) out[i] = " << scope() << "::answer(step * i);\n";
+    return finish_one();
+  }
+
+  std::size_t add_printed(const std::string& printed) {
+    source_ << in_namespace(printed, scope());
+    main_ << launch_of(printed, scope(), input_count, "step, out");
+    return finish_one();
+  }
+
+  std::vector<Answers> run_all() const {
+    std::ostringstream all;
+    all << cuda_shim << "extern \"C\" int printf(const char*, ...);\n"
+        << source_.str() << "int main() {\nconst unsigned count = " << input_count
+        << ", step = " << input_step << "u;\nunsigned out[count] = {};\n"
+        << main_.str() << "}\n";
+    const Scratch folder;
+    const Finished compiled = run({"g++", "-std=c++20", "-w", "-fno-strict-aliasing", "-o",
+                                   folder / "all", folder.write("all.cpp", all.str())});
+    EXPECT_EQ(compiled.status, 0) << compiled.err;
+    if (compiled.status != 0) return {};
+    const Finished finished = run({folder / "all"});
+    EXPECT_EQ(finished.status, 0) << finished.err;
+    if (finished.status != 0) return {};
+    std::istringstream printed(finished.out);
+    std::vector<Answers> answers(count_, Answers(input_count));
+    for (Answers& each : answers) {
+      for (unsigned& answer : each) printed >> answer;
+    }
+    return answers;
+  }
+
+ private:
+  std::string scope() const { return "program" + std::to_string(count_); }
+
+  std::size_t finish_one() {
+    main_ << "for (unsigned& each : out) printf(\"%u \", each), each = 0;\n";
+    return count_++;
+  }
+
+  std::ostringstream source_;
+  std::ostringstream main_;
+  std::size_t count_ = 0;
+};
+
 ON_EVERY_DEVICE(Generated);
 
 TEST_P(Generated, ProgramsAgreeWithTheHostCompiler) {
-  const unsigned first_seed = setting("KJIT_TEST_SEED", 1);
-  Words programs(setting("KJIT_TEST_PROGRAMS", 50));
-  for (unsigned i = 0; i < programs.size(); ++i) programs[i] = Generator(first_seed + i).program();
-  const std::vector<unsigned> expected = host_answers(programs);
-  ASSERT_EQ(expected.size(), programs.size());
-
-  for (unsigned i = 0; i < programs.size(); ++i) {
-    const std::string source =
-        "#define ROOT\n" + programs[i] +
-        "[[kjit::kernel]] void k(U x, kjit::View<U> out) { out[0] = answer(x); }\n";
-    SCOPED_TRACE("seed " + std::to_string(first_seed + i) + ":\n" + source);
+  struct Trial {
+    const GeneratedProgram* program;
+    Answers on_device;
+    std::size_t original;
+    std::optional<std::size_t> printed;
+  };
+  const std::vector<GeneratedProgram> programs = generate_programs(10);
+  HostBatch host;
+  std::vector<Trial> trials;
+  for (const GeneratedProgram& program : programs) {
+    SCOPED_TRACE(program.description());
     EXPECT_NO_THROW({
-      const auto module = kjit::Module::from_dialect(source, {.specialize = false});
-      const kjit::Array<unsigned> out = kjit::zeros<unsigned>(1);
-      module.kernel("k").launch(1, input, out);
-      EXPECT_EQ(out.to_vector()[0], expected[i]);
-      if (here().is_cpu()) module.compile(kjit::Target("compute_80"));
+      const auto module = kjit::Module::from_dialect(program.with_kernel(), {.specialize = false});
+      const kjit::Array<unsigned> out = kjit::zeros<unsigned>(input_count);
+      module.kernel("k").launch(input_count, input_step, out);
+      trials.push_back({&program, out.to_vector(), host.add_program(program.text), {}});
+      if (here().is_cpu()) {
+        module.compile(kjit::Target("compute_80"));
+        trials.back().printed = host.add_printed(module.emit("k"));
+      }
     });
+  }
+
+  const std::vector<Answers> answers = host.run_all();
+  ASSERT_THAT(answers, Not(IsEmpty()));
+  for (const Trial& trial : trials) {
+    SCOPED_TRACE(trial.program->description());
+    EXPECT_EQ(trial.on_device, answers[trial.original]);
+    if (trial.printed) {
+      EXPECT_EQ(answers[*trial.printed], answers[trial.original]);
+    }
+  }
+}
+
+/// Puts comments and unrelated declarations between the lines of a source.
+class Clutterer {
+ public:
+  explicit Clutterer(unsigned seed) : random_(seed) {}
+
+  std::string clutter(const std::string& source) {
+    std::string text;
+    std::istringstream lines(source);
+    for (std::string line; std::getline(lines, line);) {
+      text += line + '\n';
+      follow_braces(line);
+      if (random_() % 4 == 0) text += one_of(comments_);
+      const bool is_between_declarations = line.ends_with(';') || line.ends_with('}');
+      if (!is_between_declarations || random_() % 3 != 0) continue;
+      const bool is_in_namespace = std::ranges::count(is_namespace_, false) == 0;
+      text += one_of(is_in_namespace ? outer_declarations_ : inner_declarations_);
+    }
+    return text;
+  }
+
+ private:
+  void follow_braces(const std::string& line) {
+    std::string head;
+    for (const char c : line) {
+      head += c;
+      if (c == '{') is_namespace_.push_back(head.find("namespace ") != std::string::npos);
+      if (c == '}') is_namespace_.pop_back();
+      if (c == '{' || c == '}' || c == ';') head.clear();
+    }
+  }
+
+  /// A line, in which @ has become a number that no other has.
+  std::string one_of(const Words& choices) {
+    std::string line;
+    for (const char c : choices[random_() % choices.size()])
+      line += c == '@' ? std::to_string(lines_added_) : std::string(1, c);
+    ++lines_added_;
+    return line + '\n';
+  }
+
+  const Words comments_ = {
+      "// A simple algorithm, with no complex array or tuple.",
+      "/* std::max(a, b) ## numeric_limits\n   #include <functional> */",
+      "// [[kjit::kernel]] void k() { printf(\"%d\", kjit::vec3()); assert(false); }",
+      "/* } \" ' */ // #pragma unroll",
+      "",
+  };
+  const Words outer_declarations_ = {
+      "unsigned unrelated@(unsigned x) { return x * @ + 1; }",
+      "namespace unrelated@ { struct S0 { char c; }; struct Odd8 { long v; }; struct Mixed8; }",
+      "namespace unrelated@ { int answer(int x) { return x; } constexpr int table0[] = {@}; }",
+      "constexpr auto unrelated@ = [](auto x) { return [x] { return x + @; }; };",
+      "const char* unrelated@() { return \"algorithm complex std::max ## @\"; }",
+      "int unrelated@(int x) { static int calls; if (x < 0) throw x; return ++calls; }",
+      "[[kjit::kernel]] void unrelated@(char* out) { *out = \"text @\"[*out]; }",
+      "[[kjit::kernel]] void unrelated@(kjit::View<float> y) { [&] { y[kjit::tid()] += @; }(); }",
+  };
+  /// These are allowed both in a class and in a function.
+  const Words inner_declarations_ = {
+      "struct Unrelated@ { int get() { return [] { return @; }(); } };",
+      "using Unrelated@ = decltype([] {});",
+      "static_assert(sizeof(\"complex @\") > 1);",
+  };
+  std::mt19937 random_;
+  /// For each brace that is open.
+  std::vector<bool> is_namespace_;
+  int lines_added_ = 0;
+};
+
+TEST(PrintedSource, IgnoresCommentsAndUnrelatedDeclarations) {
+  const auto printed = [](const std::string& source) {
+    return kjit::Module::from_dialect(source, {.specialize = false}).emit("k");
+  };
+  for (const GeneratedProgram& program : generate_programs(8)) {
+    const std::string cluttered = Clutterer(program.seed).clutter(program.with_kernel());
+    SCOPED_TRACE("seed " + std::to_string(program.seed) + ":\n" + cluttered);
+    EXPECT_NO_THROW(EXPECT_EQ(printed(cluttered), printed(program.with_kernel())));
   }
 }
 
