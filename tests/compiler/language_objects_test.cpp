@@ -17,6 +17,16 @@ const std::vector<LanguageCase> objects_cases = {
          out[0] = v.v[in[1]];
        })",
      {2}},
+    {"AReturnedStructMayBePartlyConstant",
+     R"(
+       struct Pair { long a, b; };
+       Pair with(Pair x, long b) { x.b = b; return x; }
+       [[kjit::kernel]] void k(kjit::View<const int> in, kjit::View<long> out) {
+         Pair x{3, 0};
+         if (in[1]) x = with(x, in[4]);
+         out[0] = x.a + x.b;
+       })",
+     {7}},
     {"DesignatedInitialisersKeepDefaults",
      R"(
        struct P { int a = 1; struct { int x, y; } q; int c = 3; };
