@@ -56,6 +56,7 @@ add_library(kjit_compilers OBJECT
   ir/natives.cpp
   ir/printf.cpp
   ir/refusal.cpp
+  ir/scalarise.cpp
   ir/short_loops.cpp
   ir/simplifier.cpp
   ir/strict_maths.cpp

@@ -182,6 +182,17 @@ class Restrictions::Checker {
       check(*variable);
   }
 
+  /// A constant condition, such as `std::is_constant_evaluated()`, leaves one arm unreached.
+  void visit_branch(const IfStmt& branch) {
+    bool holds = branch.isNegatedConsteval();
+    const bool is_known = branch.isConsteval() || branch.getCond()->EvaluateAsBooleanCondition(
+                                                      holds, *context_, branch.isConstexpr());
+    const Stmt* unreached = !is_known ? nullptr : holds ? branch.getElse() : branch.getThen();
+    for (const Stmt* part : branch.children()) {
+      if (part != unreached) visit(part);
+    }
+  }
+
   /// Leaves out what is never evaluated, and the bodies of lambdas, which are functions of their
   /// own.
   void visit(const Stmt* statement) {
@@ -193,10 +204,8 @@ class Restrictions::Checker {
       for (const Decl* each : declaration->decls()) {
         if (const auto* variable = dyn_cast<VarDecl>(each)) check(*variable);
       }
-    } else if (const auto* branch = dyn_cast<IfStmt>(statement);
-               branch != nullptr && branch->isConstexpr()) {
-      visit(branch->getInit());
-      visit(branch->getNondiscardedCase(*context_).value_or(nullptr));
+    } else if (const auto* branch = dyn_cast<IfStmt>(statement)) {
+      visit_branch(*branch);
     } else if (const auto* lambda = dyn_cast<LambdaExpr>(statement)) {
       for (const Expr* capture : lambda->capture_inits()) visit(capture);
     } else {

@@ -36,7 +36,11 @@ class ThreadFunction {
     if (type.isRestrictQualified())
       thread_->getArg(next_leaf_)
           ->addAttr(llvm::Attribute::get(builder_.getContext(), ir::restrict_mark));
-    const llvm::Align alignment = context_->getTypeAlignInChars(type).getAsAlign();
+    const llvm::Align alignment =
+        (passing.isIndirect()
+             ? std::max(passing.getIndirectAlign(), context_->getTypeAlignInChars(type))
+             : context_->getTypeAlignInChars(type))
+            .getAsAlign();
     const bool is_in_memory = declared->isReferenceType() || passing.isIndirect();
     // Registers may be wider than what they pass.
     llvm::Value* copy = ir::make_local(

@@ -17,6 +17,17 @@ Function* body_called_by(const CallInst& call) {
   return callee != nullptr && !callee->isDeclaration() ? callee : nullptr;
 }
 
+/// LLVM copies an argument that is passed by value as if it could lie at any address.
+void align_copy_into(AllocaInst& local, const std::map<const Value*, MaybeAlign>& by_value) {
+  for (User* user : local.users()) {
+    auto* copy = dyn_cast<MemCpyInst>(user);
+    const auto argument = copy != nullptr ? by_value.find(copy->getRawSource()) : by_value.end();
+    if (argument == by_value.end()) continue;
+    copy->setDestAlignment(local.getAlign());
+    copy->setSourceAlignment(argument->second);
+  }
+}
+
 /// Two calls of one helper never run at once, so their large local arrays can be the same memory.
 class SharedLocals {
  public:
@@ -25,6 +36,10 @@ class SharedLocals {
     const Function* callee = call.getCalledFunction();
     const std::string name = call.getName().str();
     const WeakTrackingVH returned = &call;
+    std::map<const Value*, MaybeAlign> by_value;
+    for (unsigned i = 0; i < call.arg_size(); ++i) {
+      if (call.isByValArgument(i)) by_value[call.getArgOperand(i)] = callee->getParamAlign(i);
+    }
     InlineFunctionInfo info;
     if (const InlineResult result = InlineFunction(call, info, false, nullptr, false);
         !result.isSuccess())
@@ -32,6 +47,7 @@ class SharedLocals {
     if (is_users_name(name) && isa_and_nonnull<Instruction>(returned)) returned->setName(name);
     std::map<Type*, std::size_t> taken;
     for (AllocaInst* local : info.StaticAllocas) {
+      align_copy_into(*local, by_value);
       Type* type = local->getAllocatedType();
       if (local->isArrayAllocation() || size_of(*callee->getParent(), type) < least_bytes) continue;
       AllocaInst*& first = locals_[{callee, type, taken[type]++}];
@@ -113,6 +129,10 @@ void Flattener::inline_helpers(Function& function) {
 }
 
 void Flattener::unfold_recursion(Function& function, int depth) {
+  // Constants may also lie in memory, where only the caller sees them. So the kernel's own calls
+  // are inlined as they are, for a while, where their arguments do not decide.
+  int plain_steps = depth == 0 ? 100 : 0;
+  constexpr unsigned most_plain_instructions = 20'000;
   // One at a time, since a result may be the next call's argument.
   for (;;) {
     const std::vector<CallInst*> calls = all_in<CallInst>(function);
@@ -121,7 +141,11 @@ void Flattener::unfold_recursion(Function& function, int depth) {
     });
     if (next == calls.end()) return;
     check_size(function, **next);
-    (*next)->setCalledOperand(&specialised_for(**next, depth));
+    try {
+      (*next)->setCalledOperand(&specialised_for(**next, depth));
+    } catch (const Refusal&) {
+      if (plain_steps-- == 0 || function.getInstructionCount() > most_plain_instructions) throw;
+    }
     SharedLocals().inline_call(**next);
     simplifier_->simplify(function);
   }

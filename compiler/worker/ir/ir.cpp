@@ -145,13 +145,17 @@ void expand_constant_expressions(Function& function) {
 }
 
 void drop_unused(Function& root) {
-  for (bool dropped = true; std::exchange(dropped, false);) {
-    for (GlobalObject* each : to_vector(make_pointer_range(root.getParent()->global_objects()))) {
-      each->removeDeadConstantUsers();
-      if (each == &root || !each->use_empty()) continue;
-      each->eraseFromParent();
-      dropped = true;
+  const auto drop_from = [&](auto objects) {
+    bool has_dropped = false;
+    for (GlobalObject& each : make_early_inc_range(objects)) {
+      each.removeDeadConstantUsers();
+      if (&each == &root || !each.use_empty()) continue;
+      each.eraseFromParent();
+      has_dropped = true;
     }
+    return has_dropped;
+  };
+  while (drop_from(root.getParent()->functions()) || drop_from(root.getParent()->globals())) {
   }
 }
 

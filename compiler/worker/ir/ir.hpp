@@ -14,10 +14,12 @@
 namespace kjit::ir {
 
 using namespace llvm;
-// kjit has types of these names too.
+// kjit or Clang has types of these names too.
 using llvm::Argument;
 using llvm::Constant;
 using llvm::Module;
+using llvm::Type;
+using llvm::Value;
 using Builder = IRBuilder<>;
 
 /// The function that runs one logical thread. It takes a pointer to each leaf of the signature.

@@ -18,7 +18,7 @@ KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Loweri
   rewrite_printf(thread);
   localise_address_tables(thread);
   place_variables(thread, lowering);
-  simplifier.scalarise(thread);
+  scalarise(thread, simplifier);
   refuse_leftovers(thread);
 
   KernelIr kernel{.warnings = find_warnings(thread, simplifier),

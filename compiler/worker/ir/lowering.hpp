@@ -43,6 +43,9 @@ void localise_address_tables(Function& thread);
 /// Finds [[kjit::global]] variables through `kjit_variables()`.
 void place_variables(Function& thread, const Lowering& lowering);
 
+/// Splits the vectors and the structs in which the processor's calling convention passes values.
+void scalarise(Function& thread, Simplifier& simplifier);
+
 /// Refuses what simplifying might have removed, and has not: a throw, a call through a pointer, a
 /// long double, a mutable global, or the use of something that is never defined.
 void refuse_leftovers(Function& thread);

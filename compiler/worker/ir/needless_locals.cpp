@@ -1,6 +1,7 @@
 // Local variables that SROA leaves in memory, and that need not exist.
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
 
 #include "compiler/worker/ir/simplifier.hpp"
 
@@ -8,20 +9,21 @@ namespace kjit::ir {
 namespace {
 
 /// The copy that fills `local`, if all else only reads it.
-MemCpyInst* only_write_to(AllocaInst& local) {
+MemCpyInst* only_write_to(AllocaInst& local, std::vector<Instruction*>& reads) {
   MemCpyInst* write = nullptr;
   SmallSetVector<Value*, 8> pointers;
   pointers.insert(&local);
   for (std::size_t i = 0; i < pointers.size(); ++i) {
     for (Use& use : pointers[i]->uses()) {
       auto* copy = dyn_cast<MemCpyInst>(use.getUser());
-      const auto* load = dyn_cast<LoadInst>(use.getUser());
+      auto* load = dyn_cast<LoadInst>(use.getUser());
       if (isa<GetElementPtrInst, PHINode, SelectInst>(use.getUser())) {
         pointers.insert(use.getUser());
       } else if (copy != nullptr && use.getOperandNo() == 0) {
         if (i != 0 || std::exchange(write, copy) != nullptr) return nullptr;
-      } else if (copy == nullptr && (load == nullptr || !load->isSimple()) &&
-                 !(isa<ICmpInst>(use.getUser()) && i != 0)) {
+      } else if (copy != nullptr || (load != nullptr && load->isSimple())) {
+        reads.push_back(cast<Instruction>(use.getUser()));
+      } else if (!isa<ICmpInst>(use.getUser()) || i == 0) {
         return nullptr;
       }
     }
@@ -43,6 +45,32 @@ bool find_only_writes(Instruction& pointer, std::vector<Instruction*>& writes) {
 
 }  // namespace
 
+bool split_chosen_copies(Function& function) {
+  constexpr std::uint64_t most_words = 16;
+  bool has_changed = false;
+  for (MemCpyInst* copy : all_in<MemCpyInst>(function)) {
+    const auto* length = dyn_cast<ConstantInt>(copy->getLength());
+    if (length == nullptr || copy->isVolatile() || !isa<PHINode, SelectInst>(copy->getRawSource()))
+      continue;
+    const std::uint64_t bytes = length->getZExtValue();
+    const Align word = commonAlignment(
+        std::min({copy->getDestAlign().valueOrOne(), copy->getSourceAlign().valueOrOne()}), bytes);
+    if (word.value() > 8 || bytes > most_words * word.value()) continue;
+    Builder builder(copy);
+    Type* type = builder.getIntNTy(static_cast<unsigned>(word.value() * 8));
+    std::vector<Value*> words;
+    for (std::uint64_t at = 0; at < bytes; at += word.value())
+      words.push_back(
+          builder.CreateAlignedLoad(type, at_offset(builder, copy->getRawSource(), at), word));
+    for (std::size_t i = 0; i < words.size(); ++i)
+      builder.CreateAlignedStore(words[i], at_offset(builder, copy->getRawDest(), i * word.value()),
+                                 word);
+    copy->eraseFromParent();
+    has_changed = true;
+  }
+  return has_changed;
+}
+
 bool drop_unread_locals(Function& function) {
   bool has_changed = false;
   for (AllocaInst* local : all_in<AllocaInst>(function)) {
@@ -58,20 +86,33 @@ bool forward_copies(Function& function) {
   const DataLayout& layout = function.getDataLayout();
   bool has_changed = false;
   for (AllocaInst* local : all_in<AllocaInst>(function)) {
-    MemCpyInst* copy = only_write_to(*local);
+    std::vector<Instruction*> reads;
+    MemCpyInst* copy = only_write_to(*local, reads);
     const auto* length = copy != nullptr ? dyn_cast<ConstantInt>(copy->getLength()) : nullptr;
     if (length == nullptr || copy->isVolatile() ||
         TypeSize::getFixed(length->getZExtValue()) != local->getAllocationSize(layout))
       continue;
     Value* source = copy->getRawSource();
-    auto* table = dyn_cast<GlobalVariable>(source);
-    const auto* leaf = dyn_cast<Argument>(source);
+    std::int64_t offset = 0;
+    Value* base = GetPointerBaseWithConstantOffset(source, offset, layout);
+    auto* table = dyn_cast<GlobalVariable>(base);
+    const auto* leaf = dyn_cast<Argument>(base);
     if (table != nullptr && table->isConstant() && table->hasGlobalUnnamedAddr()) {
       table->setAlignment(std::max(local->getAlign(), table->getAlign().valueOrOne()));
-    } else if (leaf == nullptr || !leaf->hasAttribute(Attribute::ReadOnly) ||
-               leaf->getParamAlign().valueOrOne() < local->getAlign()) {
+    } else if (leaf == nullptr || !leaf->hasAttribute(Attribute::ReadOnly)) {
       continue;
     }
+    const Align known =
+        commonAlignment(base->getPointerAlignment(layout), static_cast<std::uint64_t>(offset));
+    for (Instruction* read : reads) {
+      if (auto* load = dyn_cast<LoadInst>(read))
+        load->setAlignment(std::min(load->getAlign(), known));
+      if (auto* onward = dyn_cast<MemCpyInst>(read))
+        onward->setSourceAlignment(std::min(onward->getSourceAlign().valueOrOne(), known));
+    }
+    Builder builder(local->getContext());
+    builder.SetInsertPointPastAllocas(&function);
+    source = at_offset(builder, base, static_cast<std::uint64_t>(offset));
     copy->eraseFromParent();
     replace(local, source);
     has_changed = true;

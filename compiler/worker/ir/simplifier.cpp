@@ -2,7 +2,6 @@
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Transforms/Scalar/Scalarizer.h>
 
 namespace kjit::ir {
 
@@ -45,6 +44,7 @@ void Simplifier::simplify(Function& function) {
     const unsigned before = function.getInstructionCount();
     run(function, "sroa<modify-cfg>,early-cse,simplifycfg,instsimplify,adce");
     has_changed = forward_copies(function);
+    has_changed |= split_chosen_copies(function);
     while (drop_unread_locals(function)) has_changed = true;
     if (function.size() > 1) {
       analyse(function, [&](FunctionAnalysisManager& analyses) {
@@ -55,45 +55,6 @@ void Simplifier::simplify(Function& function) {
     const bool may_gain = function.size() > 1 || isa<AllocaInst>(function.front().front());
     has_changed |= may_gain && function.getInstructionCount() < before;
   }
-}
-
-void Simplifier::scalarise(Function& function) {
-  const auto has_vector = [](const Instruction& each) {
-    return each.getType()->isVectorTy() ||
-           any_of(each.operands(), [](const Use& use) { return use->getType()->isVectorTy(); });
-  };
-  if (none_of(instructions(function), has_vector)) return;
-  ScalarizerPass pass;
-  pass.setScalarizeLoadStore(true);
-  pass.setScalarizeVariableInsertExtract(true);
-  analyse(function, [&](FunctionAnalysisManager& analyses) { pass.run(function, analyses); });
-  // The pass leaves a bitcast between a vector and a number alone.
-  for (BitCastInst* conversion : all_in<BitCastInst>(function)) {
-    auto* from = dyn_cast<FixedVectorType>(conversion->getSrcTy());
-    auto* to = dyn_cast<FixedVectorType>(conversion->getDestTy());
-    if ((from == nullptr) == (to == nullptr)) continue;
-    Builder builder(conversion);
-    FixedVectorType* vector = from != nullptr ? from : to;
-    const unsigned bits = vector->getScalarSizeInBits();
-    Type* part = builder.getIntNTy(bits);
-    Type* whole = builder.getIntNTy(bits * vector->getNumElements());
-    Value* source = conversion->getOperand(0);
-    Value* result = Constant::getNullValue(from != nullptr ? whole : vector);
-    for (std::uint64_t i = 0; i < vector->getNumElements(); ++i) {
-      if (from != nullptr) {
-        Value* lane = builder.CreateBitCast(builder.CreateExtractElement(source, i), part);
-        result =
-            builder.CreateOr(builder.CreateShl(builder.CreateZExt(lane, whole), i * bits), result);
-      } else {
-        Value* lane = builder.CreateLShr(builder.CreateBitCast(source, whole), i * bits);
-        lane = builder.CreateBitCast(builder.CreateTrunc(lane, part), vector->getElementType());
-        result = builder.CreateInsertElement(result, lane, i);
-      }
-    }
-    replace(conversion, builder.CreateBitCast(result, conversion->getDestTy()));
-  }
-  analyse(function, [&](FunctionAnalysisManager& analyses) { pass.run(function, analyses); });
-  run(function, "instsimplify,early-cse,adce");
 }
 
 }  // namespace kjit::ir

@@ -25,9 +25,6 @@ class Simplifier {
   /// Puts variables in registers, folds constants, unrolls short loops and drops dead code.
   void simplify(Function& function);
 
-  /// Splits the vectors in which the processor's calling convention passes small structs.
-  void scalarise(Function& function);
-
   /// `pipeline` is written as for LLVM's `opt`.
   void run(Function& function, StringRef pipeline);
 
@@ -48,6 +45,10 @@ bool unroll_short_loops(Function& function, FunctionAnalysisManager& analyses);
 /// Reads a constant or a leaf in place, where a local variable was only a copy of it. Every thread
 /// would else copy a table or a struct parameter that is indexed at run time.
 bool forward_copies(Function& function);
+
+/// Copies a small struct word by word where its source is a choice, as in `c ? a : b`. SROA can
+/// then choose between values instead.
+bool split_chosen_copies(Function& function);
 
 bool drop_unread_locals(Function& function);
 

@@ -6,13 +6,22 @@ namespace {
 void store_constant(Builder& builder, Constant* value, Value* to, std::uint64_t offset,
                     Align alignment) {
   if (value->isNullValue() || isa<UndefValue>(value)) return;
+  Module& module = *builder.GetInsertBlock()->getModule();
+  // A call that had this target for certain is direct by now, and any other is refused. So the
+  // function needs only an address of its own.
+  if (isa<Function>(value)) {
+    const std::string name = value->getName().str() + ".address";
+    value = module.getOrInsertGlobal(name, builder.getInt8Ty(), [&] {
+      return new GlobalVariable(module, builder.getInt8Ty(), true, GlobalValue::InternalLinkage,
+                                builder.getInt8(0), name);
+    });
+  }
   Type* type = value->getType();
   if (!type->isAggregateType()) {
     builder.CreateAlignedStore(value, at_offset(builder, to, offset),
                                commonAlignment(alignment, offset));
     return;
   }
-  const Module& module = *builder.GetInsertBlock()->getModule();
   auto* record = dyn_cast<StructType>(type);
   for (unsigned i = 0; Constant* part = value->getAggregateElement(i); ++i) {
     const std::uint64_t within =

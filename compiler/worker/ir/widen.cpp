@@ -142,8 +142,8 @@ class Widener {
     Instruction* next = &*builder_.GetInsertPoint();
     std::vector<Value*> written;
     for (std::uint64_t lane = 0; lane < width_; ++lane) {
-      written.push_back(
-          builder_.CreateIsNotNull(builder_.CreateLoad(builder_.getInt8Ty(), at_offset(builder_, lanes.were_written, lane))));
+      written.push_back(builder_.CreateIsNotNull(builder_.CreateLoad(
+          builder_.getInt8Ty(), at_offset(builder_, lanes.were_written, lane))));
     }
     Instruction* if_all = nullptr;
     Instruction* otherwise = nullptr;

@@ -1,1 +1,3 @@
+extern "C++" {
 #include <cstring>
+}
