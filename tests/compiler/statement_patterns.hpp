@@ -46,7 +46,7 @@ inline constexpr std::string_view statement_function = R"(
   Mixed@ changed@(Mixed@ s, L v) { if (v % 3 == 0) return {s.a, {}, changed@(s.odd, v)}; trade(s.a, s.c); at@(s.b, v) = v; return s; }
   Bits@ changed@(Bits@ f, L v) { f.a = f.c; f.c = v; f.e = !f.e; return f; }
   U f@(U x) {
-    const int i = $k;
+    int i = $k;
     $w a = x; $w b = x * $n; $w c = L(x) * $n * $n; $w d = $n;
     $w t[`2|3|8|13`] = {`|1|1, 2`}, grid[`2|3`][`2|5`] = {};
     Mixed@ s = changed@(Mixed@{1, {2}, {{3, 4, 5}}, 6}, x), pair[2] = {s};
