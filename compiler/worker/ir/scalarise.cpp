@@ -1,3 +1,4 @@
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Scalar/Scalarizer.h>
 
 #include "compiler/worker/ir/lowering.hpp"
@@ -31,9 +32,14 @@ void split_conversion(BitCastInst* conversion) {
   replace(conversion, builder.CreateBitCast(result, conversion->getDestTy()));
 }
 
-/// Rebuilds a struct that is loaded, stored or chosen whole from its members, which then fold into
-/// their uses. False for any other instruction.
+/// Rebuilds a struct that is loaded, stored or chosen whole from its members, and folds the use
+/// of such a member. False for any other instruction.
 bool split_aggregate(Instruction& whole) {
+  if (auto* use = dyn_cast<ExtractValueInst>(&whole)) {
+    Value* member = FindInsertedValue(use->getAggregateOperand(), use->getIndices());
+    if (member != nullptr) replace(use, member);
+    return member != nullptr;
+  }
   auto* store = dyn_cast<StoreInst>(&whole);
   Type* type = store != nullptr ? store->getValueOperand()->getType() : whole.getType();
   if (!type->isAggregateType() || !isa<LoadInst, StoreInst, PHINode, SelectInst>(whole))
