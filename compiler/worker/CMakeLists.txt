@@ -60,6 +60,7 @@ add_library(kjit_compilers OBJECT
   ir/short_loops.cpp
   ir/simplifier.cpp
   ir/strict_maths.cpp
+  ir/tables.cpp
   ir/value_names.cpp
   ir/variables.cpp
   ir/variant.cpp

@@ -107,6 +107,8 @@ void DiagnosticLog::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
   using Severity = Diagnostic::Severity;
   DiagnosticConsumer::HandleDiagnostic(level, info);
   watch_ambiguities(level, info);
+  if (info.getID() == clang::diag::err_unsupported_bom)
+    files_with_marks_.insert(info.getArgStdStr(1));
   drops_notes_ = level == clang::DiagnosticsEngine::Note ? drops_notes_ : is_missing_return(info);
   if (is_missing_return(info)) missing_returns_[info.getLocation()] = message_of(info);
   if (drops_notes_) return;

@@ -41,6 +41,9 @@ class DiagnosticLog : public clang::DiagnosticConsumer {
   /// The names of which Clang found one meaning in the library, and one in the source.
   const std::set<std::string>& contested_names() const { return contested_; }
 
+  /// The files that Clang refused for their byte-order mark.
+  const std::set<std::string>& files_with_marks() const { return files_with_marks_; }
+
   /// The warnings. Throws CompileFailure if there was an error.
   std::string text_or_throw() const;
 
@@ -63,6 +66,7 @@ class DiagnosticLog : public clang::DiagnosticConsumer {
     bool is_sources = false;
   } ambiguity_;
   std::set<std::string> contested_;
+  std::set<std::string> files_with_marks_;
 };
 
 }  // namespace kjit

@@ -23,6 +23,8 @@ struct Presentation {
   std::set<std::string> headers;
   /// Names that are the source's own; see Mirrors.
   std::set<std::string> hidden;
+  /// Embedded files that Clang would take for text in an encoding that it lacks.
+  std::set<std::string> binary_files;
   /// Whether C's functions stay visible beside the source's own of their names.
   bool keeps_c_overloads = false;
   bool defines_assert = true;
@@ -70,10 +72,15 @@ class LowerAction : public clang::ASTFrontendAction {
  private:
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef) override {
+    for (const std::string& path : presentation_->binary_files) {
+      compiler.getSourceManager().overrideFileContents(
+          compiler.getFileManager().getOptionalFileRef(path, true).value(),
+          llvm::MemoryBuffer::getMemBuffer(*files_->find_bytes(path)));
+    }
     watch_.emplace(compiler.getPreprocessor(), *files_, *library_, seen);
     compiler.getPreprocessor().setTokenWatcher([this, &compiler](const clang::Token& token) {
-      watch_->see(token);
       // This is the very token that the parser is about to get.
+      watch_->see(const_cast<clang::Token&>(token));
       mirrors_.see(const_cast<clang::Token&>(token), compiler.getASTContext());
     });
     auto translation = std::make_unique<Translation>(compiler);
@@ -127,7 +134,8 @@ class Lowerer {
     LowerAction action(*source_, *files_, *library_, presentation);
     action.run();
     if (add_all(presentation.headers, action.seen.missing_headers) ||
-        add_all(presentation.hidden, action.log.contested_names()))
+        add_all(presentation.hidden, action.log.contested_names()) ||
+        add_all(presentation.binary_files, action.log.files_with_marks()))
       return lower(presentation);
     if (!action.overloaded.empty()) {
       // The source's functions alone, unless it needs the library's too.
@@ -136,6 +144,10 @@ class Lowerer {
       if (std::optional<Lowered> lowered = try_to_lower(own)) return std::move(*lowered);
       presentation.keeps_c_overloads = true;
       return lower(presentation);
+    }
+    if (Presentation fuller = presentation;
+        action.log.has_errors() && add_all(fuller.headers, action.seen.likely_headers)) {
+      if (std::optional<Lowered> lowered = try_to_lower(fuller)) return std::move(*lowered);
     }
     if (action.log.has_errors() && action.seen.has_expanded_assert &&
         std::exchange(presentation.defines_assert, false)) {

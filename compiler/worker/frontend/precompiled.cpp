@@ -101,6 +101,7 @@ std::vector<std::string> dialect_arguments() {
   return {// IR that is ready to be optimised, with no pass run on it. Kernels may pun types.
           "-O2", "-disable-llvm-passes", "-relaxed-aliasing", "-disable-lifetime-markers",
           "-fno-builtin", "-ffp-contract=fast-honor-pragmas", "-fno-threadsafe-statics",
+          "-fno-c++-static-destructors",
           // So that code which no kernel reaches may have them.
           "-fcxx-exceptions", "-fexceptions", "-fignore-exceptions",
           // For the places of errors and checks.

@@ -111,23 +111,34 @@ PreprocessorWatch::PreprocessorWatch(Preprocessor& preprocessor, SourceFiles& fi
   preprocessor.AddPragmaHandler("GCC", new IgnoredPragma("optimize"));
 }
 
-void PreprocessorWatch::imply(std::string_view header, const Token& token) {
+void PreprocessorWatch::imply(std::string_view header, const Token& token,
+                              std::set<std::string>& headers) {
   if (!header.empty() && !entered_headers_.contains(header) &&
       !in_library(preprocessor_->getSourceManager(), token.getLocation()))
-    seen_->missing_headers.emplace(header);
+    headers.emplace(header);
 }
 
-void PreprocessorWatch::see(const Token& token) {
+void PreprocessorWatch::see(Token& token) {
+  // Clang 19 would read this byte of an embedded file as a signed one.
+  if (token.is(tok::binary_data)) {
+    const auto byte = static_cast<unsigned char>(*token.getLiteralData());
+    token.setKind(tok::numeric_constant);
+    preprocessor_->CreateString(std::to_string(byte), token, token.getLocation(),
+                                token.getLocation());
+  }
   const std::string_view name =
       token.is(tok::identifier) ? token.getIdentifierInfo()->getName() : "";
-  if (token.is(tok::spaceship)) imply("compare", token);
+  if (token.is(tok::spaceship)) imply("compare", token, seen_->missing_headers);
   if (is_after_scope_ && name_ == "std" && !name.empty())
-    imply(library_->header_declaring(name), token);
+    imply(library_->header_declaring(name), token, seen_->missing_headers);
+  has_opened_std_ |= token.is(tok::semi) && name_ == "std";
+  if (has_opened_std_ && !name.empty() && unqualified_.insert(name).second)
+    imply(library_->header_declaring(name), token, seen_->likely_headers);
   is_after_scope_ = token.is(tok::coloncolon);
   if (!is_after_scope_) {
     name_ = name;
   } else if (!name_.empty() && scopes_.insert(name_).second) {
-    imply(library_->header_declaring(std::string(name_) + "::"), token);
+    imply(library_->header_declaring(std::string(name_) + "::"), token, seen_->missing_headers);
   }
 }
 

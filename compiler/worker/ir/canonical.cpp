@@ -1,15 +1,16 @@
 // The text of a kernel's IR keys its builds. Clang numbers types and literals through the whole
 // source, so their names must go, or an unrelated declaration would rebuild the kernel.
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/Endian.h>
 
 #include "compiler/worker/ir/lowering.hpp"
 #include "compiler/worker/ir/natives.hpp"
+#include "compiler/worker/ir/tables.hpp"
 #include "compiler/worker/ir/value_names.hpp"
 
 namespace kjit::ir {
@@ -60,31 +61,56 @@ std::string plain_name(const GlobalVariable& variable) {
   return all_of(last, [](char c) { return isAlnum(c) || c == '_'; }) ? last.str() : "table";
 }
 
-/// In the order of their first use, and as plain bytes.
-void remake_variables(Module& module) {
-  SmallSetVector<GlobalVariable*, 8> used;
-  for (Function& function : module) {
-    for (const Instruction& each : instructions(function)) {
-      for (Value* operand : each.operands()) {
-        if (auto* variable = dyn_cast<GlobalVariable>(operand)) used.insert(variable);
+/// Remakes variables as plain bytes, or as words and addresses if they hold any. They come in the
+/// order of their first use, but each after those that it points to.
+class VariableRemaker {
+ public:
+  GlobalVariable* remake(GlobalVariable& old) {
+    if (GlobalVariable* known = remade_.lookup(&old)) return known;
+    Module& module = *old.getParent();
+    Constant* value =
+        old.isConstant()
+            ? value_of(image_of(*old.getInitializer(), module.getDataLayout()).value(), module)
+            : UndefValue::get(bytes_type(module.getContext(), size_of(module, old.getValueType())));
+    auto* variable =
+        new GlobalVariable(module, value->getType(), old.isConstant(), GlobalValue::InternalLinkage,
+                           value, plain_name(old) + ".v" + std::to_string(remade_.size()));
+    variable->setAlignment(old.getAlign());
+    variable->setSection(old.getSection());
+    return remade_[&old] = variable;
+  }
+
+ private:
+  Constant* value_of(const TableImage& image, Module& module) {
+    if (image.addresses.empty())
+      return ConstantDataArray::getString(module.getContext(), image.bytes, false);
+    Builder builder(module.getContext());
+    std::vector<Constant*> members;
+    for (std::size_t at = 0; at < image.bytes.size(); at += sizeof(void*)) {
+      if (const auto address = image.addresses.find(at); address != image.addresses.end()) {
+        const auto& [target, offset] = address->second;
+        members.push_back(cast<Constant>(at_offset(builder, remake(*cast<GlobalVariable>(target)),
+                                                   static_cast<std::uint64_t>(offset))));
+      } else {
+        members.push_back(
+            builder.getInt64(support::endian::read64(&image.bytes[at], endianness::native)));
       }
     }
+    return ConstantStruct::getAnon(members);
   }
-  std::size_t number = 0;
-  for (GlobalVariable* old : used) {
-    Type* type = bytes_type(module.getContext(), size_of(module, old->getValueType()));
-    Constant* value = UndefValue::get(type);
-    if (old->isConstant()) {
-      value = ConstantDataArray::getString(
-          module.getContext(), bytes_of(*old->getInitializer(), module.getDataLayout()).value(),
-          false);
+
+  DenseMap<GlobalVariable*, GlobalVariable*> remade_;
+};
+
+void remake_variables(Module& module) {
+  VariableRemaker remaker;
+  for (Function& function : module) {
+    for (Instruction& each : instructions(function)) {
+      for (Use& operand : each.operands()) {
+        if (auto* variable = dyn_cast<GlobalVariable>(operand.get()))
+          operand.set(remaker.remake(*variable));
+      }
     }
-    auto* variable =
-        new GlobalVariable(module, type, old->isConstant(), GlobalValue::InternalLinkage, value,
-                           plain_name(*old) + ".v" + std::to_string(number++));
-    variable->setAlignment(old->getAlign());
-    variable->setSection(old->getSection());
-    old->replaceAllUsesWith(variable);
   }
 }
 

@@ -1,10 +1,9 @@
 #include "compiler/worker/ir/initialisers.hpp"
 
-#include <llvm/Analysis/ConstantFolding.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 
 #include "compiler/worker/ir/maths.hpp"
+#include "support/shared_library.hpp"
 
 namespace kjit::ir {
 namespace {
@@ -48,15 +47,33 @@ std::optional<std::string> bytes_written_by(const Instruction& write, const Data
   return StringRef(*bytes).substr(static_cast<std::size_t>(offset), length->getZExtValue()).str();
 }
 
+/// Null unless its one or two arguments are constants of its result's type.
+template <class Real>
+Constant* evaluate_call(const CallInst& call) {
+  static const SharedLibrary library("libm.so.6");
+  std::vector<Real> arguments;
+  for (const Value* each : call.args()) {
+    const auto* known = dyn_cast<ConstantFP>(each);
+    if (known == nullptr || known->getType() != call.getType()) return nullptr;
+    arguments.push_back(static_cast<Real>(known->getValueAPF().convertToDouble()));
+  }
+  const std::string name = callee_name(&call).str();
+  auto* unary = library.find<Real(Real)>(name.c_str());
+  if (unary == nullptr || arguments.empty() || arguments.size() > 2) return nullptr;
+  return ConstantFP::get(call.getType(), arguments.size() == 1
+                                             ? unary(arguments[0])
+                                             : library.find<Real(Real, Real)>(name.c_str())(
+                                                   arguments[0], arguments[1]));
+}
+
 /// The compiler's own C library evaluates these, once for all devices.
 bool fold_maths(BasicBlock& block) {
-  const TargetLibraryInfoImpl functions{Triple(block.getModule()->getTargetTriple())};
-  const TargetLibraryInfo library(functions);
   bool has_folded = false;
   for (Instruction& each : make_early_inc_range(block)) {
     if (!is_maths_function(callee_name(&each))) continue;
-    cast<CallInst>(each).removeFnAttr(Attribute::NoBuiltin);
-    if (Constant* value = ConstantFoldInstruction(&each, block.getDataLayout(), &library)) {
+    const auto evaluate =
+        each.getType()->isFloatTy() ? evaluate_call<float> : evaluate_call<double>;
+    if (Constant* value = evaluate(cast<CallInst>(each))) {
       replace(&each, value);
       has_folded = true;
     }

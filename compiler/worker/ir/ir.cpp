@@ -6,35 +6,6 @@
 #include "support/fail.hpp"
 
 namespace kjit::ir {
-namespace {
-
-/// False if it holds an address.
-bool write_bytes(const Constant& value, const DataLayout& layout, char* to) {
-  if (value.isNullValue() || isa<UndefValue>(value)) return true;
-  if (const auto* data = dyn_cast<ConstantDataSequential>(&value)) {
-    copy(data->getRawDataValues(), to);
-    return true;
-  }
-  if (isa<ConstantInt, ConstantFP>(value)) {
-    const APInt bits = isa<ConstantInt>(value)
-                           ? cast<ConstantInt>(value).getValue()
-                           : cast<ConstantFP>(value).getValueAPF().bitcastToAPInt();
-    StoreIntToMemory(bits, reinterpret_cast<std::uint8_t*>(to), (bits.getBitWidth() + 7) / 8);
-    return true;
-  }
-  if (!isa<ConstantAggregate>(value)) return false;
-  auto* record = dyn_cast<StructType>(value.getType());
-  for (unsigned i = 0; i < value.getNumOperands(); ++i) {
-    const Constant& part = *value.getAggregateElement(i);
-    const std::uint64_t offset =
-        record != nullptr ? layout.getStructLayout(record)->getElementOffset(i).getFixedValue()
-                          : i * layout.getTypeAllocSize(part.getType()).getFixedValue();
-    if (!write_bytes(part, layout, to + offset)) return false;
-  }
-  return true;
-}
-
-}  // namespace
 
 StringRef callee_name(const Value* value) {
   const auto* call = dyn_cast<CallInst>(value);
@@ -157,12 +128,6 @@ void drop_unused(Function& root) {
   };
   while (drop_from(root.getParent()->functions()) || drop_from(root.getParent()->globals())) {
   }
-}
-
-std::optional<std::string> bytes_of(const Constant& value, const DataLayout& layout) {
-  std::string bytes(layout.getTypeAllocSize(value.getType()).getFixedValue(), '\0');
-  if (!write_bytes(value, layout, bytes.data())) return std::nullopt;
-  return bytes;
 }
 
 }  // namespace kjit::ir

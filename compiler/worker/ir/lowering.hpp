@@ -36,8 +36,8 @@ std::unique_ptr<Module> extract(Function& thread);
 /// Makes each format one that a GPU reads as the C library does.
 void rewrite_printf(Function& thread);
 
-/// Makes a local variable of each constant that holds addresses, which may differ between blocks or
-/// devices, and so leaves only tables of plain bytes.
+/// Makes a local variable of each constant that holds an address which only a running thread knows,
+/// such as a shared variable's.
 void localise_address_tables(Function& thread);
 
 /// Finds [[kjit::global]] variables through `kjit_variables()`.

@@ -69,7 +69,8 @@ StringRef maths_function_of(Intrinsic::ID intrinsic) {
 
 bool is_c_function(StringRef name) {
   return is_maths_function(name) ||
-         is_contained({"printf", "memchr", "memcmp", "strchr", "strcmp", "strlen", "strncmp"},
+         is_contained({"printf", "memchr", "memcmp", "strchr", "strcmp", "strcpy", "strlen",
+                       "strncmp", "strncpy", "strrchr"},
                       name);
 }
 

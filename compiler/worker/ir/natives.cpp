@@ -25,7 +25,8 @@ std::optional<MemoryEffects> effects_of(const Function& function) {
   if (name == "kjit_resolve" || name == "kjit_locate") return MemoryEffects::readOnly();
   // Each call stands for its own line, so that two are never one.
   if (name == "kjit_site") return MemoryEffects::inaccessibleMemOnly();
-  if (!is_c_function(name) || name == "printf") return std::nullopt;
+  if (!is_c_function(name) || is_contained({"printf", "strcpy", "strncpy"}, name))
+    return std::nullopt;
   if (!is_maths_function(name)) return MemoryEffects::argMemOnly(ModRefInfo::Ref);
   const bool writes =
       any_of(function.args(), [](auto& each) { return each.getType()->isPointerTy(); });

@@ -8,6 +8,14 @@
 namespace kjit::ir {
 namespace {
 
+/// As a loop over the array does. Any other comparison could tell a copy from its original.
+bool compares_within(const User& user, const AllocaInst& local) {
+  if (!isa<ICmpInst>(user)) return false;
+  SmallVector<const Value*> objects;
+  for (const Value* side : user.operands()) getUnderlyingObjects(side, objects, nullptr, 0);
+  return all_of(objects, [&](const Value* each) { return each == &local; });
+}
+
 /// The copy that fills `local`, if all else only reads it.
 MemCpyInst* only_write_to(AllocaInst& local, std::vector<Instruction*>& reads) {
   MemCpyInst* write = nullptr;
@@ -23,7 +31,8 @@ MemCpyInst* only_write_to(AllocaInst& local, std::vector<Instruction*>& reads) {
         if (i != 0 || std::exchange(write, copy) != nullptr) return nullptr;
       } else if (copy != nullptr || (load != nullptr && load->isSimple())) {
         reads.push_back(cast<Instruction>(use.getUser()));
-      } else if (!isa<ICmpInst>(use.getUser()) || i == 0) {
+      } else if (!compares_within(*use.getUser(), local) &&
+                 callee_name(use.getUser()) != "printf") {
         return nullptr;
       }
     }

@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/worker/ir/lowering.hpp"
+#include "compiler/worker/ir/tables.hpp"
 #include "support/text.hpp"
 
 namespace kjit::ir {
@@ -114,6 +115,19 @@ bool find_formats(Value* format, SmallSetVector<Value*, 4>& found, int depth = 0
   if (auto* phi = dyn_cast<PHINode>(format)) {
     return all_of(phi->incoming_values(),
                   [&](Value* each) { return find_formats(each, found, depth + 1); });
+  }
+  if (auto* load = dyn_cast<LoadInst>(format)) {
+    const auto* table = dyn_cast<GlobalVariable>(getUnderlyingObject(load->getPointerOperand(), 0));
+    const auto image = table != nullptr && table->isConstant() && table->hasInitializer()
+                           ? image_of(*table->getInitializer(), load->getDataLayout())
+                           : std::nullopt;
+    Builder builder(load);
+    return image && !image->addresses.empty() &&
+           all_of(make_second_range(image->addresses), [&](const TableImage::Address& each) {
+             return find_formats(
+                 at_offset(builder, each.target, static_cast<std::uint64_t>(each.offset)), found,
+                 depth + 1);
+           });
   }
   StringRef text;
   found.insert(format);

@@ -7,6 +7,7 @@
 
 #include "compiler/artifact/convention/convention.hpp"
 #include "compiler/artifact/convention/launch_geometry.hpp"
+#include "compiler/worker/ir/tables.hpp"
 #include "compiler/worker/print/body.hpp"
 #include "compiler/worker/print/parameters.hpp"
 #include "support/text.hpp"
@@ -30,17 +31,37 @@ std::string table_of(const std::string& name, const std::string& bytes, Align al
   return fmt::format("{} {}[] = {{{}}}", word_type(word), name, list);
 }
 
+/// The same for one that holds addresses, which are of tables that have their names already.
+std::string address_table_of(const std::string& name, const ir::TableImage& image,
+                             const Names& names) {
+  std::string members;
+  std::string values;
+  for (std::size_t at = 0; at < image.bytes.size(); at += sizeof(void*)) {
+    const auto address = image.addresses.find(at);
+    const bool is_address = address != image.addresses.end();
+    std::uint64_t word = 0;
+    std::memcpy(&word, &image.bytes[at], sizeof word);
+    members += fmt::format("\n  {} at{};", is_address ? "char*" : "u64", at);
+    values += is_address ? fmt::format("\n    {} + {},", *names.find(address->second.target),
+                                       address->second.offset)
+                         : fmt::format(" {:#x},", word);
+  }
+  return fmt::format("struct {0}_row {{{1}\n}} {0}[] = {{{{{2}}}}}", name, members, values);
+}
+
 }  // namespace
 
 void CudaSource::add_variable(const GlobalVariable& variable, Names& names) {
   const std::string name = fmt::format("{}g{}", Names().fresh(variable.getName()), ++global_count_);
   const Align alignment = variable.getAlign().valueOrOne();
-  const std::string bytes =
-      ir::bytes_of(*variable.getInitializer(), variable.getDataLayout()).value();
+  const ir::TableImage image =
+      ir::image_of(*variable.getInitializer(), variable.getDataLayout()).value();
+  const std::string& bytes = image.bytes;
   if (variable.isConstant()) {
     names.bind(&variable, fmt::format("((char*){})", name));
     kernels_ += fmt::format("static __device__ __align__({}) const {};\n", alignment.value(),
-                            table_of(name, bytes, alignment));
+                            image.addresses.empty() ? table_of(name, bytes, alignment)
+                                                    : address_table_of(name, image, names));
   } else {
     names.bind(&variable, name);
     kernels_ += fmt::format("static __shared__ __align__({}) char {}[{}];\n", alignment.value(),

@@ -71,6 +71,25 @@ static __device__ int kjit_strncmp(const char* a, const char* b, u64 count) {
   return 0;
 }
 )"},
+    {"strcpy", R"(
+static __device__ char* kjit_strcpy(char* to, const char* from) {
+  for (char* next = to; (*next = *from) != 0; ++next) ++from;
+  return to;
+}
+)"},
+    {"strncpy", R"(
+static __device__ char* kjit_strncpy(char* to, const char* from, u64 count) {
+  for (u64 i = 0; i < count; ++i) from += (to[i] = *from) != 0;
+  return to;
+}
+)"},
+    {"strrchr", R"(
+static __device__ char* kjit_strrchr(char* text, int wanted) {
+  char* last = 0;
+  do if (*text == char(wanted)) last = text; while (*text++ != 0);
+  return last;
+}
+)"},
     {"strlen", R"(
 static __device__ long kjit_strlen(const char* text) {
   long length = 0;
