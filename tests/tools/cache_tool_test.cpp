@@ -102,7 +102,7 @@ TEST_F(CacheTool, ShowDescribesABinaryAndExtractsIt) {
       AllOf(HasSubstr("-DN=2"), HasSubstr("-use_fast_math"), HasSubstr("warning: careful"),
             ContainsRegex("headers +" + project / "second/value.h"),
             ContainsRegex("k.View<int> out.: [1-9][0-9]? registers")));
-  EXPECT_THAT(read_file(project / "k.cu"), HasSubstr("(2 + 40)"));
+  EXPECT_THAT(read_file(project / "k.cu"), HasSubstr("] = 42;"));
   EXPECT_EQ(kjit::Module::from_file(project / "k.cubin").fixed_targets().at(0).name(), "sm_90");
   EXPECT_GT(ask({"show", key})["kernels"][0]["registers"], 0);
   EXPECT_THAT(tool({"show", "xyz"}).err, HasSubstr("has a key that starts with 'xyz'"));

@@ -74,14 +74,15 @@ class LowerAction : public clang::ASTFrontendAction {
                                                         llvm::StringRef) override {
     for (const std::string& path : presentation_->binary_files) {
       compiler.getSourceManager().overrideFileContents(
-          compiler.getFileManager().getOptionalFileRef(path, true).value(),
+          *compiler.getFileManager().getOptionalFileRef(path, true),
           llvm::MemoryBuffer::getMemBuffer(*files_->find_bytes(path)));
     }
     watch_.emplace(compiler.getPreprocessor(), *files_, *library_, seen);
     compiler.getPreprocessor().setTokenWatcher([this, &compiler](const clang::Token& token) {
       // This is the very token that the parser is about to get.
-      watch_->see(const_cast<clang::Token&>(token));
-      mirrors_.see(const_cast<clang::Token&>(token), compiler.getASTContext());
+      auto& next = const_cast<clang::Token&>(token);
+      watch_->see(next);
+      mirrors_.see(next, compiler.getASTContext());
     });
     auto translation = std::make_unique<Translation>(compiler);
     translation_ = translation.get();

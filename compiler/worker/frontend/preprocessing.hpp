@@ -24,7 +24,7 @@ struct Preprocessing {
 };
 
 /// Watches a parse, and adjusts three things. Included files are decoded as text, and embedded ones
-/// are unsigned bytes. The source's macros do not reach into the library's headers. A pragma that
+/// are not. The source's macros do not reach into the library's headers. A pragma that
 /// asks for other arithmetic, and that Clang would ignore, is a warning.
 class PreprocessorWatch {
  public:

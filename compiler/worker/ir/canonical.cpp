@@ -132,6 +132,7 @@ std::string canonical_text(Function& thread, bool keeps_lines) {
   Module& module = *thread.getParent();
   for (Function& function : module) {
     if (function.isDeclaration()) continue;
+    if (!keeps_lines) stripDebugInfo(function);
     erase_types(function);
     keep_users_names(function);
     for (CallInst* call : all_in<CallInst>(function)) {
@@ -142,11 +143,9 @@ std::string canonical_text(Function& thread, bool keeps_lines) {
   remake_variables(module);
   drop_unused(thread);
   describe_natives(module);
-  if (const DISubprogram* scope = thread.getSubprogram(); scope != nullptr && keeps_lines) {
+  if (const DISubprogram* scope = thread.getSubprogram()) {
     module.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(scope->getUnit());
     module.addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
-  } else {
-    stripDebugInfo(thread);
   }
   std::string text;
   raw_string_ostream(text) << module;

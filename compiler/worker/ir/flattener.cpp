@@ -107,7 +107,6 @@ void Flattener::inline_helpers(Function& function) {
   }
   mark_users_names(function);
   normalise_maths(function);
-  if (stays_a_call(function.getName())) stripDebugInfo(function);
   // Simplifying may turn a call through a pointer into a direct one.
   for (bool is_first = true;; is_first = false) {
     SharedLocals locals;
@@ -125,6 +124,7 @@ void Flattener::inline_helpers(Function& function) {
     simplifier_->simplify(function);
     while (initialisers_->evaluate_in(function)) simplifier_->simplify(function);
   }
+  if (stays_a_call(function.getName())) stripDebugInfo(function);
   finished_.insert(&function);
 }
 

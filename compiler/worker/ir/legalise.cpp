@@ -126,7 +126,12 @@ void legalise(VariantIr& variant) {
   for (Function& function : *variant.module) {
     if (function.isDeclaration()) continue;
     for (Instruction* each : all_in(function)) legalise_instruction(*each);
-    variant.simplifier->run(function, "instsimplify,lower-switch");
+    // NVRTC miscompiles some loops that can be entered in the middle, as a switch can enter one.
+    variant.simplifier->run(function, "instsimplify,lower-switch,fix-irreducible");
+    for (BranchInst* branch : all_in<BranchInst>(function)) {
+      if (branch->isConditional() && branch->getCondition()->hasOneUse())
+        branch->getCondition()->setName("");
+    }
     erase_types(function);
     variant.simplifier->run(function, "dce");
   }
