@@ -41,6 +41,7 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/builtins_test.cpp
   compiler/bundle_test.cpp
   compiler/compile_speed_test.cpp
+  compiler/constants_test.cpp
   compiler/cuda_headers_test.cpp
   compiler/cuda_options_test.cpp
   compiler/diagnostics_test.cpp

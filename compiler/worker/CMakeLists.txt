@@ -24,6 +24,7 @@ add_library(kjit_compilers OBJECT
   cuda/remedies.cpp
   frontend/attributes.cpp
   frontend/diagnostics.cpp
+  frontend/embedded_bytes.cpp
   frontend/kernels.cpp
   frontend/layout.cpp
   frontend/lower.cpp
@@ -86,16 +87,20 @@ add_executable(kjit-worker main.cpp)
 target_compile_options(kjit_compilers PUBLIC -O1)
 # g++ sees a null `this` in a branch of Clang's LazyOffsetPtr that is never taken.
 target_compile_options(kjit_compilers PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
-# See frontend/short_float_conditional.cpp.
+# Three functions of Clang's are wrapped: see frontend/embedded_bytes.cpp and short_float_conditional.cpp.
+set(read_list _ZN5clang4Sema13ActOnInitListENS_14SourceLocationEN4llvm15MutableArrayRefIPNS_4ExprEEES1_)
+set(read_number _ZN5clang4Sema20ActOnNumericConstantERKNS_5TokenEPNS_5ScopeE)
 string(CONCAT check_conditional _ZN5clang4Sema27CXXCheckConditionalOperandsERNS_12ActionResultIPNS_4Expr
   ELb1EEES5_S5_RNS_13ExprValueKindERNS_14ExprObjectKindENS_14SourceLocationE)
-target_compile_definitions(kjit_compilers PRIVATE KJIT_CHECK_CONDITIONAL="${check_conditional}")
+target_compile_definitions(kjit_compilers PRIVATE KJIT_READ_LIST="${read_list}"
+  KJIT_READ_NUMBER="${read_number}" KJIT_CHECK_CONDITIONAL="${check_conditional}")
 # With no relocations to apply, this large program starts several times faster.
 set_target_properties(kjit_compilers kjit-precompile kjit-worker PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 foreach(program kjit-precompile kjit-worker)
   target_link_libraries(${program} PRIVATE kjit_compilers)
   target_link_options(${program} PRIVATE -no-pie
-    LINKER:--build-id,--gc-sections,--as-needed,--wrap=${check_conditional})
+    LINKER:--build-id,--gc-sections,--as-needed
+    LINKER:--wrap=${read_list},--wrap=${read_number},--wrap=${check_conditional})
 endforeach()
 set_target_properties(kjit-precompile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set_target_properties(kjit-worker PROPERTIES

@@ -168,6 +168,25 @@ TEST_P(Language, AnEmbeddedFileIsNotReadAsText) {
   EXPECT_THAT(embedded_in(folder, "\xef\xbb\xbf!"), ElementsAre(239, 187, 191, 33));
 }
 
+TEST_P(Language, EmbeddedBytesAreNeverNegative) {
+  const kjit::Module module = dialect(R"(
+    struct Pair { int a; long b; };
+    int sum(int a, int b) { return a + b; }
+    [[kjit::kernel]] void k(kjit::View<long> out) {
+      const Pair pair{
+    #embed "two.bin"
+      };
+      const long mixed[] = {
+    #embed "two.bin"
+          , out[0]};
+      out[0] = pair.a + pair.b + mixed[0] + mixed[1] + sum(
+    #embed "two.bin"
+      );
+    })",
+                                      {.headers = {{"two.bin", "\x80\xff"}}});
+  EXPECT_EQ(result_of<long>(module), 3 * (128 + 255));
+}
+
 TEST(Unrolling, TakesItsCountFromATemplateArgument) {
   for (const int count : {1, 2, 8}) {
     const kjit::Module module = kjit::Module::from_dialect(

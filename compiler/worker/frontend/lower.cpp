@@ -79,10 +79,9 @@ class LowerAction : public clang::ASTFrontendAction {
     }
     watch_.emplace(compiler.getPreprocessor(), *files_, *library_, seen);
     compiler.getPreprocessor().setTokenWatcher([this, &compiler](const clang::Token& token) {
+      watch_->see(token);
       // This is the very token that the parser is about to get.
-      auto& next = const_cast<clang::Token&>(token);
-      watch_->see(next);
-      mirrors_.see(next, compiler.getASTContext());
+      mirrors_.see(const_cast<clang::Token&>(token), compiler.getASTContext());
     });
     auto translation = std::make_unique<Translation>(compiler);
     translation_ = translation.get();

@@ -2,7 +2,6 @@
 
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/ADT/SetVector.h>
-#include <llvm/ADT/StringExtras.h>
 
 #include "compiler/worker/frontend/diagnostics.hpp"
 
@@ -87,32 +86,6 @@ class MacroShield : public PPCallbacks {
   std::vector<std::pair<IdentifierInfo*, MacroInfo*>> hidden_;
 };
 
-/// Clang 19 would read the bytes of an #embed as signed, so they become plain numbers.
-void spell_out_embedded_bytes(Preprocessor& preprocessor, Token& embed) {
-  const StringRef bytes = static_cast<EmbedAnnotationData*>(embed.getAnnotationValue())->BinaryData;
-  if (llvm::isASCII(bytes)) return;
-  const auto token_of = [&](tok::TokenKind kind, const std::string& spelling) {
-    Token token;
-    token.startToken();
-    token.setKind(kind);
-    preprocessor.CreateString(spelling, token, embed.getLocation(), embed.getLocation());
-    return token;
-  };
-  std::vector<Token> numbers;
-  for (int byte = 0; byte < 256; ++byte)
-    numbers.push_back(token_of(tok::numeric_constant, std::to_string(byte)));
-  const Token comma = token_of(tok::comma, ",");
-  const std::size_t count = 2 * (bytes.size() - 1);
-  Token* rest = preprocessor.getPreprocessorAllocator().Allocate<Token>(count);
-  for (std::size_t i = 0; i < count; ++i)
-    rest[i] = i % 2 == 0 ? comma : numbers[bytes.bytes_begin()[(i / 2) + 1]];
-  const Token first = numbers[bytes.bytes_begin()[0]];
-  if (preprocessor.isBacktrackEnabled() && preprocessor.IsPreviousCachedToken(embed))
-    preprocessor.ReplacePreviousCachedToken(first);
-  embed = first;
-  preprocessor.EnterTokenStream({rest, count}, true, false);
-}
-
 struct IgnoredPragma : PragmaHandler {
   using PragmaHandler::PragmaHandler;
 
@@ -145,8 +118,7 @@ void PreprocessorWatch::imply(std::string_view header, const Token& token,
     headers.emplace(header);
 }
 
-void PreprocessorWatch::see(Token& token) {
-  if (token.is(tok::annot_embed)) spell_out_embedded_bytes(*preprocessor_, token);
+void PreprocessorWatch::see(const Token& token) {
   const std::string_view name =
       token.is(tok::identifier) ? token.getIdentifierInfo()->getName() : "";
   if (token.is(tok::spaceship)) imply("compare", token, seen_->missing_headers);

@@ -32,7 +32,7 @@ class PreprocessorWatch {
                     const PrecompiledLibrary& library, Preprocessing& seen);
 
   /// To be given each token that the parser gets.
-  void see(clang::Token& token);
+  void see(const clang::Token& token);
 
  private:
   void imply(std::string_view header, const clang::Token& token, std::set<std::string>& headers);
