@@ -30,7 +30,7 @@ constexpr const char* dialect_source = R"(
 }
 )";
 
-constexpr const char* staged_source = R"(
+constexpr const char* widened_source = R"(
 extern "C" __global__ void k(float a, const float* x, float* y, int n) {
   const int first = (blockIdx.x * blockDim.x + threadIdx.x) * 4;
   if (first + 4 <= n) {
@@ -127,14 +127,14 @@ class Compiles {
   explicit Compiles(Results& results) : results_(&results) {}
 
   void dialect() {
-    beside_nvrtc("cold compile, dialect", {1.15}, staged_source, dialect_flags,
+    beside_nvrtc("cold compile, dialect", {1.15}, widened_source, dialect_flags,
                  [] { return time_one(dialect_source, {}, kjit::Module::from_dialect); });
   }
 
   void dialect_for_a_launch() {
     const kjit::Array<float> x = kjit::full<float>(1 << 20, 2, kjit::device("cuda"));
     const kjit::Array<float> y = kjit::empty_like(x);
-    beside_nvrtc("cold compile, dialect, for a launch", {1.15}, staged_source, dialect_flags,
+    beside_nvrtc("cold compile, dialect, for a launch", {1.15}, widened_source, dialect_flags,
                  [&] { return time_for_a_launch(x, y); });
   }
 

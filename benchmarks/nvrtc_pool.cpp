@@ -1,6 +1,5 @@
 #include "benchmarks/nvrtc_pool.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -12,12 +11,12 @@
 namespace bench {
 namespace {
 
-/// Takes the socket, NVRTC's path, the target, the source, and then the flags.
+/// Takes NVRTC's path, the target, the source, and then the flags. Its input is the socket.
 SCENARIO(nvrtc_pool_process) {
-  const int socket = std::stoi(arguments.at(0));
-  const BareNvrtc nvrtc(arguments.at(1), arguments.at(2));
-  const std::string& source = arguments.at(3);
-  const Flags flags(arguments.begin() + 4, arguments.end());
+  constexpr int socket = STDIN_FILENO;
+  const BareNvrtc nvrtc(arguments.at(0), arguments.at(1));
+  const std::string& source = arguments.at(2);
+  const Flags flags(arguments.begin() + 3, arguments.end());
   for (char job = 0; ::read(socket, &job, 1) == 1;) {
     nvrtc.compile(source, flags);
     if (::send(socket, &job, 1, MSG_NOSIGNAL) != 1) return 1;
@@ -36,8 +35,6 @@ NvrtcPool::Sockets::Sockets() {
   check_call(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "socketpair");
   ours = ends[0];
   theirs = ends[1];
-  // The processes inherit only their own end, so they stop if this process dies.
-  ::fcntl(theirs, F_SETFD, 0);
 }
 
 NvrtcPool::Sockets::~Sockets() {
@@ -47,10 +44,11 @@ NvrtcPool::Sockets::~Sockets() {
 
 NvrtcPool::NvrtcPool(std::size_t processes, const std::string& nvrtc_path,
                      const std::string& target, const std::string& source, const Flags& flags) {
-  testing_kjit::Words command = testing_kjit::scenario(
-      "nvrtc_pool_process", {std::to_string(sockets_.theirs), nvrtc_path, target, source});
+  testing_kjit::Words command =
+      testing_kjit::scenario("nvrtc_pool_process", {nvrtc_path, target, source});
   command.insert(command.end(), flags.begin(), flags.end());
-  while (processes_.size() < processes) processes_.emplace_back(command);
+  while (processes_.size() < processes)
+    processes_.emplace_back(command, testing_kjit::Environment(), sockets_.theirs);
 }
 
 void NvrtcPool::compile(std::size_t count) const {

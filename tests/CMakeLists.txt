@@ -88,6 +88,9 @@ kjit_tests(kjit-tests kjit::kjit
 find_path(KJIT_GLM_DIR glm/glm.hpp REQUIRED)
 file(COPY ${KJIT_GLM_DIR}/glm DESTINATION ${PROJECT_BINARY_DIR}/share/glm)
 target_include_directories(kjit-tests SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/share/glm)
+# Clang warns of a deprecated call inside libstdc++ 12's own stable_sort.
+set_source_files_properties(compiler/library_standard_test.cpp PROPERTIES
+  COMPILE_OPTIONS -Wno-deprecated-declarations)
 # It checks what the host API declares, so no other file's includes may come before it.
 set_source_files_properties(runtime/vector_types_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

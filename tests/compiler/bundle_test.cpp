@@ -143,8 +143,11 @@ TEST_P(Bundles, AConstantTableIsStoredOnceForAllKernels) {
   while (table.size() < count) source += std::to_string(table.emplace_back(random())) + "u,";
   source += "};\n";
   for (const std::string digit : {"0", "1", "2"}) {
-    source += "[[kjit::kernel]] void k" + digit +
-              "(kjit::View<unsigned> x) { x[0] = table[x[0] + " + digit + "]; }\n";
+    source.append("[[kjit::kernel]] void k")
+        .append(digit)
+        .append("(kjit::View<unsigned> x) { x[0] = table[x[0] + ")
+        .append(digit)
+        .append("]; }\n");
   }
   const Scratch folder;
   Module::from_dialect(source).save(folder / "k.kjb", {Target("cpu"), Target("sm_90")});

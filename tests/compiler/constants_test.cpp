@@ -36,7 +36,7 @@ TEST_P(ConstantData, ATableMayLeadBackToItselfOrHoldFunctions) {
   EXPECT_THAT(from_a_range(R"(
     struct Node { const Node* next; long (*apply)(long); int value; };
     long twice(long x) { return 2 * x; }
-    constexpr Node ring[] = {{ring + 1, twice, 5}, {ring, nullptr, 7}};
+    constexpr Node ring[2] = {{ring + 1, twice, 5}, {ring, nullptr, 7}};
     [[kjit::kernel]] void k(kjit::View<long> y) {
       const Node& node = ring[y[kjit::tid()]];
       y[kjit::tid()] = ring[0].apply(node.next->value) + (node.apply != nullptr);

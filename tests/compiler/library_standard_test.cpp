@@ -26,7 +26,7 @@ TEST_P(StandardHeaders, IntegerTypesAndLimits) {
   EXPECT_AS_ON_THE_HOST(Headers({"cstdint", "climits", "cfloat", "cstddef"}), 0,
     put(sizeof(uint_fast32_t), sizeof(std::int_fast16_t), sizeof(int_fast8_t), sizeof(std::uint_least16_t),
         INT_FAST16_MIN, UINT_FAST8_MAX, INT_LEAST32_MAX, UINTPTR_MAX, INTPTR_MIN, INTMAX_MAX, PTRDIFF_MIN,
-        WCHAR_MIN, WCHAR_MAX, UINT16_C(7), sizeof(UINT8_C(1)), sizeof(UINTMAX_C(1)), CHAR_MIN, CHAR_MAX);
+        WCHAR_MIN, WCHAR_MAX, UINT16_C(7), sizeof(decltype(UINT8_C(1))), sizeof(decltype(UINTMAX_C(1))), CHAR_MIN, CHAR_MAX);
     put(FLT_TRUE_MIN, DBL_TRUE_MIN, FLT_DECIMAL_DIG, DBL_MAX_10_EXP, FLT_MIN_10_EXP, LDBL_DIG, FLT_EVAL_METHOD);
     struct Mixed { char first; double second; short rest[3]; };
     std::byte bits{0x0f};
@@ -85,6 +85,7 @@ TEST_P(StandardHeaders, Traits) {
   EXPECT_AS_ON_THE_HOST(Headers({"type_traits", "concepts", "utility"}), 0,
     struct Plain { int n; int get() const noexcept { return n; } };
     struct Fixed { const int n; };
+    // NOLINTNEXTLINE(performance-noexcept-move-constructor): the traits must tell the two apart
     struct Owner final { Owner(Owner&&) noexcept {} Owner& operator=(Owner&&) { return *this; } ~Owner() {} };
     const auto ask = [&]<class... T>() {
       (put(std::is_trivially_copy_assignable_v<T>, std::is_copy_assignable<T>::value, std::is_move_assignable_v<T>,

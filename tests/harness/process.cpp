@@ -26,7 +26,7 @@ std::pair<char, pid_t> status_of(const std::string& pid) {
 
 }  // namespace
 
-Process::Process(Words command, const Environment& changes) {
+Process::Process(Words command, const Environment& changes, std::optional<int> input) {
   Words environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string text = *entry;
@@ -42,10 +42,11 @@ Process::Process(Words command, const Environment& changes) {
   const auto out = open("out");
   const auto err = open("err");
   if (!out || !err) throw std::system_error(errno, std::generic_category(), output_.path());
-  pid_ =
-      kjit::spawn({std::move(command),
-                   environment,
-                   {{STDOUT_FILENO, ::fileno(out.get())}, {STDERR_FILENO, ::fileno(err.get())}}});
+  kjit::Command child{std::move(command),
+                      environment,
+                      {{STDOUT_FILENO, ::fileno(out.get())}, {STDERR_FILENO, ::fileno(err.get())}}};
+  if (input) child.descriptors[STDIN_FILENO] = *input;
+  pid_ = kjit::spawn(std::move(child));
 }
 
 Process::~Process() {

@@ -25,7 +25,8 @@ struct Finished {
 
 class Process {
  public:
-  explicit Process(Words command, const Environment& changes = {});
+  /// `input` becomes its standard input.
+  explicit Process(Words command, const Environment& changes = {}, std::optional<int> input = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   /// Kills it, unless it was waited for.

@@ -47,6 +47,7 @@ void make_gpu_entry(VariantIr& variant) {
   Value* variables = field(offsetof(LaunchContext, variables), "variables", builder.getPtrTy());
   Value* wide_threads = field(offsetof(LaunchContext, staged), "wide_threads", number);
   std::vector<Number> extents;
+  extents.reserve(abi::max_rank);
   for (std::size_t d = 0; d < abi::max_rank; ++d) {
     extents.push_back({&builder, field(offsetof(LaunchContext, extent) + (d * sizeof(abi::Int64)),
                                        "extent", number)});

@@ -64,6 +64,7 @@ VariantIr::VariantIr(const Job& job, const KernelBuild& kernel, LLVMContext& con
   }
   if (job.last_pass.empty()) return;
   std::vector<std::string> names;
+  names.reserve(all.size());
   for (const VariantPass& pass : all) names.emplace_back(pass.name);
   fail<CompileError>("there is no pass '{}'; the passes are {}", printable(job.last_pass),
                      kjit::join(names));

@@ -140,7 +140,7 @@ class Widener {
 
   void store(const Lanes& lanes) {
     Instruction* next = &*builder_.GetInsertPoint();
-    std::vector<Value*> written;
+    SmallVector<Value*> written;
     for (std::uint64_t lane = 0; lane < width_; ++lane) {
       written.push_back(builder_.CreateIsNotNull(builder_.CreateLoad(
           builder_.getInt8Ty(), at_offset(builder_, lanes.were_written, lane))));

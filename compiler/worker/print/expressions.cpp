@@ -256,7 +256,7 @@ std::string Expressions::definition(const Instruction& instruction) {
       return fmt::format("int({}.{})", operand(first),
                          "xyzw"[cast<ConstantInt>(instruction.getOperand(1))->getZExtValue()]);
     case Instruction::InsertElement: {
-      std::vector<std::string> words;
+      SmallVector<std::string> words;
       for (unsigned i = 0; i < cast<FixedVectorType>(instruction.getType())->getNumElements(); ++i)
         words.push_back(value(findScalarElement(const_cast<Instruction*>(&instruction), i)));
       return fmt::format("make_{}({})", c_type(instruction.getType()), llvm::join(words, ", "));

@@ -170,6 +170,7 @@ concept MayBeNan = std::numeric_limits<T>::has_quiet_NaN;
 /// `b` if it beats `a`. A NaN loses to every number, whichever side it is on.
 template <class T>
 T number_of(T a, T b, bool b_wins) {
+  // NOLINTNEXTLINE(misc-redundant-expression): only a NaN differs from itself
   if constexpr (MayBeNan<T> && requires { a != a; }) b_wins = b_wins || a != a;
   return b_wins ? b : a;
 }
