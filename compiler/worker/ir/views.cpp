@@ -1,5 +1,7 @@
 #include "compiler/worker/ir/views.hpp"
 
+#include "compiler/worker/ir/lowering.hpp"
+
 namespace kjit::ir {
 namespace {
 
@@ -52,6 +54,8 @@ void finish_views(VariantIr& variant) {
   for (const char* name : {"kjit_offset", "kjit_resolve", "kjit_locate"})
     inline_calls(thread, name);
   variant.simplifier->simplify(thread);
+  // Element sizes become part of addresses, where the vectoriser counts no cost for them.
+  erase_types(thread);
   drop_unused(thread);
 }
 
