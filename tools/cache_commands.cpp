@@ -61,6 +61,8 @@ void print_details(const kjit::CacheDetails& details) {
       rows.push_back({&line == lines.data() ? title : "", line});
     if (lines.empty()) rows.push_back({title, "none"});
   };
+  if (details.reading != kjit::Reading::automatic)
+    rows.push_back({"reading", kjit::name_of(details.reading)});
   add("options", details.options);
   add("headers", details.headers);
   std::vector<std::string> lines;
@@ -122,7 +124,8 @@ void show(const CacheArguments& arguments) {
                   {"options", details.options},
                   {"headers", details.headers},
                   {"kernels", kernels},
-                  {"log", details.log}});
+                  {"log", details.log},
+                  {"reading", json_of(details.reading)}});
   print_json(all);
 }
 

@@ -7,6 +7,16 @@
 
 namespace tools {
 
+/// An option that takes one of the names in `choices`.
+template <class T>
+void add_choice(CLI::App& command, const char* option, T& value,
+                const std::map<std::string, T>& choices, const char* help) {
+  command
+      .add_option_function<std::string>(
+          option, [&value, choices](const std::string& name) { value = choices.at(name); }, help)
+      ->check(CLI::IsMember(choices));
+}
+
 inline void add_source_options(CLI::App& command, SourceArguments& source) {
   command
       .add_option("FILE", source.file,
@@ -18,15 +28,16 @@ inline void add_source_options(CLI::App& command, SourceArguments& source) {
   command.add_flag("--line-info", source.line_info,
                    "Let debuggers and profilers show the source's lines");
   command.add_flag("--strict-math", source.strict_math, "Do not fuse multiplies and adds");
-  const std::map<std::string, kjit::Widen> widenings = {{"gpus", kjit::Widen::gpus},
-                                                        {"never", kjit::Widen::never},
-                                                        {"everywhere", kjit::Widen::everywhere}};
-  command
-      .add_option_function<std::string>(
-          "--widen",
-          [&source, widenings](const std::string& name) { source.widen = widenings.at(name); },
-          "Where kernels may be widened; by default gpus")
-      ->check(CLI::IsMember(widenings));
+  add_choice(command, "--widen", source.widen,
+             {{"gpus", kjit::Widen::gpus},
+              {"never", kjit::Widen::never},
+              {"everywhere", kjit::Widen::everywhere}},
+             "Where kernels may be widened; by default gpus");
+  add_choice(command, "--reading", source.reading,
+             {{"automatic", kjit::Reading::automatic},
+              {"nvrtc", kjit::Reading::nvrtc},
+              {"nvcc", kjit::Reading::nvcc}},
+             "Whose meaning NVRTC gives plain CUDA; by default its own if that compiles");
   const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* type,
                               const char* help) {
     command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);

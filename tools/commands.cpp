@@ -65,7 +65,8 @@ kjit::CompileReport compile_for_each(const kjit::Module& module,
              total.compiled + report.compiled,
              total.cached + report.cached,
              total.seconds + report.seconds,
-             report.notes.empty() ? total.notes : report.notes};
+             report.notes.empty() ? total.notes : report.notes,
+             report.reading};
   }
   return total;
 }
@@ -97,7 +98,8 @@ kjit::Module open_module(const SourceArguments& source) {
       .check_bounds = source.check_bounds,
       .line_info = source.line_info,
       .strict_math = source.strict_math,
-      .widen = source.widen};
+      .widen = source.widen,
+      .reading = source.reading};
   for (const std::string& define : source.defines) options.flags.push_back("-D" + define);
   if (source.backend == "nvcc") options.backend = kjit::Backend::nvcc;
   return kjit::Module::from_file(source.file, options);
@@ -180,7 +182,8 @@ void compile(const CompileArguments& arguments) {
                        {"targets", names},
                        {"kernels", kernels},
                        {"log", total.log},
-                       {"notes", total.notes}});
+                       {"notes", total.notes},
+                       {"reading", json_of(total.reading)}});
   }
   for (const kjit::Signature& kernel : total.kernels) fmt::print("{}\n", kernel.declaration());
   if (total.kernels.empty())

@@ -18,6 +18,7 @@ struct SourceArguments {
   bool line_info = false;
   bool strict_math = false;
   kjit::Widen widen = kjit::Widen::gpus;
+  kjit::Reading reading = kjit::Reading::automatic;
 };
 
 struct CompileArguments {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <kjit/reading.hpp>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
@@ -17,6 +18,11 @@ void write_file(const std::string& path, std::string_view bytes);
 
 /// Bytes that are not UTF-8, which a file's name may hold, print as U+FFFD.
 void print_json(const Json& value);
+
+/// Null for code that is not plain CUDA.
+inline Json json_of(kjit::Reading reading) {
+  return reading == kjit::Reading::automatic ? Json() : Json(kjit::name_of(reading));
+}
 
 /// Pads the columns, and escapes the text.
 void print_table(const std::vector<std::vector<std::string>>& rows);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/artifact/signature.hpp"
+#include "kjit/reading.hpp"
 
 namespace kjit {
 
@@ -110,8 +111,10 @@ struct ModuleVariable {
 struct Variable {
   std::string name;
   std::string symbol;
+  /// Describes its elements, as a pointer to them would. It has no `type` in a prebuilt image.
+  Parameter elements{};
 
-  static auto fields(auto& self) { return std::tie(self.name, self.symbol); }
+  static auto fields(auto& self) { return std::tie(self.name, self.symbol, self.elements); }
 };
 
 /// Compiled code, whatever it came from.
@@ -123,9 +126,14 @@ struct Artifact {
   /// Warnings; or for dialect kernels, whose warnings are the front end's, why one was not widened.
   std::string log;
   std::vector<Variable> variables;
+  Reading reading = Reading::automatic;
+  /// Whether it has a variable that a kernel or the host may write, so that its kernels must all
+  /// lie in one binary.
+  bool has_state = false;
 
   static auto fields(auto& self) {
-    return std::tie(self.target, self.binary, self.entries, self.log, self.variables);
+    return std::tie(self.target, self.binary, self.entries, self.log, self.variables, self.reading,
+                    self.has_state);
   }
 };
 

@@ -10,6 +10,7 @@
 #include "kjit/cache_mode.hpp"
 #include "kjit/export.hpp"
 #include "kjit/fwd.hpp"
+#include "kjit/reading.hpp"
 #include "kjit/remote_cache.hpp"
 #include "kjit/target.hpp"
 
@@ -87,6 +88,8 @@ struct CacheDetails {
   std::string source;
   /// A cubin, PTX, or a shared object.
   std::string binary;
+  /// The reading that a plain CUDA source was given; `automatic` for any other code.
+  Reading reading = Reading::automatic;
 };
 
 /// A cache's totals. Hits and misses count every process that may write to it.

@@ -5,11 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "kjit/reading.hpp"
+
 namespace kjit {
 
 /// The back end: which compiler builds plain CUDA. nvcc is far slower than NVRTC and needs a host
-/// compiler, but it accepts files that also hold host code.
+/// compiler, but it has GNU's extensions and the host's own headers.
 enum class Backend { nvrtc, nvcc };
+
+/// What a source file is written in.
+enum class Language {
+  automatic,  ///< By its name: `.kj` is the dialect, and `.cu` and `.cuh` are plain CUDA.
+  cuda,       ///< Plain CUDA.
+  dialect     ///< The kernel dialect.
+};
 
 /// A widened kernel has one thread run several of the launch's, and move their elements at once.
 enum class Widen {
@@ -48,6 +57,10 @@ struct CompileOptions {
   bool strict_math = false;
   /// Where a dialect kernel may be widened.
   Widen widen = Widen::gpus;
+  /// How NVRTC reads plain CUDA.
+  Reading reading = Reading::automatic;
+  /// The language of a source for `Module::from_file`, whatever the file's name.
+  Language language = Language::automatic;
 };
 
 }  // namespace kjit

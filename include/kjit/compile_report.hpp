@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kjit/parameter.hpp"
+#include "kjit/reading.hpp"
 
 namespace kjit {
 
@@ -22,6 +23,8 @@ struct CompileReport {
   double seconds = 0;
   /// For each dialect kernel that could have been widened and was not, a line that says why.
   std::vector<std::string> notes{};
+  /// The reading that a plain CUDA source was given; `automatic` for any other module.
+  Reading reading = Reading::automatic;
 };
 
 /// How far `compile_all` has come, in binaries. One that was cached, or that failed, is done too.

@@ -118,6 +118,7 @@ CacheDetails Cache::show(std::string_view key) const {
   details.reason = entry->section(section::reason);
   details.options = entry->decoded<std::vector<std::string>>(section::options);
   details.headers = entry->decoded<std::vector<std::string>>(section::headers);
+  details.reading = entry->decoded<Reading>(section::reading);
   details.log = entry->section(section::log);
   details.source = entry->section(section::source);
   Decoder result(entry->section(section::result));

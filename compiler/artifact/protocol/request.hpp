@@ -26,6 +26,8 @@ struct Source {
   /// For the dialect.
   bool check_bounds = false;
   bool keeps_lines = false;
+  /// For plain CUDA.
+  Reading reading = Reading::automatic;
 
   /// The bytes of the text, the macros and the headers.
   std::uint64_t size() const {
@@ -38,7 +40,7 @@ struct Source {
 
   static auto fields(auto& self) {
     return std::tie(self.name, self.text, self.defines, self.headers, self.flags,
-                    self.name_expressions, self.check_bounds, self.keeps_lines);
+                    self.name_expressions, self.check_bounds, self.keeps_lines, self.reading);
   }
 };
 

@@ -35,6 +35,8 @@ std::vector<std::string> options_of(const Input& input) {
     options.push_back("--kernel " + name);
   if (input.check_bounds) options.emplace_back("--check-bounds");
   if (input.uses_nvcc) options.emplace_back("--backend nvcc");
+  if (input.source.reading != Reading::automatic)
+    options.push_back(std::string("--reading ") + name_of(input.source.reading));
   return options;
 }
 
@@ -53,6 +55,7 @@ Recipe recipe_of(const Job& job, const Surroundings& around) {
   const Source& source = job.source;
   Recipe recipe = {{"the flags", readable(join(source.flags, " "))},
                    {"the name expressions", readable(join(source.name_expressions))},
+                   {"the reading", readable(name_of(source.reading))},
                    {"the target", readable(job.target)},
                    {"bounds checking", readable(source.check_bounds ? "on" : "off")},
                    {"the include folders", hashed(around.layout)},
@@ -96,6 +99,7 @@ void describe_build(Entry& entry, const Job& job, const Origin& origin, const Sn
   }
   entry.sections[section::headers] = encode(headers);
   entry.sections[section::kernels] = encode(kernels);
+  entry.sections[section::reading] = encode(artifact.reading);
   entry.sections[section::log] = origin.log + show_roots(snapshot.roots(), artifact.log);
 }
 

@@ -18,6 +18,7 @@ inline constexpr const char* headers = "headers";
 inline constexpr const char* kernels = "kernels";
 inline constexpr const char* log = "log";
 inline constexpr const char* reason = "reason";
+inline constexpr const char* reading = "reading";
 }  // namespace section
 
 /// All outside a job that its result depends on, but for the user's files.

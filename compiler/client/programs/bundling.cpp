@@ -17,6 +17,7 @@ Bundling make_bundle(Program& program, const std::vector<Target>& targets) {
     CompileReport report = binaries.report();
     if (total.log.find(report.log) == std::string::npos) total.log += report.log;
     total.kernels = std::move(report.kernels);
+    total.reading = report.reading;
     total.compiled += report.compiled;
     total.cached += report.cached;
   }

@@ -14,6 +14,7 @@ CompileReport Binaries::report() const {
   CompileReport report{.log = log, .notes = notes};
   for (const Built& built : all) {
     ++(built.ran ? report.compiled : report.cached);
+    if (report.reading != Reading::nvcc) report.reading = built.artifact->reading;
     // A bundle has the same kernels again for each instruction set.
     if (built.artifact->target != all.front().artifact->target) continue;
     for (const EntryPoint& entry : built.artifact->entries) {
