@@ -71,15 +71,6 @@ std::string string_literal(std::string_view text) {
   return result + '"';
 }
 
-std::string in_ascii(std::string_view name) {
-  std::string result;
-  for (const char c : name) {
-    const auto byte = static_cast<unsigned char>(c);
-    result += byte < 0x80 ? std::string(1, c) : fmt::format("_x{:02x}", byte);
-  }
-  return result;
-}
-
 bool is_identifier_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
          static_cast<unsigned char>(c) >= 0x80;

@@ -27,9 +27,6 @@ std::string printable(std::string_view text);
 /// A C++ string literal that holds exactly `text`, in ASCII.
 std::string string_literal(std::string_view text);
 
-/// NVRTC takes only ASCII in names, so `α` becomes `_xce_xb1`.
-std::string in_ascii(std::string_view name);
-
 bool is_identifier_character(char c);
 
 }  // namespace kjit

@@ -127,13 +127,13 @@ struct Artifact {
   std::string log;
   std::vector<Variable> variables;
   Reading reading = Reading::automatic;
-  /// Whether it has a variable that a kernel or the host may write, so that its kernels must all
+  /// The name of a variable that is not constant, if it has one. Then all the source's kernels must
   /// lie in one binary.
-  bool has_state = false;
+  std::string state{};
 
   static auto fields(auto& self) {
     return std::tie(self.target, self.binary, self.entries, self.log, self.variables, self.reading,
-                    self.has_state);
+                    self.state);
   }
 };
 

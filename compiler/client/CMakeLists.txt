@@ -4,7 +4,7 @@ kjit_layer(client
           options/flags.cpp options/options.cpp
           programs/binary_program.cpp programs/bundle_program.cpp programs/bundling.cpp
           programs/cuda_program.cpp programs/dialect_program.cpp programs/linked_program.cpp
-          programs/linking.cpp programs/prebuilt_program.cpp programs/program.cpp
+          programs/linking.cpp programs/name_groups.cpp programs/prebuilt_program.cpp programs/program.cpp
           toolkit/compilers.cpp toolkit/toolkit_search.cpp
           workers/limits.cpp workers/process_memory.cpp workers/worker.cpp workers/worker_pool.cpp
   USES kjit_artifact kjit_cache)

@@ -10,18 +10,17 @@ add_library(kjit_compilers OBJECT
   cpu/codegen.cpp
   cpu/link.cpp
   cpu/threads.cpp
+  cuda/advice.cpp
   cuda/build.cpp
   cuda/clock_scan.cpp
   cuda/file_hooks.cpp
   cuda/kernel_questions.cpp
-  cuda/kernel_scan.cpp
   cuda/link.cpp
   cuda/log.cpp
   cuda/nvcc.cpp
   cuda/nvrtc.cpp
   cuda/preamble.cpp
   cuda/reflection.cpp
-  cuda/remedies.cpp
   frontend/attributes.cpp
   frontend/diagnostics.cpp
   frontend/embedded_bytes.cpp
@@ -78,7 +77,21 @@ add_library(kjit_compilers OBJECT
   print/locals.cpp
   print/parameters.cpp
   print/scope.cpp
-  print/unrolling.cpp)
+  print/unrolling.cpp
+  reading/declarations.cpp
+  reading/declarator.cpp
+  reading/device_text.cpp
+  reading/hooked_files.cpp
+  reading/host_code.cpp
+  reading/host_macros.cpp
+  reading/host_needs.cpp
+  reading/macros.cpp
+  reading/outline.cpp
+  reading/prepared.cpp
+  reading/preprocess.cpp
+  reading/recorder.cpp
+  reading/stand_ins.cpp
+  reading/vocabulary.cpp)
 target_link_libraries(kjit_compilers PUBLIC kjit_artifact kjit_cuda_headers kjit_llvm)
 add_executable(kjit-precompile precompile.cpp)
 add_executable(kjit-worker main.cpp)

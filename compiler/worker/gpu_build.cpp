@@ -51,7 +51,7 @@ Artifact build_for_gpu(const Request& request, std::string& generated) {
   if (printed.source.has_128_bit_integers())
     of_source.job.source.flags.emplace_back("-device-int128");
   SourceFiles files(of_source);
-  Artifact artifact = build_cuda(of_source, files);
+  Artifact artifact = build_generated(of_source, files);
   artifact.entries = std::move(printed.entries);
   artifact.log = std::move(printed.notes);
   return artifact;

@@ -38,7 +38,10 @@ class SourceFiles {
   /// such file. Either answer about the disk goes on record.
   const std::string* find(const std::string& path);
 
-  /// The same, but its very bytes.
+  /// From now on, `find` gives `text` for one of kjit's own headers.
+  void replace(const std::string& path, std::string text) { texts_[path] = std::move(text); }
+
+  /// The same as `find`, but its very bytes.
   const std::string* find_bytes(const std::string& path);
 
   /// Line `number` of a file that has been found; else empty.

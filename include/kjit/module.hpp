@@ -84,7 +84,7 @@ class KJIT_API Module {
   /// it holds. Each device has its own. Work on the array is ordered against the module's launches.
   ///
   /// This compiles and loads what it needs. Throws ArgumentError if there is no such variable, or T
-  /// does not fit it. For plain CUDA, only T's size is checked.
+  /// does not fit it. In a prebuilt image, which has no types, only T's size is checked.
   template <class T>
   Array<T> global(std::string_view name, Device device = current_device()) const {
     return Array<T>(global(name, dtype_of<T>(), device));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -25,8 +26,18 @@ std::string spell(const T& value) {
   if constexpr (std::same_as<T, bool>) {
     return value ? "true" : "false";
   } else if constexpr (std::integral<T>) {
-    return std::to_string(value) +
-           (std::is_unsigned_v<T> && static_cast<std::uint64_t>(value) >> 63 != 0 ? "u" : "");
+    if constexpr (std::same_as<T, decltype(+value)>) {
+      const char* size = std::same_as<std::make_signed_t<T>, int>
+                             ? ""
+                             : (std::same_as<std::make_signed_t<T>, long> ? "L" : "LL");
+      const std::string suffix = (std::is_unsigned_v<T> ? "U" : "") + std::string(size);
+      // The least value is no literal, as its digits alone would not fit.
+      const bool is_least = std::is_signed_v<T> && value == std::numeric_limits<T>::min();
+      return is_least ? std::to_string(value + 1) + suffix + " - 1"
+                      : std::to_string(value) + suffix;
+    } else {
+      return '(' + spell_type(typeid(std::type_identity<T>)) + ')' + std::to_string(+value);
+    }
   } else if constexpr (std::is_enum_v<T>) {
     return '(' + spell_type(typeid(std::type_identity<T>)) + ')' +
            std::to_string(+static_cast<std::underlying_type_t<T>>(value));
@@ -43,6 +54,7 @@ std::string spell(const T& value) {
 
 /// Builds the name of a plain CUDA template's instantiation. The template arguments come first,
 /// then the others: integers, bools, enums, DTypes, `kjit::type<T>`, and text, which goes as it is.
+/// A value keeps its type: `4U` gives `4U`.
 ///
 ///     name_expression<float>("predict", 4, true)           predict<float, 4, true>
 ///     name_expression("root", 2, kjit::type<const int*>)   root<2, int const*>

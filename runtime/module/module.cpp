@@ -42,8 +42,9 @@ CompileReport Module::compile(const Target& target) const {
 void Module::load(Device device) const {
   ModuleState& module = detail::state_of(*this);
   if (!module.program().traits().is_launched_by_extent) {
-    module.load(detail::state_of(device),
-                module.program().whole(module.target_for(detail::state_of(device))).artifact);
+    detail::DeviceState& state = detail::state_of(device);
+    for (const Built& part : module.binaries(module.target_for(state)).all)
+      module.load(state, part.artifact);
     return;
   }
   for (const Signature& kernel : compile(device).kernels)

@@ -8,6 +8,17 @@
 #include "support/text.hpp"
 
 namespace kjit::detail {
+namespace {
+
+/// As for a pointer parameter. A struct's members are not known, so any numbers may stand for them.
+bool holds_elements_of(const Parameter& elements, DType type) {
+  if (elements.type.empty() || type == elements.dtype || type == elements.equivalent) return true;
+  if (elements.dtype.kind() != DType::Kind::opaque) return false;
+  return type.kind() != DType::Kind::opaque || type.has_components() ||
+         type.size() == elements.dtype.size();
+}
+
+}  // namespace
 
 Target ModuleState::target_for(const DeviceState& device) const {
   return device.is_cuda() ? program_->target_for(device.capability()) : Target("cpu");
@@ -82,27 +93,40 @@ Elements ModuleState::buffered_variable(DeviceState& device, const std::string& 
 
 Elements ModuleState::variable(DeviceState& device, const std::string& name, DType type) {
   if (program_->traits().has_variable_buffer) return buffered_variable(device, name, type);
-  const std::shared_ptr<const Artifact> artifact = program_->whole(target_for(device)).artifact;
   std::vector<std::string> known;
-  for (const Variable& each : artifact->variables) {
-    known.push_back(printable(each.name));
-    if (each.name != name && each.symbol != name) continue;
-    LoadedCode& code = load(device, artifact);
-    const std::span<std::byte> bytes = code.library().variable(each.symbol);
-    if (type.size() == 0 || bytes.size() % type.size() != 0 ||
-        reinterpret_cast<std::uintptr_t>(bytes.data()) % type.alignment() != 0) {
-      fail<ArgumentError>(
-          "{}: the variable '{}' has {} bytes, which are not whole, aligned elements of {}",
-          program_->name(), name, bytes.size(), type.name());
+  for (const Built& part : binaries(target_for(device)).all) {
+    for (const Variable& each : part.artifact->variables) {
+      if (each.name == name || each.symbol == name ||
+          (name.ends_with('>') && each.name == normalise_name_expression(name)))
+        return loaded_variable(device, part.artifact, each, type);
+      known.push_back(printable(each.name));
     }
-    Elements array{.dtype = type,
-                   .device = &device,
-                   .is_variable = true,
-                   .memory = std::static_pointer_cast<Allocation>(code.shared_from_this())};
-    array.arrange(make_walk(bytes.data(), type.size(), bytes.size() / type.size()));
-    return array;
   }
   refuse_variable(name, known);
+}
+
+Elements ModuleState::loaded_variable(DeviceState& device,
+                                      const std::shared_ptr<const Artifact>& artifact,
+                                      const Variable& variable, DType type) {
+  LoadedCode& code = load(device, artifact);
+  const std::span<std::byte> bytes = code.library().variable(variable.symbol);
+  if (type.size() == 0 || bytes.size() % type.size() != 0 ||
+      reinterpret_cast<std::uintptr_t>(bytes.data()) % type.alignment() != 0) {
+    fail<ArgumentError>(
+        "{}: the variable '{}' has {} bytes, which are not whole, aligned elements of {}",
+        program_->name(), variable.name, bytes.size(), type.name());
+  }
+  if (!holds_elements_of(variable.elements, type)) {
+    const std::string_view pointer = variable.elements.type;
+    fail<ArgumentError>("{}: the variable '{}' holds {}, not {}", program_->name(), variable.name,
+                        pointer.substr(0, pointer.size() - 1), type.name());
+  }
+  Elements array{.dtype = type,
+                 .device = &device,
+                 .is_variable = true,
+                 .memory = std::static_pointer_cast<Allocation>(code.shared_from_this())};
+  array.arrange(make_walk(bytes.data(), type.size(), bytes.size() / type.size()));
+  return array;
 }
 
 LoadedCode& ModuleState::load(DeviceState& device,

@@ -61,6 +61,8 @@ class ModuleState {
   std::atomic<bool> is_part = false;
 
  private:
+  Elements loaded_variable(DeviceState& device, const std::shared_ptr<const Artifact>& artifact,
+                           const Variable& variable, DType type);
   Elements buffered_variable(DeviceState& device, const std::string& name, DType type);
   [[noreturn]] void refuse_variable(const std::string& name,
                                     const std::vector<std::string>& known) const;

@@ -127,6 +127,11 @@ void for_each_section(Is<Bundle> auto& bundle, auto section) {
   section("variables", required, [&](auto& io) {
     io.list(bundle.variables, [&](auto& variable) { visit(io, variable); });
   });
+  section("variable types", !required, [&](auto& io) {
+    for (auto& artifact : bundle.artifacts) {
+      for (auto& variable : artifact.variables) visit(io, variable.elements);
+    }
+  });
   section("templates", !required,
           [&](auto& io) { io.list(bundle.templates, [&](auto& kernel) { visit(io, kernel); }); });
   section("aliases", !required, [&](auto& io) { io.names(bundle.aliases); });

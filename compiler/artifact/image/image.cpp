@@ -120,7 +120,8 @@ std::optional<Variable> users_variable(const std::string& symbol) {
   std::string name = demangle_variable(symbol);
   if (name.starts_with("_INTERNAL_")) name.erase(0, name.find("::") + 2);
   for (const std::string_view prefix :
-       {"$", ".", "__", "cuda::", "cub::", "thrust::", "precalc_xorwow_", "mrg32k3aM"}) {
+       {"$", ".", "__", "cuda::", "cub::", "cooperative_groups::", "nvcuda::", "nv::", "std::",
+        "thrust::", "precalc_xorwow_", "mrg32k3aM"}) {
     if (name.starts_with(prefix)) return std::nullopt;
   }
   return Variable{name, symbol};

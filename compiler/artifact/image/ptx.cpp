@@ -109,6 +109,15 @@ bool looks_like_ptx(std::string_view text) try {
   return looks_like_ptx(text.substr(0, error.offset()));  // read_ptx will name the fault.
 }
 
+bool uses_variable(std::string_view ptx, std::string_view symbol) {
+  Scanner in(ptx);
+  int count = 0;
+  // Debug sections name every variable.
+  for (std::string_view token = in.next(); !token.empty() && token != ".section"; token = in.next())
+    count += token == symbol ? 1 : 0;
+  return count > 1;
+}
+
 Image read_ptx(std::string_view text) {
   Image ptx{.bytes = normalise_source(text)};
   ptx.bytes.resize(std::min(ptx.bytes.find('\0'), ptx.bytes.size()));  // The driver stops there.

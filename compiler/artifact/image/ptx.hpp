@@ -10,4 +10,7 @@ bool looks_like_ptx(std::string_view text);
 /// Reads the directives outside function bodies. Throws LoadError if `text` is not whole PTX.
 Image read_ptx(std::string_view text);
 
+/// Whether anything in the PTX but its declaration names that variable.
+bool uses_variable(std::string_view ptx, std::string_view symbol);
+
 }  // namespace kjit

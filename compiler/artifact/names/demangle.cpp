@@ -42,24 +42,29 @@ std::vector<std::string> last_list(std::string_view text) {
   return items;
 }
 
+std::string without_anonymous_namespaces(std::string text) {
+  replace_all(text, "(anonymous namespace)::", "");
+  return text;
+}
+
 std::optional<std::string> demangled_text(const std::string& symbol) {
   constexpr std::size_t longest = 1 << 14;  // The demangler recurses, and its output can grow fast.
   if (!symbol.starts_with("_Z") || symbol.size() > longest) return std::nullopt;
   const std::unique_ptr<char, decltype(&std::free)> buffer(
       ::abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
   if (buffer == nullptr) return std::nullopt;
-  std::string text = buffer.get();
-  replace_all(text, "(anonymous namespace)::", "");
-  return text;
+  return without_anonymous_namespaces(buffer.get());
 }
 
-std::optional<Demangled> split_function(std::string_view text) {
+}  // namespace
+
+std::optional<Demangled> split_function(std::string_view demangled) {
+  const std::string whole = without_anonymous_namespaces(std::string(demangled));
+  std::string_view text = whole;
   if (text.starts_with("void ")) text.remove_prefix(5);
   if (!text.ends_with(')') || last_opening(text) == std::string_view::npos) return std::nullopt;
   return Demangled{std::string(text.substr(0, last_opening(text))), last_list(text)};
 }
-
-}  // namespace
 
 std::optional<Demangled> demangle(const std::string& symbol) {
   return split_function(demangled_text(symbol).value_or(""));

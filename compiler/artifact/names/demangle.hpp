@@ -19,6 +19,9 @@ struct Demangled {
 /// Nothing unless `symbol` is a mangled function name.
 std::optional<Demangled> demangle(const std::string& symbol);
 
+/// The same from a demangler's text.
+std::optional<Demangled> split_function(std::string_view demangled);
+
 /// {"a", "b<c, d>"} for `x<a, b<c, d> >`.
 std::vector<std::string> template_arguments(std::string_view name);
 

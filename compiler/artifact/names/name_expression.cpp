@@ -1,5 +1,7 @@
 #include "compiler/artifact/names/name_expression.hpp"
 
+#include <algorithm>
+
 #include "compiler/artifact/names/demangle.hpp"
 #include "kjit/name_expression.hpp"
 #include "support/fail.hpp"
@@ -16,6 +18,17 @@ bool would_merge(char left, char right) {
   return left == right && std::string_view("+-&|<").find(left) != std::string_view::npos;
 }
 
+/// The length of the character or string literal that `text` starts with; 0 if it starts with none.
+std::size_t literal_size(std::string_view text) {
+  if (!text.starts_with('\'') && !text.starts_with('"')) return 0;
+  for (std::size_t i = 1; i < text.size() && static_cast<unsigned char>(text[i]) >= ' '; ++i) {
+    if (text[i] == text[0]) return i + 1;
+    if (text[i] == '\\' && i + 1 < text.size() && text[i + 1] >= ' ') ++i;
+  }
+  return 0;
+}
+
+/// `text` has no literals.
 bool is_one_expression(std::string_view text) {
   for (const std::string_view banned : {"//", "/*", "_Pragma", "<%", "%>", "%:"}) {
     if (text.find(banned) != std::string_view::npos) return false;
@@ -28,7 +41,7 @@ bool is_one_expression(std::string_view text) {
       if (!closers.ends_with(c)) return false;
       closers.pop_back();
     } else if (!is_identifier_character(c) &&
-               std::string_view(" <>,:.+-*/%&|^~!?='").find(c) == std::string_view::npos) {
+               std::string_view(" <>,:.+-*/%&|^~!?=$").find(c) == std::string_view::npos) {
       return false;
     }
   }
@@ -39,24 +52,32 @@ bool is_one_expression(std::string_view text) {
 
 std::string normalise_name_expression(std::string_view text) {
   std::string result;
+  std::string without_literals;
   bool after_space = false;
-  bool in_quotes = false;
-  for (const char c : text) {
-    if (!in_quotes && is_space(c)) {
-      after_space = true;
-      continue;
+  bool in_number = false;
+  for (std::string_view rest = text; !rest.empty();) {
+    const char c = rest[0];
+    // In 1'000 a quote separates digits, and after R it would start a raw string.
+    const bool is_separator = c == '\'' && in_number && !after_space;
+    const std::size_t literal =
+        is_separator || (c == '"' && result.ends_with('R')) ? 0 : literal_size(rest);
+    const std::string_view part = rest.substr(0, std::max<std::size_t>(literal, 1));
+    rest.remove_prefix(part.size());
+    if (!is_space(c) && !is_separator) {
+      const bool starts_word =
+          result.empty() || after_space || !is_identifier_character(result.back());
+      if (starts_word || !is_identifier_character(c)) in_number = c >= '0' && c <= '9';
+      if (!result.empty() &&
+          (result.back() == ',' || (after_space && would_merge(result.back(), c))))
+        result += ' ';
+      result += part;
+      without_literals += literal > 0 ? '0' : c;
     }
-    if (!in_quotes && !result.empty() &&
-        (result.back() == ',' || (after_space && would_merge(result.back(), c)))) {
-      result += ' ';
-    }
-    result += c;
-    after_space = false;
-    if (c == '\'') in_quotes = !in_quotes;
+    after_space = is_space(c);
   }
   if (result.starts_with('&')) result.erase(0, 1);
   if (result.starts_with("::")) result.erase(0, 2);
-  if (!is_one_expression(result)) {
+  if (result.empty() || !is_one_expression(without_literals)) {
     fail<ArgumentError>("'{}' is not a kernel's name: write one like axpy or ns::scale<float, 4>",
                         printable(text));
   }

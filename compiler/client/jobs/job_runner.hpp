@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cache/settings.hpp"
 #include "compiler/client/jobs/snapshot.hpp"
 #include "compiler/client/options/options.hpp"
 
@@ -37,6 +38,12 @@ class JobRunner {
   /// Nothing if the result is not cached, and this runner will not have it made. Throws
   /// CompileError, and then leaves `snapshot` as it was.
   virtual std::optional<Outcome> run(const Job& job, Snapshot& snapshot, const Origin& origin) = 0;
+
+  /// Whether `run` would hit.
+  bool has(const Job& job, Snapshot snapshot, const Origin& origin) const;
+
+  /// The cache that it looks in.
+  virtual CacheSettings cache() const { return cache_settings(); }
 
   /// For a job that reads none of the user's files.
   std::optional<Outcome> run_alone(const Job& job, const Origin& origin) {

@@ -17,6 +17,10 @@ class CompilingRunner : public JobRunner {
 
 }  // namespace
 
+bool JobRunner::has(const Job& job, Snapshot snapshot, const Origin& origin) const {
+  return CachedJob(job, snapshot, origin, cache()).find() != nullptr;
+}
+
 JobRunner& compiling_runner() {
   static auto* const runner = new CompilingRunner;
   return *runner;

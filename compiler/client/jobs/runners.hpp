@@ -18,6 +18,7 @@ class LookUpRunner : public JobRunner {
   explicit LookUpRunner(CacheSettings cache) : cache_(std::move(cache)) {}
 
   std::optional<Outcome> run(const Job& job, Snapshot& snapshot, const Origin& origin) override;
+  CacheSettings cache() const override { return cache_; }
   std::vector<CacheLookup> take_lookups() { return std::move(lookups_); }
 
  private:

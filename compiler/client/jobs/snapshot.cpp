@@ -49,6 +49,15 @@ void Snapshot::adopt(const Candidate& candidate, FileSet& fresh) {
     files_.insert(fresh.extract(from_rooted(roots_, dependency.path)));
 }
 
+bool Snapshot::merge(Snapshot copy) {
+  const bool agrees = std::ranges::all_of(copy.files_, [&](const auto& file) {
+    const auto known = files_.find(file.first);
+    return known == files_.end() || known->second == file.second;
+  });
+  if (agrees) files_.merge(copy.files_);
+  return agrees;
+}
+
 std::string Snapshot::explain_miss(const Manifest& recorded) const {
   std::optional<std::vector<std::string>> fewest;
   FileSet fresh;

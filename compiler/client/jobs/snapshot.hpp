@@ -27,6 +27,10 @@ class Snapshot {
   /// Takes in the files of a hit.
   void adopt(const Candidate& candidate, FileSet& fresh);
 
+  /// Takes in the files that a copy has come to know. False, with nothing taken, if it saw one
+  /// differently.
+  bool merge(Snapshot copy);
+
   /// What has changed since the most similar of `recorded`; empty if nothing has.
   std::string explain_miss(const Manifest& recorded) const;
 

@@ -1,16 +1,25 @@
 #include "compiler/client/programs/binary_program.hpp"
 
+#include <algorithm>
+
 #include "compiler/artifact/names/name_expression.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
+namespace {
 
-Built BinaryProgram::whole(const Target& target) {
+void check_is_cuda(const Target& target, const std::string& name) {
   if (!target.is_cuda())
     fail<UnsupportedError>(
         "{} is plain CUDA, which runs only on a GPU; for the CPU, write the kernel in the dialect",
-        name());
+        name);
+}
+
+}  // namespace
+
+Built BinaryProgram::whole(const Target& target) {
+  check_is_cuda(target, name());
   const std::lock_guard lock(mutex_);
   if (const auto found = artifacts_.find(target.name()); found != artifacts_.end())
     return {found->second};
@@ -19,17 +28,41 @@ Built BinaryProgram::whole(const Target& target) {
   return built;
 }
 
+std::vector<Built> BinaryProgram::parts(const Target& target) {
+  check_is_cuda(target, name());
+  const std::lock_guard lock(parts_mutex_);
+  std::vector<Built> built;
+  if (const auto found = parts_.find(target.name()); found != parts_.end()) {
+    for (const auto& artifact : found->second) built.push_back({artifact});
+    return built;
+  }
+  built = build_parts(target);
+  if (std::ranges::count(built, nullptr, &Built::artifact) == 0)
+    std::ranges::transform(built, std::back_inserter(parts_[target.name()]), &Built::artifact);
+  return built;
+}
+
 Binaries BinaryProgram::binaries(const Target& target, Audience, const OnBuilt& on_built) {
-  const Built built = whole(target);
+  Binaries all{parts(target)};
+  for (const Built& part : all.all) {
+    if (part.artifact && all.log.find(part.artifact->log) == std::string::npos)
+      all.log += part.artifact->log;
+  }
   if (on_built) on_built(name());
-  return Binaries::of(built);
+  return all;
+}
+
+std::optional<Target> BinaryProgram::built_target() {
+  if (const std::lock_guard lock(parts_mutex_); !parts_.empty())
+    return Target(parts_.begin()->first);
+  const std::lock_guard lock(mutex_);
+  return artifacts_.empty() ? std::nullopt : std::optional(Target(artifacts_.begin()->first));
 }
 
 Target BinaryProgram::any_target() {
   if (!traits().fixed_targets.empty()) return traits().fixed_targets.back();
-  if (const std::lock_guard lock(mutex_); !artifacts_.empty())
-    return Target(artifacts_.begin()->first);
-  return target_for(90);
+  const std::optional<Target> built = built_target();
+  return built ? *built : target_for(90);
 }
 
 KernelInterface BinaryProgram::interface(const std::string& kernel,
@@ -40,39 +73,55 @@ KernelInterface BinaryProgram::interface(const std::string& kernel,
 
 /// With no GPU in sight, a guess at the target could fail a source that is right for its own.
 void BinaryProgram::check_kernel(const std::string& kernel, const std::optional<Target>& target) {
-  if (const std::lock_guard lock(mutex_); !target && !traits().is_prebuilt && artifacts_.empty())
-    return;
-  interface(kernel, target);
+  if (target || traits().is_prebuilt || built_target()) interface(kernel, target);
 }
 
 Code BinaryProgram::code(const std::string& kernel, Variant, const Target& target,
                          const Constants&) {
-  const std::shared_ptr<const Artifact> artifact = whole(target).artifact;
-  std::map<std::string, const EntryPoint*> by_symbol;
-  for (const EntryPoint& entry : artifact->entries) {
-    if (entry.symbol == kernel) return {artifact, &entry};
-    if (without_literal_suffixes(entry.signature.name) == without_literal_suffixes(kernel))
-      by_symbol.emplace(entry.symbol, &entry);
+  Parts all;
+  for (Built& part : parts(target)) all.push_back(std::move(part.artifact));
+  std::optional<Code> found =
+      find(kernel, all, [&](const EntryPoint& entry) { return entry.symbol == kernel; });
+  if (!found)
+    found =
+        find(kernel, all, [&](const EntryPoint& entry) { return entry.signature.name == kernel; });
+  return found ? *found : missing(kernel, all);
+}
+
+std::optional<Code> BinaryProgram::find(
+    const std::string& kernel, const Parts& parts,
+    const std::function<bool(const EntryPoint&)>& matches) const {
+  std::map<std::string, Code> by_symbol;
+  for (const auto& artifact : parts) {
+    for (const EntryPoint& entry : artifact->entries) {
+      if (matches(entry)) by_symbol.emplace(entry.symbol, Code{artifact, &entry});
+    }
   }
-  if (by_symbol.empty()) return missing(kernel, artifact);
-  if (by_symbol.size() == 1) return {artifact, by_symbol.begin()->second};
+  if (by_symbol.empty()) return std::nullopt;
+  if (by_symbol.size() == 1) return by_symbol.begin()->second;
   std::vector<std::string> symbols;
   symbols.reserve(by_symbol.size());
-  for (const auto& [symbol, entry] : by_symbol) symbols.push_back(symbol);
+  for (const auto& [symbol, code] : by_symbol) symbols.push_back(symbol);
   fail<ArgumentError>("{} has several kernels called '{}'; name one by its symbol: {}", name(),
                       kernel, join(symbols));
 }
 
-std::vector<std::string> BinaryProgram::names_in(const Artifact& artifact) {
+std::vector<std::string> BinaryProgram::names_in(const Parts& parts) {
   std::vector<std::string> names;
-  names.reserve(artifact.entries.size());
-  for (const EntryPoint& entry : artifact.entries) names.push_back(printable(entry.signature.name));
+  for (const auto& artifact : parts) {
+    for (const EntryPoint& entry : artifact->entries)
+      names.push_back(printable(entry.signature.name));
+  }
   return names;
 }
 
-Code BinaryProgram::missing(const std::string& kernel,
-                            const std::shared_ptr<const Artifact>& main) {
-  refuse_unknown(kernel, names_in(*main));
+Code BinaryProgram::missing(const std::string& kernel, const Parts& parts) {
+  const std::string wanted = without_literal_suffixes(kernel);
+  const std::optional<Code> found = find(kernel, parts, [&](const EntryPoint& entry) {
+    return without_literal_suffixes(entry.signature.name) == wanted;
+  });
+  if (!found) refuse_unknown(kernel, names_in(parts));
+  return *found;
 }
 
 }  // namespace kjit

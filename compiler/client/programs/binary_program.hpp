@@ -7,7 +7,8 @@
 
 namespace kjit {
 
-/// A program that is one binary for each target: plain CUDA, a prebuilt image, or several linked.
+/// A program whose kernels lie in one binary for each target, or in a few: plain CUDA, a prebuilt
+/// image, or several linked.
 class BinaryProgram : public Program {
  public:
   using Program::Program;
@@ -24,17 +25,32 @@ class BinaryProgram : public Program {
   /// Called once for each target.
   virtual Built build(const Target& target) = 0;
 
-  /// For a kernel that `main` lacks.
-  virtual Code missing(const std::string& kernel, const std::shared_ptr<const Artifact>& main);
+  /// The same, where there may be several.
+  virtual std::vector<Built> build_parts(const Target& target) { return {whole(target)}; }
 
-  static std::vector<std::string> names_in(const Artifact& artifact);
+  using Parts = std::vector<std::shared_ptr<const Artifact>>;
+
+  /// For a kernel that no part has under that very name. By default `k<4>` finds `k<4ul>`, as a
+  /// symbol spells it.
+  virtual Code missing(const std::string& kernel, const Parts& parts);
+
+  static std::vector<std::string> names_in(const Parts& parts);
+  /// The one kernel that `matches`; nothing if there is none.
+  std::optional<Code> find(const std::string& kernel, const Parts& parts,
+                           const std::function<bool(const EntryPoint&)>& matches) const;
 
  private:
+  std::vector<Built> parts(const Target& target);
+
+  /// One that something has been built for.
+  std::optional<Target> built_target();
   /// For questions that name no target.
   Target any_target();
 
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<const Artifact>> artifacts_;
+  std::mutex parts_mutex_;
+  std::map<std::string, Parts> parts_;
 };
 
 }  // namespace kjit

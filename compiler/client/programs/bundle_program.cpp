@@ -70,8 +70,21 @@ class PlainBundle : public Bundled<PlainBundle, BinaryProgram> {
   using Bundled::Bundled;
 
  private:
+  std::vector<Built> build_parts(const Target& target) override {
+    const std::string stored = stored_name(target);
+    std::vector<Built> parts;
+    for (const Artifact& artifact : bundle().artifacts) {
+      if (artifact.target == stored) parts.push_back({share(artifact)});
+    }
+    return parts;
+  }
+
   Built build(const Target& target) override {
-    return {share(*std::ranges::find(bundle().artifacts, stored_name(target), &Artifact::target))};
+    const std::vector<Built> parts = build_parts(target);
+    if (parts.size() > 1)
+      fail<UnsupportedError>("{} has several binaries for {}, and can be saved only as a .kjb",
+                             name(), target.name());
+    return parts.at(0);
   }
 };
 

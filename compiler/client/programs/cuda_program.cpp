@@ -1,5 +1,5 @@
-// A plain CUDA source is one binary for each target, and one more for each template instantiation
-// that was not declared.
+// A plain CUDA source with a mutable variable is one binary for each target. Without one, its
+// instantiations may lie in several, and each that was not declared gets one of its own.
 
 #include <algorithm>
 #include <set>
@@ -9,12 +9,29 @@
 #include "compiler/client/programs/binary_program.hpp"
 #include "compiler/client/programs/linking.hpp"
 #include "compiler/client/programs/make_program.hpp"
+#include "compiler/client/programs/name_groups.hpp"
+#include "compiler/client/workers/limits.hpp"
 #include "support/fail.hpp"
 #include "support/source_text.hpp"
 #include "support/text.hpp"
+#include "support/threads.hpp"
 
 namespace kjit {
 namespace {
+
+/// Every part has the kernels that are no templates. Only the first keeps their entries.
+std::vector<Built> without_repeats(std::vector<Built> parts, const std::vector<NameGroup>& groups) {
+  std::set<std::string> symbols;
+  for (std::size_t i = 0; i < parts.size() && parts.size() > 1; ++i) {
+    Artifact artifact = *parts[i].artifact;
+    std::erase_if(artifact.entries, [&](const EntryPoint& entry) {
+      return !symbols.insert(entry.symbol).second &&
+             std::ranges::count(groups[i], entry.signature.name) == 0;
+    });
+    parts[i].artifact = std::make_shared<const Artifact>(std::move(artifact));
+  }
+  return parts;
+}
 
 class CudaProgram : public BinaryProgram {
  public:
@@ -48,25 +65,51 @@ class CudaProgram : public BinaryProgram {
     });
   }
 
-  Built compile_source(Source source, const Target& target) {
-    check_supported(target);
-    const std::lock_guard lock(mutex_);
-    Job job{Job::Kind::build_cuda, std::move(source), target.name()};
-    const Origin origin{name(), &input_};
-    if (input_.uses_nvcc) {
-      job.kind = Job::Kind::preprocess_nvcc;
-      const std::optional<Outcome> outcome = runner_->run(job, snapshot_, origin);
-      if (!outcome) return {};
-      const auto preprocessed = decode<Preprocessed>(outcome->result);
-      read_by_nvcc_.insert(preprocessed.headers.begin(), preprocessed.headers.end());
-      job.preprocessed = preprocessed.digest;
-      job.kind = Job::Kind::build_nvcc;
+  /// Jobs may run side by side, each on a copy of the snapshot. One that saw a file change runs
+  /// again.
+  std::optional<Outcome> run(const Job& job) {
+    for (;;) {
+      Snapshot copy = snapshot();
+      std::optional<Outcome> outcome = runner_->run(job, copy, {name(), &input_});
+      const std::lock_guard lock(mutex_);
+      if (snapshot_.merge(std::move(copy))) return outcome;
     }
-    const std::optional<Outcome> outcome = runner_->run(job, snapshot_, origin);
+  }
+
+  Snapshot snapshot() {
+    const std::lock_guard lock(mutex_);
+    return snapshot_;
+  }
+
+  /// Nothing if the runner declines to preprocess.
+  std::optional<Job> job_for(Source source, const Target& target) {
+    check_supported(target);
+    Job job{Job::Kind::build_cuda, std::move(source), target.name()};
+    if (!input_.uses_nvcc) return job;
+    job.kind = Job::Kind::preprocess_nvcc;
+    const std::optional<Outcome> outcome = run(job);
+    if (!outcome) return std::nullopt;
+    const auto preprocessed = decode<Preprocessed>(outcome->result);
+    const std::lock_guard lock(mutex_);
+    read_by_nvcc_.insert(preprocessed.headers.begin(), preprocessed.headers.end());
+    job.preprocessed = preprocessed.digest;
+    job.kind = Job::Kind::build_nvcc;
+    return job;
+  }
+
+  Built compile_source(Source source, const Target& target) {
+    const std::optional<Job> job = job_for(std::move(source), target);
+    const std::optional<Outcome> outcome = job ? run(*job) : std::nullopt;
     if (!outcome) return {};
     auto artifact = std::make_shared<Artifact>(decode<Artifact>(outcome->result));
     artifact->log = show_roots(input_.roots, std::move(artifact->log));
     return {artifact, outcome->ran};
+  }
+
+  Source source_with(NameGroup names) const {
+    Source source = input_.source;
+    source.name_expressions = std::move(names);
+    return source;
   }
 
   /// Relocatable code is linked, if only with the device runtime; as PTX it stays as it is.
@@ -79,46 +122,88 @@ class CudaProgram : public BinaryProgram {
 
   Built build(const Target& target) override { return runnable(input_.source, target); }
 
-  Code missing(const std::string& kernel, const std::shared_ptr<const Artifact>& main) override {
-    if (kernel.find('<') == std::string::npos) refuse_unknown(kernel, names_in(*main));
-    const std::lock_guard lock(extras_mutex_);
-    const auto key = std::pair(kernel, main->target);
-    if (!extras_.contains(key)) extras_.emplace(key, instantiate(kernel, main));
-    return extras_[key];
+  std::vector<Built> build_parts(const Target& target) override {
+    const NameGroup& names = input_.source.name_expressions;
+    if (names.empty() || is_relocatable()) return {whole(target)};
+    const Digest key = hash_fields(std::string("name groups"), source_with({}), input_.uses_nvcc);
+    std::vector<NameGroup> groups = group_names(
+        names, recall_groups(runner_->cache(), key),
+        [&](const NameGroup& group) {
+          if (group == names) return true;
+          const std::optional<Job> job = job_for(source_with(group), target);
+          return job && runner_->has(*job, snapshot(), {name()});
+        },
+        worker_count());
+
+    std::vector<Built> parts(groups.size());
+    if (groups.size() > 1) {
+      for_each_index(groups.size(), worker_count(), [&](std::size_t i) {
+        parts[i] = compile_source(source_with(groups[i]), target);
+      });
+      if (std::ranges::count(parts, nullptr, &Built::artifact) > 0) return parts;
+    }
+    const bool ran = std::ranges::any_of(parts, &Built::ran);
+    const auto needs_one_binary = [&](const Built& part) {
+      return !part.artifact->state.empty() || part.artifact->reading != parts[0].artifact->reading;
+    };
+    if (groups.size() == 1 || std::ranges::any_of(parts, needs_one_binary)) {
+      groups = {names};
+      parts = {whole(target)};
+    }
+    if (ran || parts[0].ran) remember_groups(runner_->cache(), key, name(), groups);
+    return without_repeats(std::move(parts), groups);
   }
 
-  Code instantiate(const std::string& kernel, const std::shared_ptr<const Artifact>& main) {
-    Source source = input_.source;
-    source.name_expressions = {kernel};
+  Code missing(const std::string& kernel, const Parts& parts) override {
+    if (kernel.find_first_of("<(") == std::string::npos) refuse_unknown(kernel, names_in(parts));
+    Extra& extra = [&]() -> Extra& {
+      const std::lock_guard lock(mutex_);
+      return extras_[{kernel, parts[0]->target}];
+    }();
+    const std::lock_guard lock(extra.mutex);
+    if (extra.code.entry == nullptr) extra.code = instantiate(kernel, parts);
+    return extra.code;
+  }
+
+  Code instantiate(const std::string& kernel, const Parts& parts) {
+    Source source = source_with({kernel});
+    if (parts[0]->reading == Reading::nvcc && !input_.uses_nvcc) source.reading = Reading::nvcc;
     std::shared_ptr<const Artifact> extra;
     try {
-      extra = runnable(std::move(source), Target(main->target)).artifact;
+      extra = runnable(std::move(source), Target(parts[0]->target)).artifact;
     } catch (const CompileFailure& error) {
       if (!error.diagnostics().blames_name_expression()) throw;
+      const std::vector<std::string> known = names_in(parts);
       fail<ArgumentError>("{} has no kernel '{}'; its kernels are {}\n{}", name(), kernel,
-                          main->entries.empty() ? "all templates" : join(names_in(*main)),
-                          error.what());
+                          known.empty() ? "all templates" : join(known), error.what());
     }
+    if (extra->entries.empty() || extra->entries[0].signature.name != kernel)
+      fail<ArgumentError>("{}: '{}' is a variable, and no kernel", name(), kernel);
     // It may be another spelling of one that was declared.
-    const auto declared =
-        std::ranges::find(main->entries, extra->entries.at(0).symbol, &EntryPoint::symbol);
-    if (declared != main->entries.end()) return {main, &*declared};
-    if (!extra->variables.empty()) {
+    if (const auto declared = find(kernel, parts, [&](const EntryPoint& entry) {
+          return entry.symbol == extra->entries[0].symbol;
+        }))
+      return *declared;
+    if (!extra->state.empty()) {
       fail<ArgumentError>(
           "{}: compiling '{}' now would give it its own copy of the variable '{}'; declare it in "
           "CompileOptions::name_expressions",
-          name(), kernel, extra->variables[0].name);
+          name(), kernel, extra->state);
     }
     return {extra, extra->entries.data()};
   }
+
+  struct Extra {
+    std::mutex mutex;
+    Code code;
+  };
 
   const Input input_;
   JobRunner* runner_;
   std::mutex mutex_;
   Snapshot snapshot_;
   std::set<std::string> read_by_nvcc_;
-  std::mutex extras_mutex_;
-  std::map<std::pair<std::string, std::string>, Code> extras_;
+  std::map<std::pair<std::string, std::string>, Extra> extras_;
 };
 
 bool holds_nul(std::string_view bytes) try {

@@ -1,7 +1,11 @@
 #include "compiler/worker/cuda/build.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "compiler/artifact/image/ptx.hpp"
+#include "compiler/worker/cuda/advice.hpp"
 #include "compiler/worker/cuda/clock_scan.hpp"
 #include "compiler/worker/cuda/file_hooks.hpp"
 #include "compiler/worker/cuda/kernel_questions.hpp"
@@ -9,112 +13,180 @@
 #include "compiler/worker/cuda/nvrtc.hpp"
 #include "compiler/worker/cuda/preamble.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
-#include "compiler/worker/cuda/remedies.hpp"
+#include "compiler/worker/reading/prepared.hpp"
+#include "compiler/worker/reading/preprocess.hpp"
+#include "support/text.hpp"
 
 namespace kjit {
 namespace {
 
-std::vector<std::string> options_for(const Request& request, const SourceFiles& files) {
-  const Job& job = request.job;
-  std::vector<std::string> options = job.source.flags;
-  options.push_back("-arch=" + job.target);
-  if (!job.kernels.empty()) {
-    // Clang has given the warnings already, at the user's own lines.
-    options.insert(options.end(), {"-std=c++20", "-w"});
-    return options;
-  }
-  const std::string library = std::string(SourceFiles::builtin_folder) + "/cuda";
-  options.insert(options.begin(), "--pre-include=" + library + "/kjit_reflection.h");
-  // As flags, macros would reach NVRTC's built-in header, which a -DT=float breaks. So only those
-  // that configure it go that way too.
-  if (!job.source.defines.empty())
-    options.insert(options.begin() + 1, "--pre-include=" + SourceFiles::defines_path());
-  for (const auto& [name, value] : job.source.defines) {
-    if (name == "NDEBUG" || name.starts_with('_') || name.starts_with("CUDA"))
-      options.push_back(("-D" + name).append("=").append(value));
-  }
-  for (const std::string& folder : files.include_dirs()) options.push_back("-I" + folder);
-  // CUDA 13 refuses the old standards, which a remedy mends; 12.8 and 12.9 would only grumble.
-  if (Nvrtc::at(request.toolkit.nvrtc).major_version() == 12)
-    options.emplace_back("-DCCCL_IGNORE_DEPRECATED_CPP_DIALECT");
-  options.push_back("-I" + library);
-  for (const std::string& folder : request.toolkit.include_dirs) options.push_back("-I" + folder);
-  return options;
-}
+using Severity = Diagnostic::Severity;
 
-/// `--minimal` leaves textures and the runtime's API out of NVRTC's built-in header, which is a
-/// sixth of a small compile. Code that needs them fails, and is compiled again; this rules out code
-/// that could notice and still compile, and code that is likely to fail.
-bool suits_minimal(const Job& job, const Nvrtc::Input& input) {
-  const auto has_any = [](std::string_view text, std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(
-        words, [&](std::string_view word) { return text.find(word) != std::string_view::npos; });
-  };
-  const auto may_notice = [&](std::string_view text) {
-    return has_any(text, {"include", "ifdef", "ifndef", "defined", "##", "\\\n", "cuda", "CUDART",
-                          "CU_", "_H_", "tex1D", "tex2D", "tex3D", "texCube", "surf1D", "surf2D",
-                          "surf3D", "surfCube", "<<<"});
-  };
-  const auto rules_out = [&](const std::string& option) {
-    const bool is_ours =
-        option.ends_with("/kjit_reflection.h") || option.ends_with(SourceFiles::defines_path());
-    return !is_ours && !option.starts_with("-I") &&
-           has_any(option, {"include", "minimal", "rdc", "dlto"});
-  };
-  if (std::ranges::any_of(input.options, rules_out)) return false;
-  return !job.kernels.empty() || (!may_notice(input.text) &&
-                                  std::ranges::none_of(job.source.defines, [&](const auto& each) {
-                                    return may_notice(each.first) || may_notice(each.second);
-                                  }));
-}
-
-Nvrtc::Output compile(const Request& request, SourceFiles& files, const Nvrtc::Input& input) {
+Answers ask(const Request& request, SourceFiles& files, const reading::Prepared& source,
+            const Questions& questions) {
   const Nvrtc& nvrtc = Nvrtc::at(request.toolkit.nvrtc);
-  if (suits_minimal(request.job, input)) {
-    Nvrtc::Input minimal = input;
-    minimal.options.emplace_back("--minimal");
-    const FileHooks hooks(files, request.toolkit.include_dirs);
-    if (Nvrtc::Output output = nvrtc.compile(minimal); output.succeeded) return output;
+  Nvrtc::Input input{files.main_path(), source.text, source.options, {}};
+  input.options.push_back("-arch=" + request.job.target);
+  if (source.suits_minimal) input.options.emplace_back("--minimal");
+  // 12.8 and 12.9 would grumble at an old standard, which 13 refuses.
+  if (nvrtc.major_version() == 12)
+    input.options.emplace_back("-DCCCL_IGNORE_DEPRECATED_CPP_DIALECT");
+  for (const std::string& folder : reading::search_path(request, files))
+    input.options.push_back("-I" + folder);
+  for (const std::string& name : questions.names)
+    input.name_expressions.push_back(address_of(name));
+  for (const auto* names : {&questions.names, &questions.variables}) {
+    if (source.can_describe)
+      std::ranges::transform(*names, std::back_inserter(input.name_expressions), probe_for);
   }
-  return preamble().compile(request, files, input);
+
+  const Nvrtc::Output output = preamble().compile(request, files, input);
+  files.throw_if_unreadable();
+  Answers answers{output.succeeded, read_log(output.log, files), output.ptx, output.binary};
+  if (!output.succeeded) return answers;
+  const auto description_of = [&](const std::string& name) {
+    return source.can_describe ? read_probe(output.lowered_names.at(probe_for(name)))
+                               : Description();
+  };
+  for (const std::string& name : questions.names)
+    answers.named.push_back({output.lowered_names.at(address_of(name)), description_of(name)});
+  for (const std::string& name : questions.variables)
+    answers.variables.push_back(description_of(name));
+  return answers;
 }
 
-/// `input` keeps the remedies that it needed, for the next question.
-Answers ask(const Request& request, SourceFiles& files, Nvrtc::Input& input,
-            const std::vector<std::string>& names) {
-  input.name_expressions.clear();
-  for (const std::string& name : names)
-    input.name_expressions.insert(input.name_expressions.end(), {'&' + name, probe_for(name)});
-  const bool is_users = request.job.kernels.empty();
-  Nvrtc::Output output = compile(request, files, input);
-  while (!output.succeeded && is_users && add_remedies(output.log, input.text, input.options))
-    output = compile(request, files, input);
-  files.throw_if_unreadable();
-  if (is_users && may_use_clock(files.users_texts())) files.note_use_of_clock();
+/// A compile in one reading.
+struct Attempt {
+  reading::Prepared source;
+  std::optional<Artifact> artifact{};
+  Diagnostics said = source.said;
 
-  Answers answers{output.succeeded, read_log(output.log, files), output.ptx, output.binary};
-  if (!output.succeeded) {
-    if (!is_users || answers.said.blames_name_expression()) return answers;
-    if (std::string advice = advice_for(output.log, input.text); !advice.empty())
-      answers.said.all.push_back({.message = std::move(advice)});
-    return answers;
+  bool has_kernels() const { return artifact && !artifact->entries.empty(); }
+};
+
+/// Those that the code uses get a warning. The others were reached only by a name that is the same.
+void settle_host_variables(const std::string& ptx, Attempt& attempt, Artifact& artifact) {
+  std::erase_if(artifact.variables, [&](const Variable& variable) {
+    const auto declared = attempt.source.host_variables.find(unqualified(variable.name));
+    if (declared == attempt.source.host_variables.end()) return false;
+    if (!uses_variable(ptx, variable.symbol)) return attempt.source.has_host_code;
+    attempt.said.all.push_back(
+        {Severity::warning,
+         fmt::format("device code uses the host variable \"{}\", and gets a copy of its own, which "
+                     "host code does not change; declare it __device__ or __constant__",
+                     variable.name),
+         declared->second});
+    return false;
+  });
+}
+
+Attempt attempt(const Request& request, SourceFiles& files, reading::Prepared source) {
+  Attempt made{std::move(source)};
+  if (made.said.first_error() != nullptr) return made;
+  Described built = build_plain(request.job, made.source.outline, [&](const Questions& questions) {
+    return ask(request, files, made.source, questions);
+  });
+  made.said.all.insert(made.said.all.end(), built.said.all.begin(), built.said.all.end());
+  made.artifact = std::move(built.artifact);
+  if (made.artifact) {
+    settle_host_variables(built.ptx, made, *made.artifact);
+    made.artifact->state = state_of(*made.artifact, made.source.outline, built.ptx);
+    made.artifact->reading = made.source.reading;
+  } else {
+    add_advice(made.source, made.said);
   }
-  for (const std::string& name : names) {
-    EntryPoint& kernel = answers.kernels.emplace_back();
-    kernel.signature.parameters = read_probe(output.lowered_names.at(probe_for(name)));
-    kernel.symbol = output.lowered_names.at('&' + name);
+  return made;
+}
+
+Attempt attempt_as_nvcc(const Request& request, SourceFiles& files) {
+  Attempt made = attempt(request, files, reading::read_as_nvcc(request, files, false));
+  if (made.has_kernels() || !made.source.denied_nvrtc) return made;
+  // It was written for NVRTC alone, and only lacks something that nvcc supplies.
+  Attempt admitted = attempt(request, files, reading::read_as_nvcc(request, files, true));
+  return admitted.has_kernels() || (admitted.artifact && !made.artifact) ? std::move(admitted)
+                                                                         : std::move(made);
+}
+
+/// When both readings fail, the user's own mistakes are those that both find. Failing that, the
+/// second reading's are the likelier, as it takes more.
+Diagnostics errors_of(const Diagnostics& first, Diagnostics second) {
+  if (first.blames_name_expression()) return first;
+  const auto is_in_both = [&](const Diagnostic& error) {
+    return error.severity == Severity::error &&
+           std::ranges::any_of(first.all, [&](const Diagnostic& other) {
+             return other.severity == Severity::error && other.where.line == error.where.line &&
+                    other.where.file == SourceFiles::without_virtual_folders(error.where.file);
+           });
+  };
+  if (std::ranges::any_of(second.all, is_in_both) || first.first_error() == nullptr ||
+      second.blames_name_expression())
+    return second;
+  Diagnostic alone = *first.first_error();
+  alone.severity = Severity::note;
+  alone.message.insert(0, "that is as nvcc reads this source; NVRTC alone stops here: ");
+  second.all.push_back(std::move(alone));
+  return second;
+}
+
+Diagnostic note_of_reading(const Request& request, const Diagnostics& first) {
+  Diagnostic note{Severity::note, "read as nvcc reads it", {.file = request.job.source.name}};
+  if (const Diagnostic* cause = first.first_error())
+    note.message +=
+        fmt::format(", since NVRTC alone stops at {}:{}", cause->where.file, cause->where.line);
+  return note;
+}
+
+/// Gives the places that came from the preprocessor their text.
+Diagnostics shown(Diagnostics said, const SourceFiles& files) {
+  for (Diagnostic& each : said.all) {
+    if (each.where.source_line.empty())
+      each.where.source_line = files.line_in(each.where.file, each.where.line);
+    each.where.file = SourceFiles::without_virtual_folders(each.where.file);
   }
-  return answers;
+  return said;
 }
 
 }  // namespace
 
 Artifact build_cuda(const Request& request, SourceFiles& files) {
-  Nvrtc::Input input{files.main_path(), files.main_text(), options_for(request, files), {}};
-  if (request.job.kernels.empty())
-    return build_plain(request.job, files,
-                       [&](const auto& names) { return ask(request, files, input, names); });
-  return artifact_of(request.job, ask(request, files, input, {}));
+  const Reading wanted = request.job.source.reading;
+  Attempt made = wanted == Reading::nvcc
+                     ? attempt_as_nvcc(request, files)
+                     : attempt(request, files, reading::read_as_nvrtc(request, files));
+  Diagnostics first;
+  if (!made.artifact && wanted == Reading::automatic) {
+    first = std::move(made.said);
+    made = attempt_as_nvcc(request, files);
+    if (!made.artifact) made.said = errors_of(first, std::move(made.said));
+  }
+  if (!made.artifact) throw CompileFailure(shown(std::move(made.said), files));
+
+  if (may_use_clock(files.users_texts())) files.note_use_of_clock();
+  if (made.source.reading == Reading::nvcc)
+    made.said.all.push_back(note_of_reading(request, first));
+  if (!made.has_kernels() && !made.source.launched.empty())
+    made.said.all.push_back(
+        {Severity::note,
+         "its host code launches " + join(made.source.launched) + "; name those that you want",
+         {.file = request.job.source.name}});
+  made.artifact->log = shown(std::move(made.said), files).text();
+  return std::move(*made.artifact);
+}
+
+Artifact build_generated(const Request& request, SourceFiles& files) {
+  const Job& job = request.job;
+  Nvrtc::Input input{files.main_path(), files.main_text(), job.source.flags, {}};
+  // Clang has given the warnings already, at the user's own lines.
+  input.options.insert(input.options.end(), {"-arch=" + job.target, "-std=c++20", "-w"});
+  if (std::ranges::none_of(job.source.flags, [](const std::string& flag) {
+        return flag.ends_with("-minimal") || flag.starts_with("-include=") || flag == "-rdc=true" ||
+               flag == "-dlto";
+      }))
+    input.options.emplace_back("--minimal");
+  const FileHooks hooks(files, request.toolkit.include_dirs);
+  Nvrtc::Output output = Nvrtc::at(request.toolkit.nvrtc).compile(input);
+  if (!output.succeeded) throw CompileFailure(read_log(output.log, files));
+  return {.target = job.target, .binary = std::move(output.binary)};
 }
 
 }  // namespace kjit

@@ -9,7 +9,7 @@ function(alias_headers text)
   set(headers ${headers} PARENT_SCOPE)
 endfunction()
 
-foreach(name assert float inttypes limits math stddef stdint stdio stdlib string)
+foreach(name assert float inttypes limits math stddef stdint stdio stdlib string time)
   alias_headers("#include <c${name}>" ${name}.h)
 endforeach()
 alias_headers("#include <cmath>" tgmath.h)
@@ -28,13 +28,13 @@ endforeach()
 
 # Only host code can use these, so including them does nothing.
 alias_headers(""
-  any atomic bitset cctype cerrno chrono clocale condition_variable csignal cstdarg ctime ctype.h
+  any atomic bitset cctype cerrno chrono clocale condition_variable csignal cstdarg ctype.h
   cuda_gl_interop.h cuda_profiler_api.h deque device_launch_parameters.h errno.h exception fcntl.h
   filesystem fstream future getopt.h iomanip ios iosfwd iostream istream list locale malloc.h map
   memory memory.h mutex nccl.h new nvrtc.h omp.h ostream pthread.h queue random regex set signal.h
   sstream stack stdarg.h stdbool.h stdexcept string string_view strings.h sys/stat.h sys/time.h thread
   thrust/copy.h thrust/device_ptr.h thrust/device_vector.h thrust/execution_policy.h
-  thrust/host_vector.h thrust/reduce.h thrust/scan.h thrust/sort.h time.h typeinfo unistd.h
+  thrust/host_vector.h thrust/reduce.h thrust/scan.h thrust/sort.h typeinfo unistd.h
   unordered_map unordered_set valarray variant vector
   cfenv compare cstdbool cwchar fenv.h nvToolsExt.h nvtx3/nvToolsExt.h ratio
   source_location thrust/extrema.h thrust/fill.h thrust/sequence.h thrust/transform.h version wchar.h

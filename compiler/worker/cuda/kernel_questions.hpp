@@ -1,32 +1,58 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "compiler/worker/source_files.hpp"
+#include "compiler/worker/cuda/reflection.hpp"
+#include "compiler/worker/reading/outline.hpp"
 
 namespace kjit {
 
-/// What a compiler made of a source, and said about the kernels that it was asked about.
+struct Questions {
+  /// Kernels and variables whose symbols and types are wanted.
+  std::vector<std::string> names;
+  /// Variables whose types alone are wanted. A managed one's address is no constant.
+  std::vector<std::string> variables{};
+};
+
+/// What a compiler made of a source, and said to the questions.
 struct Answers {
+  struct Named {
+    std::string symbol;
+    Description description;
+  };
+
   bool succeeded = false;
   Diagnostics said;
   /// Empty for LTO IR.
-  std::string ptx;
-  std::string binary;
-  /// One for each name asked about, less its `signature.name`.
-  std::vector<EntryPoint> kernels;
+  std::string ptx{};
+  std::string binary{};
+  std::vector<Named> named{};
+  std::vector<Description> variables{};
 };
 
-/// Compiles plain CUDA with `ask`, and describes all its kernels. Throws CompileError.
-///
-/// A kernel must be named before the compile that describes it. Most are found by a scan; one that
-/// a macro or a header hides shows up in the PTX, and costs a second compile.
-Artifact build_plain(const Job& job, const SourceFiles& files,
-                     const std::function<Answers(const std::vector<std::string>& names)>& ask);
+struct Described {
+  /// Nothing if the compile failed. It has no log.
+  std::optional<Artifact> artifact;
+  Diagnostics said;
+  std::string ptx{};
+};
 
-/// Throws the failure as a CompileFailure.
-Artifact artifact_of(const Job& job, Answers answers);
+/// Compiles plain CUDA with `ask`, and describes all its kernels and variables.
+///
+/// A kernel must be named before the compile that describes it, which the outline does. One that it
+/// cannot name, such as an instantiation that only another kernel asks for, shows up in the PTX,
+/// and costs a second compile.
+Described build_plain(const Job& job, const reading::Outline& outline,
+                      const std::function<Answers(const Questions&)>& ask);
+
+/// For Artifact::state.
+std::string state_of(const Artifact& artifact, const reading::Outline& outline,
+                     const std::string& ptx);
+
+/// `x` for `n::f(int)::x<float>`.
+std::string_view unqualified(std::string_view name);
 
 }  // namespace kjit

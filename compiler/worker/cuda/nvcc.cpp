@@ -9,6 +9,7 @@
 #include "compiler/worker/cuda/kernel_questions.hpp"
 #include "compiler/worker/cuda/log.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
+#include "compiler/worker/reading/prepared.hpp"
 #include "compiler/worker/work_folder.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -51,18 +52,18 @@ class Nvcc {
 
   Preprocessed preprocess() {
     Answers answers =
-        run(request_->job.source.name_expressions, {"-E", source_file, "-o", "out.ii"});
-    if (!answers.succeeded) artifact_of(request_->job, std::move(answers));
+        run({request_->job.source.name_expressions}, {"-E", source_file, "-o", "out.ii"});
+    if (!answers.succeeded) throw CompileFailure(std::move(answers.said));
     const std::string text = folder_.read("out.ii");
     return {hash_fields(text, folder_.run({request_->toolkit.nvcc, "--version"}).output),
             headers_in(text)};
   }
 
-  Answers ask(const std::vector<std::string>& names) {
-    Answers answers = run(names, {"-ptx", source_file, "-o", "out.ptx"});
+  Answers ask(const Questions& questions) {
+    Answers answers = run(questions, {"-ptx", source_file, "-o", "out.ptx"});
     if (!answers.succeeded) return answers;
     answers.binary = answers.ptx = folder_.read("out.ptx");
-    describe(read_ptx(answers.ptx), names.size(), answers.kernels);
+    describe(read_ptx(answers.ptx), questions, answers);
     if (!request_->job.target.starts_with("sm_")) return answers;
     Answers assembled = run({}, {"-cubin", "out.ptx", "-o", "out.cubin"});
     if (!assembled.succeeded) return assembled;
@@ -87,14 +88,21 @@ class Nvcc {
     return {paths.begin(), paths.end()};
   }
 
-  Answers run(const std::vector<std::string>& names, const std::vector<std::string>& step) {
+  Answers run(const Questions& questions, const std::vector<std::string>& step) {
     std::string text = files_->main_text() +
                        "\n\n#line 1 \"__nv_name_map\"\nvoid __kjit_questions(void** __out) {\n";
-    for (std::size_t i = 0; i < names.size(); ++i) {
+    std::size_t index = 0;
+    for (const std::string& name : questions.names) {
       text += fmt::format(
-          "*__out++ = (void*)&__kjit_probe_of<{0}, decltype(&{1}), &{1}, "
-          "__kjit_describe<decltype(&{1})>::__type>; *__out++ = (void*)&{1};\n",
-          i, names[i]);
+          "*__out++ = (void*)&__kjit_probe_of<{0}, decltype({1}), {1}, "
+          "__kjit_describe<decltype({1})>::__type>; *__out++ = (void*){1};\n",
+          index++, address_of(name));
+    }
+    for (const std::string& name : questions.variables) {
+      text += fmt::format(
+          "*__out++ = (void*)&__kjit_probe_of<{}, int, 0, "
+          "__kjit_describe<decltype(&{})>::__type>;\n",
+          index++, name);
     }
     folder_.write(source_file, text + "}\n");
     std::vector<std::string> command = {request_->toolkit.nvcc};
@@ -108,23 +116,30 @@ class Nvcc {
     return {ended.succeeded, read_log(ended.output, *files_)};
   }
 
-  /// A probe's name is `__kjit_probe_of<INDEX, TYPE, &KERNEL, PARAMETERS>`.
-  static void describe(const Image& image, std::size_t count, std::vector<EntryPoint>& kernels) {
-    kernels.resize(count);
+  /// A probe's name is `__kjit_probe_of<INDEX, TYPE, ADDRESS, DESCRIPTION>`.
+  static void describe(const Image& image, const Questions& questions, Answers& answers) {
+    std::multimap<std::string, std::string> symbols;
+    for (const Image::Kernel& each : image.kernels)
+      symbols.emplace(function_name_of(each.symbol), each.symbol);
+    for (const Variable& each : image.variables) symbols.emplace(each.name, each.symbol);
+    answers.named.resize(questions.names.size());
+    answers.variables.resize(questions.variables.size());
     for (const Image::Kernel& probe : image.kernels) {
       if (!is_probe(probe.symbol)) continue;
-      const std::vector<std::string> parts =
-          template_arguments(demangle(probe.symbol).value().name);
-      EntryPoint& kernel = kernels.at(std::stoul(parts.at(0)));
-      kernel.signature.parameters = read_parameter_list(parts.at(3));
-      const std::string name = function_in_address(parts.at(2));
-      for (const Image::Kernel& each : image.kernels) {
-        const std::optional<Demangled> demangled = demangle(each.symbol);
-        if (demangled ? demangled->name == name
-                      : name == each.symbol || name.ends_with("::" + each.symbol))
-          kernel.symbol = each.symbol;
+      const std::vector<std::string> parts = template_arguments(function_name_of(probe.symbol));
+      const std::size_t index = std::stoul(parts.at(0));
+      if (index >= questions.names.size()) {
+        answers.variables.at(index - questions.names.size()) = read_description(parts.at(3));
+        continue;
       }
-      if (kernel.symbol.empty()) fail<CompileError>("nvcc made no code for the kernel {}", name);
+      const std::string name = function_in_address(parts.at(2));
+      // An extern "C" kernel's symbol lacks its namespace.
+      const std::string key = symbols.contains(name) ? name : std::string(unqualified(name));
+      if (symbols.count(key) != 1) {
+        if (!symbols.contains(key)) fail<CompileError>("nvcc made no code for the kernel {}", name);
+        fail<CompileError>("with nvcc, name the overloaded kernel {} by its symbol", name);
+      }
+      answers.named[index] = {symbols.find(key)->second, read_description(parts.at(3))};
     }
   }
 
@@ -142,8 +157,14 @@ Preprocessed preprocess_with_nvcc(const Request& request, SourceFiles& files) {
 
 Artifact build_with_nvcc(const Request& request, SourceFiles& files) {
   Nvcc nvcc(request, files);
-  Artifact artifact =
-      build_plain(request.job, files, [&](const auto& names) { return nvcc.ask(names); });
+  const reading::Outline outline = reading::outline_for_nvcc(request);
+  Described built = build_plain(request.job, outline,
+                                [&](const Questions& questions) { return nvcc.ask(questions); });
+  if (!built.artifact) throw CompileFailure(std::move(built.said));
+  Artifact artifact = std::move(*built.artifact);
+  artifact.log = built.said.text();
+  artifact.reading = Reading::nvcc;
+  artifact.state = state_of(artifact, outline, built.ptx);
   if (nvcc.preprocess().digest != request.job.preprocessed)
     files.forbid_caching("its preprocessed text changed during the compile");
   return artifact;

@@ -1,5 +1,7 @@
 #include "compiler/worker/cuda/reflection.hpp"
 
+#include <llvm/Demangle/Demangle.h>
+
 #include <charconv>
 
 #include "compiler/artifact/names/demangle.hpp"
@@ -33,24 +35,40 @@ Parameter read_item(std::string_view item) {
 
 }  // namespace
 
-std::string probe_for(std::string_view kernel) {
-  return fmt::format("&__kjit_probe<__kjit_describe<decltype(&{})>::__type>", kernel);
+std::string address_of(std::string_view name) {
+  const bool is_cast = name.starts_with('(') || name.starts_with("static_cast<");
+  return fmt::format("{}{}", is_cast ? "" : "&", name);
+}
+
+std::string probe_for(std::string_view name) {
+  return fmt::format("&__kjit_probe<__kjit_describe<decltype({})>::__type>", address_of(name));
 }
 
 bool is_probe(std::string_view symbol) {
   return symbol.find("__kjit_probe") != std::string_view::npos;
 }
 
-std::vector<Parameter> read_parameter_list(std::string_view list) {
-  std::vector<Parameter> parameters;
-  for (const std::string& item : template_arguments(list)) parameters.push_back(read_item(item));
-  return parameters;
+Description read_description(std::string_view list) {
+  Description description{.is_known = true, .is_variable = list.starts_with("__kjit_variable")};
+  for (const std::string& item : template_arguments(list))
+    description.parameters.push_back(read_item(item));
+  return description;
 }
 
-std::vector<Parameter> read_probe(const std::string& symbol) {
-  const std::optional<Demangled> probe = demangle(symbol);
-  if (!probe) fail<CompileError>("cannot read a kernel's parameter types from {}", symbol);
-  return read_parameter_list(template_arguments(probe->name).at(0));
+std::string demangled(const std::string& symbol) {
+  return symbol.starts_with("_Z") ? llvm::demangle(symbol) : symbol;
+}
+
+std::string function_name_of(const std::string& symbol) {
+  const std::optional<Demangled> function = split_function(demangled(symbol));
+  return function ? function->name : symbol;
+}
+
+Description read_probe(const std::string& symbol) {
+  const std::vector<std::string> arguments = template_arguments(function_name_of(symbol));
+  if (arguments.empty())
+    fail<CompileError>("cannot read a kernel's parameter types from {}", symbol);
+  return read_description(arguments[0]);
 }
 
 }  // namespace kjit

@@ -10,8 +10,6 @@ class VarDecl;
 // declaration as an annotation.
 namespace kjit {
 
-inline constexpr const char* annotation_prefix = "kjit::";
-
 /// Whether the function, or the template that it specialises, is marked [[kjit::kernel]].
 bool is_kernel(const clang::FunctionDecl& function);
 

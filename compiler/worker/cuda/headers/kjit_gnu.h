@@ -35,11 +35,3 @@ struct __kjit_value<__T&> {
 #define __builtin_bswap32(x) __byte_perm(x, 0, 0x0123)
 #define __builtin_memcpy memcpy
 #define __builtin_memset memset
-
-#define __INT_MAX__ 2147483647
-#define __FLT_MAX__ 3.40282346638528859812e+38F
-#define __FLT_MIN__ 1.17549435082228750797e-38F
-#define __FLT_EPSILON__ 1.1920928955078125e-7F
-#define __DBL_MAX__ 1.79769313486231570815e+308
-#define __DBL_MIN__ 2.22507385850720138309e-308
-#define __DBL_EPSILON__ 2.22044604925031308085e-16

@@ -79,9 +79,23 @@ template <__kjit_code, class>
 struct __kjit_item {};
 template <class...>
 struct __kjit_list {};
+template <class>
+struct __kjit_variable {};
+
+template <class __T>
+struct __kjit_flat {
+  typedef __T __type;
+};
+template <class __T, decltype(sizeof 0) __N>
+struct __kjit_flat<__T[__N]> : __kjit_flat<__T> {};
 
 template <class>
 struct __kjit_describe;
+template <class __T>
+struct __kjit_describe<__T*> {
+  typedef typename __kjit_flat<__T>::__type* __pointer;
+  typedef __kjit_variable<__kjit_item<__kjit_parameter<__pointer>::__code, __pointer>> __type;
+};
 template <class... __A>
 struct __kjit_describe<void (*)(__A...)> {
   typedef __kjit_list<__kjit_item<__kjit_parameter<__A>::__code, __A>...> __type;

@@ -2,18 +2,19 @@
 
 #include <cstddef>
 
-#ifndef __KJIT_OWN_ssize_t
 typedef long ssize_t;
-#endif
+typedef long off_t;
 typedef unsigned short ushort;
 typedef unsigned int uint;
-#ifndef __KJIT_OWN_ulong
 typedef unsigned long ulong;
-#endif
-typedef unsigned char u_char, u_int8_t;
-typedef unsigned short u_short, u_int16_t;
-typedef unsigned int u_int, u_int32_t;
-typedef unsigned long u_long, u_int64_t;
+typedef unsigned char u_char;
+typedef unsigned char u_int8_t;
+typedef unsigned short u_short;
+typedef unsigned short u_int16_t;
+typedef unsigned int u_int;
+typedef unsigned int u_int32_t;
+typedef unsigned long u_long;
+typedef unsigned long u_int64_t;
 typedef signed char __int8_t;
 typedef unsigned char __uint8_t;
 typedef short __int16_t;

@@ -1,0 +1,106 @@
+#include "compiler/worker/reading/vocabulary.hpp"
+
+#include "compiler/worker/reading/declarator.hpp"
+#include "compiler/worker/reading/stand_ins.hpp"
+#include "support/text.hpp"
+
+namespace kjit::reading {
+namespace {
+
+Names words_of(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, ' ');
+  return {words.begin(), words.end()};
+}
+
+/// What NVRTC has built in, beyond reserved names and those that the stand-in headers mention.
+bool is_built_in(std::string_view name) {
+  static const Names names = words_of(
+      "threadIdx blockIdx blockDim gridDim warpSize std assert min max umin umax llmin llmax "
+      "ullmin ullmax clock clock64 "
+      "rsqrt rcbrt sinpi cospi sincos sincospi exp10 erfinv erfcinv erfcx normcdf normcdfinv norm "
+      "rnorm norm3d rnorm3d "
+      "norm4d rnorm4d rhypot j0 j1 jn y0 y1 yn cyl_bessel_i0 cyl_bessel_i1 fdivide alloca va_list "
+      "va_start va_arg va_end "
+      "override final concept requires consteval constinit char8_t initializer_list move forward "
+      "cudaGridDependencySynchronize cudaTriggerProgrammaticLaunchCompletion");
+  const std::string_view stem = name.ends_with('f') ? name.substr(0, name.size() - 1) : name;
+  return names.contains(name) || names.contains(stem) || is_c_header(supplier_of(stem)) ||
+         is_c_header(supplier_of(name)) ||
+         std::ranges::any_of(std::array{"__", "atomic", "make_", "tex1D", "tex2D", "tex3D",
+                                        "texCube", "surf1D", "surf2D", "surf3D", "surfCube"},
+                             [&](const char* start) { return name.starts_with(start); });
+}
+
+/// The toolkit's headers mention these, and declare none of them.
+bool is_host_name(std::string_view name) {
+  static const Names names = words_of(
+      "string vector map set list ostream istream cout cerr endl exception function thread");
+  return names.contains(name);
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(const Tokens& tokens, const Declarations& declarations)
+    : tokens_(&tokens), declared_(declarations.namespaces) {
+  for (const Declaration& each : declarations.all) {
+    // `using a::b;` and `struct b<int> {};` need a `b`, and give none.
+    if (each.is_addition || (each.kind == Declaration::Kind::using_name && each.scope != "std::"))
+      continue;
+    for (const std::size_t name : each.names) {
+      declared_.insert(tokens[name].text);
+      if (each.scope.starts_with("std::")) declared_in_std_.insert(tokens[name].text);
+    }
+  }
+}
+
+bool Vocabulary::is_systems(std::string_view name) const {
+  return !is_host_name(name) &&
+         (tokens_->system_names.contains(name) || is_built_in(name) || !supplier_of(name).empty());
+}
+
+Names Vocabulary::locals_in(std::size_t begin, std::size_t end) const {
+  const Tokens& tokens = *tokens_;
+  Names locals;
+  for (std::size_t at = begin; at < end; ++at) {
+    if (!tokens[at].is_name()) continue;
+    const Token& before = tokens[at - 1];
+    const Token& after = tokens[at + 1];
+    const bool follows_type =
+        before.is_name() || is_built_in_type(before) ||
+        before.is({">", ">>", "*", "&", "&&", "...", "const", "__restrict__", "__restrict", "class",
+                   "struct", "union", "enum", "typename", "using", "namespace", "goto"});
+    const bool ends_declarator =
+        after.is({"=", ",", ")", ";", "[", "]", "{", "}", ":", ">", ">>"}) || is_attribute(after);
+    if ((follows_type && (ends_declarator || after.text == "(")) ||
+        (before.is({",", "{", "}", "[", ")"}) && ends_declarator))
+      locals.insert(tokens[at].text);
+  }
+  return locals;
+}
+
+bool Vocabulary::is_free(std::size_t at, const Names& locals) const {
+  const Tokens& tokens = *tokens_;
+  const std::size_t before = tokens[at - 1].is({"template", "~"}) ? at - 2 : at - 1;
+  return tokens[at].is_name() && !tokens[before].is({".", "->"}) &&
+         !locals.contains(tokens[at].text) &&
+         !(tokens[at + 1].text == ":" && tokens[before].is({";", "{", "}"}));
+}
+
+bool Vocabulary::is_unknown(std::size_t at, const Names& locals) const {
+  const Tokens& tokens = *tokens_;
+  const std::string_view name = tokens[at].text;
+  if (!tokens[at].is_name()) return false;
+  if (tokens.is_in("std", at))
+    return is_host_name(name) ? !declared_in_std_.contains(name)
+                              : supplier_of(name).empty() && !is_built_in(name) &&
+                                    !declared_in_std_.contains(name);
+  if (tokens.is_in("thrust", at) && is_thrust_algorithm(name)) return false;
+  // What follows another `::` is a member, unless a namespace of the toolkit comes before it.
+  const bool is_member = tokens[at - 1].text == "::" &&
+                         (tokens[at - 2].is_name() || tokens[at - 2].is({">", ">>", ")"})) &&
+                         !tokens[at - 2].is({"thrust", "cub"});
+  return !is_member && name != "thrust" && is_free(at, locals) && !is_users(name) &&
+         !is_systems(name);
+}
+
+}  // namespace kjit::reading
