@@ -258,9 +258,13 @@ TEST_F(CudaComplex, TheHostsFitsEveryDeviceType) {
     put.launch(kjit::Grid{}, std::complex(1.0, 2.0), out);
     EXPECT_THAT(out.to_vector(), ElementsAre(Z(1, 2))) << type;
     EXPECT_THROW(put.launch(kjit::Grid{}, Z(), kjit::zeros<double>(1)), kjit::ArgumentError);
-    EXPECT_REFUSED(
-        ArgumentError, "not aligned to 8",
-        put.launch(kjit::Grid{}, Z(), kjit::zeros<float>(3).slice({1, 3}).reinterpret<Z>()));
+    const auto shifted = kjit::zeros<float>(3).slice({1, 3}).reinterpret<Z>();
+    if (type == "std::complex<float>") {  // It is aligned to 4, as on the host.
+      put.launch(kjit::Grid{}, Z(3, 4), shifted);
+      EXPECT_THAT(shifted.to_vector(), ElementsAre(Z(3, 4)));
+    } else {
+      EXPECT_REFUSED(ArgumentError, "not aligned to 8", put.launch(kjit::Grid{}, Z(), shifted));
+    }
   }
 }
 
