@@ -28,20 +28,20 @@ endforeach()
 
 # Only host code can use these, so including them does nothing.
 alias_headers(""
-  any atomic bitset cctype cerrno chrono clocale condition_variable csignal cstdarg ctime ctype.h
-  cuda_gl_interop.h cuda_profiler_api.h deque device_launch_parameters.h errno.h exception fcntl.h
-  filesystem fstream future getopt.h iomanip ios iosfwd iostream istream list locale malloc.h map
-  memory memory.h mutex nccl.h new nvrtc.h omp.h ostream pthread.h queue random regex set signal.h
-  sstream stack stdarg.h stdbool.h stdexcept string string_view strings.h sys/stat.h sys/time.h thread
-  thrust/copy.h thrust/device_ptr.h thrust/device_vector.h thrust/execution_policy.h
-  thrust/host_vector.h thrust/reduce.h thrust/scan.h thrust/sort.h time.h typeinfo unistd.h
-  unordered_map unordered_set valarray variant vector
-  cfenv compare cstdbool cwchar fenv.h nvToolsExt.h nvtx3/nvToolsExt.h ratio
-  source_location thrust/extrema.h thrust/fill.h thrust/sequence.h thrust/transform.h version wchar.h
-  alloca.h cuchar cupy/cuda_workaround.h curand_mtgp32_host.h cwctype dirent.h dlfcn.h forward_list
-  shared_mutex stdalign.h sys/mman.h sys/resource.h system_error cub/util_allocator.cuh)
+  any cctype cerrno clocale condition_variable csignal cstdarg ctype.h cuda_gl_interop.h
+  cuda_profiler_api.h deque device_launch_parameters.h errno.h exception fcntl.h filesystem fstream
+  future getopt.h iomanip ios iosfwd iostream istream list locale malloc.h map memory.h mutex nccl.h
+  nvrtc.h omp.h ostream pthread.h queue regex set signal.h sstream stack stdarg.h stdbool.h
+  stdexcept string strings.h sys/stat.h sys/time.h thread thrust/copy.h thrust/device_ptr.h
+  thrust/device_vector.h thrust/execution_policy.h thrust/host_vector.h thrust/reduce.h
+  thrust/scan.h thrust/sort.h time.h typeinfo unistd.h unordered_map unordered_set valarray vector
+  cfenv compare cstdbool cwchar fenv.h nvToolsExt.h nvtx3/nvToolsExt.h thrust/extrema.h
+  thrust/fill.h thrust/sequence.h thrust/transform.h version wchar.h alloca.h cuchar
+  cupy/cuda_workaround.h curand_mtgp32_host.h cwctype dirent.h dlfcn.h forward_list shared_mutex
+  stdalign.h sys/mman.h sys/resource.h system_error cub/util_allocator.cuh)
+# kjit_thrust.h has the algorithms that kernels can call.
 foreach(name adjacent_difference binary_search count device_free device_malloc equal find for_each
-    gather generate inner_product logical merge partition remove replace reverse scatter
+    gather generate inner_product logical merge mismatch partition remove replace reverse scatter
     set_operations shuffle swap system/cuda/execution_policy tabulate transform_reduce transform_scan
     unique universal_vector)
   alias_headers("" thrust/${name}.h)
