@@ -43,6 +43,7 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/compile_speed_test.cpp
   compiler/constants_test.cpp
   compiler/cuda_headers_test.cpp
+  compiler/cuda_library_test.cpp
   compiler/cuda_options_test.cpp
   compiler/diagnostics_test.cpp
   compiler/dialect_test.cpp
