@@ -34,6 +34,7 @@ TEST(CudaLibrary, ForwardsWhatLibcudacxxHas) {
 #include <array>
 #include <atomic>
 #include <bitset>
+#include <cccl/cuda/std/cstdint>
 #include <cfloat>
 #include <chrono>
 #include <cuda/std/cfloat>
@@ -50,6 +51,7 @@ TEST(CudaLibrary, ForwardsWhatLibcudacxxHas) {
 #include <tuple>
 #include <variant>
 
+static_assert(std::is_same_v<cuda::std::int64_t, long>);
 struct Own {};
 template <> struct std::tuple_size<Own> { static constexpr size_t value = 1; };
 template <> struct std::tuple_element<0, Own> { using type = char; };
@@ -279,6 +281,7 @@ constexpr bool sorts_stably(int count) {
 }
 static_assert(sorts_stably(0) && sorts_stably(1) && sorts_stably(16) && sorts_stably(70));
 
+#pragma nv_diag_suppress 1444  // Thrust 2.8 uses names that it has deprecated.
 #include <thrust/pair.h>
 #include <thrust/random.h>
 #include <thrust/tuple.h>
@@ -361,11 +364,12 @@ void expect_as_on_host(std::string_view name, std::complex<Real> z, std::complex
   const bool was_revised =
       name == "tan" ? z.imag() == 0 : (name == "tanh" || name == "acosh") && z.real() == 0;
   if (has_nan && was_revised) expected = {NAN, NAN};
-  // C leaves open the sign of a zero or an infinity beside a NaN, and those of exp(-inf + i inf).
-  const auto has_sign = [&](Real part) {
-    return is_finite || std::isnormal(part) ||
-           !(has_nan || (name == "exp" && !std::isfinite(z.imag())));
-  };
+  // C leaves open the sign of a zero or an infinity beside a NaN, those of exp(-inf + i inf), and
+  // that of the zero in atanh(NaN + i inf), from which atan comes.
+  const bool is_open = has_nan || (name == "exp" && !std::isfinite(z.imag())) ||
+                       (name == "atanh" && std::isnan(z.real())) ||
+                       (name == "atan" && std::isnan(z.imag()));
+  const auto has_sign = [&](Real part) { return is_finite || std::isnormal(part) || !is_open; };
   EXPECT_TRUE(is_close(got.real(), expected.real(), has_sign(expected.real())) &&
               is_close(got.imag(), expected.imag(), has_sign(expected.imag())))
       << name << z << " is " << got << ", not " << expected;
