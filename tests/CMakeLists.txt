@@ -21,6 +21,7 @@ kjit_tests(kjit-unit-tests kjit_runtime
   cache/entry_test.cpp
   cache/store_test.cpp
   compiler/artifact_test.cpp
+  compiler/flag_reading_test.cpp
   compiler/launch_geometry_test.cpp
   compiler/portable_code_test.cpp
   compiler/stored_formats_test.cpp
@@ -47,6 +48,7 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/diagnostics_test.cpp
   compiler/dialect_test.cpp
   compiler/emit_test.cpp
+  compiler/flags_followed_test.cpp
   compiler/language_test.cpp
   compiler/language_lookup_test.cpp
   compiler/language_objects_test.cpp
@@ -60,6 +62,7 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/generated_test.cpp
   compiler/lifted_test.cpp
   compiler/limits_test.cpp
+  compiler/linking_test.cpp
   compiler/plain_cuda_test.cpp
   compiler/prebuilt_test.cpp
   compiler/printf_test.cpp
@@ -120,7 +123,8 @@ if(KJIT_TOOLKIT_VERSION VERSION_LESS 12.8)
   # This nvcc compresses with LZ4 alone, and writes LTO IR only inside a fatbin.
   test_image(lz4.fatbin kernels.cu ${several} -Xfatbin=-compress-all)
   test_image(library.ltoir library.cu -fatbin -rdc=true -gencode=arch=compute_90,code=lto_90)
-  set_source_files_properties(compiler/prebuilt_test.cpp PROPERTIES COMPILE_DEFINITIONS NVCC_LACKS_ZSTD)
+  set_source_files_properties(compiler/linking_test.cpp compiler/prebuilt_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS NVCC_LACKS_ZSTD)
 else()
   test_image(lz4.fatbin kernels.cu ${several} -Xfatbin=-compress-all -compress-mode=speed)
   test_image(zstd.fatbin kernels.cu ${several} -Xfatbin=-compress-all -compress-mode=size)
@@ -128,7 +132,13 @@ else()
 endif()
 test_image(library.ptx library.cu -ptx -rdc=true -arch=compute_80)
 test_image(library.cubin library.cu -cubin -rdc=true -arch=sm_90)
-add_custom_target(kjit-test-images DEPENDS ${images})
+test_image(table.fatbin table.cu -fatbin -arch=sm_90 -Xfatbin=-compress-all)
+test_image(library.o library.cu -dc -arch=sm_80)
+set(archive ${PROJECT_BINARY_DIR}/share/test-images/library.a)
+add_custom_command(OUTPUT ${archive} COMMAND ${CMAKE_AR} rcs ${archive} library.o
+  DEPENDS ${PROJECT_BINARY_DIR}/share/test-images/library.o
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/share/test-images VERBATIM)
+add_custom_target(kjit-test-images DEPENDS ${images} ${archive})
 add_dependencies(kjit-tests kjit-test-images)
 
 # Several GPUs, old drivers and failing calls.

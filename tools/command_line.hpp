@@ -19,9 +19,16 @@ void add_choice(CLI::App& command, const char* option, T& value,
 
 inline void add_source_options(CLI::App& command, SourceArguments& source) {
   command
-      .add_option("FILE", source.file,
-                  "A .kj, .cu or .cuh source; or PTX, a cubin, a fatbin or a bundle")
+      .add_option(
+          "FILE", source.file,
+          "A source, PTX, a cubin, a fatbin, an object file or a bundle; - is standard input")
       ->required();
+  add_choice(
+      command, "--language", source.language,
+      {{"automatic", kjit::Language::automatic},
+       {"cuda", kjit::Language::cuda},
+       {"dialect", kjit::Language::dialect}},
+      "What a source is written in; by default .kj is the dialect, and .cu and .cuh are CUDA");
   command.add_option("--backend", source.backend, "What compiles plain CUDA")
       ->check(CLI::IsMember({"nvrtc", "nvcc"}));
   command.add_flag("--check-bounds", source.check_bounds, "Check each index into a View");

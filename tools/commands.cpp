@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 
 #include "output.hpp"
@@ -58,8 +59,13 @@ kjit::CompileReport compile_for_each(const kjit::Module& module,
                                      const std::vector<kjit::Target>& targets) {
   kjit::CompileReport total;
   for (const kjit::Target& target : targets) {
-    const kjit::CompileReport report = compile_in_view(module, target);
+    kjit::CompileReport report = compile_in_view(module, target);
     if (total.log.find(report.log) == std::string::npos) total.log += report.log;
+    // The fatbins in one file may hold other kernels for each target.
+    for (kjit::Signature& kernel : total.kernels) {
+      if (std::ranges::count(report.kernels, kernel.name, &kjit::Signature::name) == 0)
+        report.kernels.push_back(std::move(kernel));
+    }
     total = {total.log,
              report.kernels,
              total.compiled + report.compiled,
@@ -82,7 +88,8 @@ std::string for_make(const std::filesystem::path& path) {
 }
 
 void write_depfile(const CompileArguments& arguments, const kjit::Module& module) {
-  std::string rule = for_make(arguments.output) + ": " + for_make(arguments.source.file);
+  std::string rule = for_make(arguments.output) + ':';
+  if (arguments.source.file != "-") rule += ' ' + for_make(arguments.source.file);
   for (const std::filesystem::path& header : module.headers()) rule += " \\\n  " + for_make(header);
   if (!(std::ofstream(arguments.depfile) << rule << '\n' << std::flush))
     throw std::system_error(errno, std::generic_category(), "cannot write " + arguments.depfile);
@@ -99,8 +106,10 @@ kjit::Module open_module(const SourceArguments& source) {
       .line_info = source.line_info,
       .strict_math = source.strict_math,
       .widen = source.widen,
-      .reading = source.reading};
-  for (const std::string& define : source.defines) options.flags.push_back("-D" + define);
+      .reading = source.reading,
+      .language = source.language};
+  for (const std::string& define : source.defines)
+    options.flags.insert(options.flags.end(), {"-D", define});
   if (source.backend == "nvcc") options.backend = kjit::Backend::nvcc;
   return kjit::Module::from_file(source.file, options);
 }

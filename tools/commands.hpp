@@ -19,6 +19,7 @@ struct SourceArguments {
   bool strict_math = false;
   kjit::Widen widen = kjit::Widen::gpus;
   kjit::Reading reading = kjit::Reading::automatic;
+  kjit::Language language = kjit::Language::automatic;
 };
 
 struct CompileArguments {

@@ -80,8 +80,8 @@ int main(int argc, char** argv) {
         app.add_subcommand("compile", "Compile into the cache, or a file; needs no GPU");
     tools::add_source_options(*compile, arguments.source);
     tools::add_target_option(*compile, arguments.targets);
-    CLI::Option* output = compile->add_option("-o,--output", arguments.output,
-                                              "Write a bundle (.kjb), a .cubin or a .ptx");
+    CLI::Option* output = compile->add_option(
+        "-o,--output", arguments.output, "Write a bundle (.kjb), a .cubin, a .ptx or an .ltoir");
     compile
         ->add_option("--depfile", arguments.depfile,
                      "Write the output's headers as a rule for make")

@@ -40,4 +40,25 @@ std::optional<Target> best_target(int capability, std::span<const int> supported
   return Target(fmt::format("{}_{}", same_major ? "sm" : "compute", best));
 }
 
+Target as_kind(const Target& target, Target::Kind kind) {
+  const std::string name = target.name();
+  return Target((kind == Target::Kind::ptx ? "compute" : "sm") + name.substr(name.find('_')));
+}
+
+Target link_target(const Target& plain, std::span<const Target> parts) {
+  for (const char suffix : {'a', 'f'}) {
+    if (std::ranges::count(parts, suffix, &Target::suffix) > 0)
+      return Target(plain.name() + suffix);
+  }
+  return plain;
+}
+
+std::vector<std::string> names_of(std::span<const Target> targets) {
+  std::vector<std::string> names;
+  for (const Target& target : targets) {
+    if (std::ranges::count(names, target.name()) == 0) names.push_back(target.name());
+  }
+  return names;
+}
+
 }  // namespace kjit

@@ -1,7 +1,8 @@
 kjit_layer(client
   SOURCES jobs/cached_job.cpp jobs/job_record.cpp jobs/runners.cpp jobs/snapshot.cpp
           jobs/supported_targets.cpp
-          options/flags.cpp options/options.cpp
+          options/flag_summary.cpp options/flag_syntax.cpp options/flags.cpp options/gencode.cpp
+          options/known_flags.cpp options/link_options.cpp options/options.cpp
           programs/binary_program.cpp programs/bundle_program.cpp programs/bundling.cpp
           programs/cuda_program.cpp programs/dialect_program.cpp programs/linked_program.cpp
           programs/linking.cpp programs/prebuilt_program.cpp programs/program.cpp

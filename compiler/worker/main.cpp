@@ -20,6 +20,7 @@
 #include "compiler/worker/deep_stack.hpp"
 #include "compiler/worker/frontend/lower.hpp"
 #include "compiler/worker/gpu_build.hpp"
+#include "compiler/worker/work_folder.hpp"
 #include "support/build_id.hpp"
 #include "support/embedded_file.hpp"
 
@@ -130,6 +131,7 @@ int main() {
   kjit::keep_memory_between_jobs();
   if (!kjit::start_on_deep_stack(kjit::serve)) return 1;
   kjit::wait_for_hangup();
+  kjit::WorkFolder::abandon_all();
   if (::getpgrp() == ::getpid())
     ::kill(0, SIGKILL);  // Our group is us, and any nvcc that we started.
   ::_exit(0);

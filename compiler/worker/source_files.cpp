@@ -42,6 +42,8 @@ SourceFiles::SourceFiles(const Request& request)
       (is_file ? roots().front() : std::string(text_folder)) + '/' + request.job.source.name;
   texts_[main_path_] = main_text_;
   std::string& defines = texts_[defines_path()].emplace();
+  for (const std::string& name : request.job.source.undefines)
+    defines.append("#undef ").append(name).append("\n");
   for (const auto& [name, value] : request.job.source.defines)
     defines.append("#define ").append(name).append(" ").append(value).append("\n");
 }
@@ -86,6 +88,9 @@ std::string SourceFiles::line_in(const std::string& path, int number) const {
 std::optional<std::string> SourceFiles::load(const std::string& path) {
   if (is_virtual(path)) return load_virtual(path);
   if (!path.starts_with('/')) return std::nullopt;  // The working directory is never searched.
+  for (const auto& [name, text] : request_->job.source.headers) {
+    if (name.starts_with('/') && tidy(name) == tidy(path)) return text;
+  }
   const auto known = request_->known_files.find(path);
   if (known != request_->known_files.end()) return record_[path] = known->second;
   const std::optional<InputFile> file = open_if_present(path);

@@ -1,23 +1,41 @@
 #include "compiler/worker/work_folder.hpp"
 
 #include <algorithm>
+#include <mutex>
 
+#include "compiler/artifact/protocol/work_folders.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/setting.hpp"
 #include "support/spawn.hpp"
-#include "support/text.hpp"
 
 namespace kjit {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Held while a folder is made.
+std::mutex making_folders;
+bool has_made_folders = false;
+
+const std::string& work_prefix() {
+  static const std::string given = environment(work_prefix_variable);
+  static const std::string prefix = given.empty() ? new_work_prefix() : given;
+  return prefix;
+}
+
+}  // namespace
+
+void WorkFolder::abandon_all() {
+  making_folders.lock();
+  if (has_made_folders) remove_work_folders(work_prefix());
+}
+
 WorkFolder::WorkFolder() {
-  const std::string chosen = environment("TMPDIR");
-  const bool is_safe = chosen.starts_with('/') && std::ranges::all_of(chosen, [](char c) {
-                         return is_identifier_character(c) || c == '/' || c == '.' || c == '-';
-                       });
-  std::string name = (is_safe ? chosen : "/tmp") + "/kjit-XXXXXX";
+  const std::lock_guard lock(making_folders);
+  has_made_folders = true;
+  std::string name = work_prefix() + "XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) throw FileError("create", name, errno);
   path_ = name;
 }
@@ -29,10 +47,10 @@ WorkFolder::~WorkFolder() {
 
 void WorkFolder::write(const fs::path& name, std::string_view bytes) const {
   if (name.is_absolute() || std::ranges::count(name, "..") > 0) {
-    fail<CompileError>(
-        "with nvcc, the name of a header in memory must be relative, and have no '..': {}",
-        name.string());
+    fail<CompileError>("with nvcc, the name of a header in memory must have no '..': {}",
+                       name.string());
   }
+  const std::lock_guard lock(making_folders);
   create_folders((path_ / name).parent_path(), {0700});
   publish_file(path_ / name, bytes, {0600});
 }

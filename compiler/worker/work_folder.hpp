@@ -16,6 +16,10 @@ class WorkFolder {
   WorkFolder& operator=(const WorkFolder&) = delete;
   ~WorkFolder();
 
+  /// Deletes every folder, from any thread, as the worker ends in mid-job. A thread that then tries
+  /// to make one, or to write in one, never returns.
+  static void abandon_all();
+
   const std::filesystem::path& path() const { return path_; }
 
   /// `name` must stay inside the folder.

@@ -1,5 +1,11 @@
 // The ways to make a Module.
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
 #include "compiler/artifact/bundle/bundle.hpp"
 #include "compiler/artifact/image/image.hpp"
 #include "compiler/client/programs/make_program.hpp"
@@ -28,6 +34,35 @@ auto as_load_error(Work work) {
   }
 }
 
+/// What errors call it.
+constexpr const char* standard_input = "<stdin>";
+
+/// `automatic` if neither the options nor the name say.
+Language language_of(const std::string& extension, const CompileOptions& options) {
+  if (options.language != Language::automatic) return options.language;
+  if (extension == ".kj") return Language::dialect;
+  return extension == ".cu" || extension == ".cuh" ? Language::cuda : Language::automatic;
+}
+
+std::string read_standard_input(bool is_source) {
+  std::string bytes;
+  std::array<char, 1 << 14> block{};
+  for (ssize_t got = 0; (got = ::read(STDIN_FILENO, block.data(), block.size())) != 0;) {
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) throw FileError("read", standard_input, errno);
+    bytes.append(block.data(), static_cast<std::size_t>(got));
+    if (is_source) check_source_size(standard_input, bytes.size(), compile_limits().source_bytes);
+  }
+  return bytes;
+}
+
+std::string read_module_file(const std::filesystem::path& path, bool is_source) {
+  if (path == "-") return read_standard_input(is_source);
+  const InputFile file(path);
+  if (is_source) check_source_size(path, file.size(), compile_limits().source_bytes);
+  return file.read_all();
+}
+
 }  // namespace
 
 Module Module::from_dialect(std::string_view source, const CompileOptions& options) {
@@ -39,34 +74,33 @@ Module Module::from_cuda(std::string_view source, const CompileOptions& options)
 }
 
 Module Module::from_file(const std::filesystem::path& path, const CompileOptions& options) {
-  const std::string extension = extension_of(path);
-  std::string bytes = as_load_error([&] {
-    const InputFile file(path);
-    if (extension == ".kj" || extension == ".cu" || extension == ".cuh")
-      check_source_size(path, file.size(), compile_limits().source_bytes);
-    return file.read_all();
-  });
-  if (is_bundle(bytes) || extension == ".kjb")
-    return make_module(make_bundle_program(bytes, path, options));
-  if (format_of(bytes) != ImageFormat::unknown || extension == ".ptx" || extension == ".cubin" ||
-      extension == ".fatbin") {
-    return make_module(make_prebuilt_program(std::move(bytes), path));
+  const Language language = language_of(extension_of(path), options);
+  const bool is_source = language != Language::automatic;
+  std::string bytes = as_load_error([&] { return read_module_file(path, is_source); });
+  const std::filesystem::path name = path == "-" ? standard_input : path;
+  const auto is_named = [&](std::initializer_list<std::string_view> extensions) {
+    return !is_source && std::ranges::count(extensions, extension_of(path)) > 0;
+  };
+  if (is_bundle(bytes) || is_named({".kjb"}))
+    return make_module(make_bundle_program(bytes, name, options));
+  if (format_of(bytes) != ImageFormat::unknown ||
+      is_named({".ptx", ".cubin", ".fatbin", ".ltoir", ".o", ".a"}))
+    return make_module(make_prebuilt_program(bytes, name, options));
+  if (!is_source) {
+    fail<LoadError>(
+        "{} is not PTX, a cubin, a fatbin or a bundle; if it is source, name the dialect .kj, and "
+        "CUDA .cu or .cuh, or give its language (--language, or CompileOptions::language)",
+        name.string());
   }
-  if (extension == ".kj")
-    return make_module(make_dialect_program(make_input(std::move(bytes), anchored(path), options)));
-  if (extension == ".cu" || extension == ".cuh")
-    return make_module(make_cuda_program(make_input(std::move(bytes), anchored(path), options)));
-  fail<LoadError>(
-      "{} is not PTX, a cubin, a fatbin or a bundle; if it is source, name the dialect .kj, and "
-      "CUDA .cu or .cuh",
-      path.string());
+  Input input = make_input(std::move(bytes), anchored(name), options);
+  return make_module(language == Language::dialect ? make_dialect_program(std::move(input))
+                                                   : make_cuda_program(std::move(input)));
 }
 
 Module Module::from_binary(std::span<const std::byte> bytes) {
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  return make_module(is_bundle(text)
-                         ? make_bundle_program(text, "the bundle in memory")
-                         : make_prebuilt_program(std::string(text), "the image in memory"));
+  return make_module(is_bundle(text) ? make_bundle_program(text, "the bundle in memory")
+                                     : make_prebuilt_program(text, "the image in memory"));
 }
 
 Module Module::link(const std::vector<Module>& parts) {

@@ -5,6 +5,7 @@
 #include "compiler/artifact/names/name_expression.hpp"
 #include "runtime/array/copy.hpp"
 #include "runtime/stream/registry.hpp"
+#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace kjit::detail {
@@ -17,7 +18,7 @@ Target ModuleState::as_fixed(const Target& target) const {
   const std::vector<Target>& fixed = program_->traits().fixed_targets;
   const bool stands_for_a_gpu = target.kind() == Target::Kind::cubin && target.suffix() == 0 &&
                                 std::ranges::count(fixed, target) == 0;
-  return !fixed.empty() && stands_for_a_gpu ? program_->target_for(target.architecture()) : target;
+  return stands_for_a_gpu ? program_->chosen_for(target.architecture()).value_or(target) : target;
 }
 
 std::optional<Target> ModuleState::likely_target() const {
@@ -82,7 +83,8 @@ Elements ModuleState::buffered_variable(DeviceState& device, const std::string& 
 
 Elements ModuleState::variable(DeviceState& device, const std::string& name, DType type) {
   if (program_->traits().has_variable_buffer) return buffered_variable(device, name, type);
-  const std::shared_ptr<const Artifact> artifact = program_->whole(target_for(device)).artifact;
+  const std::shared_ptr<const Artifact> artifact =
+      program_->holder_of(name, target_for(device)).artifact;
   std::vector<std::string> known;
   for (const Variable& each : artifact->variables) {
     known.push_back(printable(each.name));
@@ -107,6 +109,11 @@ Elements ModuleState::variable(DeviceState& device, const std::string& name, DTy
 
 LoadedCode& ModuleState::load(DeviceState& device,
                               const std::shared_ptr<const Artifact>& artifact) {
+  // A program that only launches sees no report.
+  const std::string warnings = program_->flag_warnings(target_for(device));
+  for (const std::string_view line : split(warnings, '\n')) {
+    if (!line.empty()) warn_once(std::string(line), line);
+  }
   const std::lock_guard lock(mutex_);
   std::shared_ptr<LoadedCode>& code = loaded_[{&device, artifact.get()}];
   if (!code)

@@ -35,12 +35,15 @@ class ModuleState {
   Program& program() const { return *program_; }
   const std::shared_ptr<Program>& shared_program() const { return program_; }
   Target target_for(const DeviceState& device) const;
-  /// A module that is tied to some targets gives a plain `sm_XX` what it would give that GPU.
+  /// A module whose flags or code name targets gives a plain `sm_XX` what it would give that GPU.
   Target as_fixed(const Target& target) const;
 
   /// Builds every plain or declared kernel.
   Binaries binaries(const Target& target, const Program::OnBuilt& on_built = {}) const {
-    return program_->binaries(as_fixed(target), Audience::this_process, on_built);
+    const Target fixed = as_fixed(target);
+    Binaries built = program_->binaries(fixed, Audience::this_process, on_built);
+    built.log.insert(0, program_->flag_warnings(fixed));
+    return built;
   }
 
   /// Throws ArgumentError if there is no such kernel. It lives as long as this module.

@@ -2,15 +2,16 @@
 
 #include "compiler/artifact/image/image.hpp"
 
+// These throw LoadError or DecodeError.
 namespace kjit {
 
-struct Fatbin {
-  /// Decompressed and checked. The driver gets one of these, never the fatbin.
-  std::vector<Image> images;
-  bool has_lto = false;
-};
+/// The fatbins that lie one after another in `bytes`.
+std::vector<std::string_view> split_fatbins(std::string_view bytes);
 
-/// Throws LoadError or DecodeError.
-Fatbin read_fatbin(std::string_view bytes);
+/// Decompresses and checks the images. The driver gets one of these, never the fatbin.
+CodeUnit read_fatbin(std::string_view fatbin);
+
+/// Adds the fatbin's targets to `unit.link_targets`, and decompresses nothing.
+void add_outline(CodeUnit& unit, std::string_view fatbin);
 
 }  // namespace kjit

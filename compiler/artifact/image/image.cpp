@@ -1,9 +1,12 @@
 #include "compiler/artifact/image/image.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
 
 #include "compiler/artifact/image/cubin.hpp"
 #include "compiler/artifact/image/fatbin.hpp"
+#include "compiler/artifact/image/host_object.hpp"
 #include "compiler/artifact/image/ptx.hpp"
 #include "compiler/artifact/names/demangle.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
@@ -37,30 +40,51 @@ Parameter by_type(const std::string& demangled, std::size_t size) {
   return parameter;
 }
 
+std::vector<CodeUnit> units_by_format(std::string_view bytes) {
+  std::vector<CodeUnit> units;
+  switch (format_of(bytes)) {
+    case ImageFormat::ptx:
+      units.emplace_back().images.push_back(read_ptx(bytes));
+      break;
+    case ImageFormat::cubin:
+      units.emplace_back().images.push_back(read_cubin(bytes));
+      break;
+    case ImageFormat::fatbin:
+      for (const std::string_view each : split_fatbins(bytes)) units.push_back(read_fatbin(each));
+      break;
+    case ImageFormat::lto:
+      units.push_back({.for_linker = std::string(bytes), .has_lto = true});
+      break;
+    case ImageFormat::object:
+      return read_host_object(bytes);
+    case ImageFormat::archive:
+      units.push_back(read_archive(bytes));
+      break;
+    case ImageFormat::unknown:
+      fail<LoadError>("it is {}", bytes.empty() ? "empty"
+                                                : "not PTX, a cubin, a fatbin or LTO IR, nor an "
+                                                  "object file, an archive or a bundle");
+  }
+  return units;
+}
+
 }  // namespace
 
 ImageFormat format_of(std::string_view bytes) {
+  if (is_host_object(bytes)) return ImageFormat::object;
   if (bytes.starts_with("\177ELF")) return ImageFormat::cubin;
   if (bytes.starts_with("\x50\xed\x55\xba")) return ImageFormat::fatbin;
   if (bytes.starts_with("\xed\x43\x4e\x7f")) return ImageFormat::lto;
+  if (bytes.starts_with("!<arch>\n") || bytes.starts_with("!<thin>\n")) return ImageFormat::archive;
   return looks_like_ptx(bytes) ? ImageFormat::ptx : ImageFormat::unknown;
 }
 
-std::vector<Image> read_images(std::string_view bytes) try {
-  switch (format_of(bytes)) {
-    case ImageFormat::ptx:
-      return {read_ptx(bytes)};
-    case ImageFormat::cubin:
-      return {read_cubin(bytes)};
-    case ImageFormat::fatbin:
-      return read_fatbin(bytes).images;
-    case ImageFormat::lto:
-      return {};
-    default:
-      fail<LoadError>("it is {}", bytes.empty()
-                                      ? "empty"
-                                      : "not PTX, a cubin, a fatbin or LTO IR, nor a bundle");
-  }
+std::vector<CodeUnit> read_units(std::string_view bytes) try {
+  std::vector<CodeUnit> units = units_by_format(bytes);
+  std::erase_if(
+      units, [](const CodeUnit& unit) { return unit.images.empty() && unit.for_linker.empty(); });
+  if (units.empty()) fail<LoadError>("it is a fatbin with no code");
+  return units;
 } catch (const DecodeError&) {
   fail<LoadError>("it is truncated or damaged");
 } catch (const EncodingError& error) {
@@ -69,9 +93,22 @@ std::vector<Image> read_images(std::string_view bytes) try {
   fail<LoadError>("it is damaged: {}", error.what());
 }
 
+std::vector<Image> read_images(std::string_view bytes) {
+  std::vector<Image> images;
+  for (CodeUnit& unit : read_units(bytes))
+    std::ranges::move(unit.images, std::back_inserter(images));
+  return images;
+}
+
 bool holds_lto(std::string_view bytes) {
-  return format_of(bytes) == ImageFormat::lto ||
-         (format_of(bytes) == ImageFormat::fatbin && read_fatbin(bytes).has_lto);
+  const ImageFormat format = format_of(bytes);
+  return format != ImageFormat::unknown && format != ImageFormat::ptx &&
+         format != ImageFormat::cubin && std::ranges::any_of(read_units(bytes), &CodeUnit::has_lto);
+}
+
+bool is_linkable(const Image& image) {
+  return image.target.kind() == Target::Kind::ptx ||
+         Decoder(image.bytes).get_bytes_as<Elf64_Ehdr>().e_type != ET_EXEC;
 }
 
 bool runs_on(const Target& target, int capability) {

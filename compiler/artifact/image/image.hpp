@@ -31,16 +31,32 @@ struct Image {
   std::string bytes;
 };
 
-enum class ImageFormat { unknown, ptx, cubin, fatbin, lto };
+/// The code of one source file, for each of its targets.
+struct CodeUnit {
+  std::vector<Image> images{};
+  /// What only the linker can read: LTO IR, a fatbin with some, or an archive. Else empty.
+  std::string for_linker{};
+  /// The targets in that, if they are known.
+  std::vector<Target> link_targets{};
+  bool has_lto = false;
+};
+
+enum class ImageFormat { unknown, ptx, cubin, fatbin, lto, object, archive };
 
 /// By the first bytes alone.
 ImageFormat format_of(std::string_view bytes);
 
-/// The images in PTX, a cubin or a fatbin. LTO IR holds none.
+/// There are several only in a file or an object that holds several fatbins.
+std::vector<CodeUnit> read_units(std::string_view bytes);
+
+/// The images of all the units. LTO IR holds none, and an archive's are not read.
 std::vector<Image> read_images(std::string_view bytes);
 
-/// Whether it is LTO IR, or a fatbin with some.
+/// Whether it is LTO IR, or holds some.
 bool holds_lto(std::string_view bytes);
+
+/// False for a cubin that is a whole program, which the linker passes over in silence.
+bool is_linkable(const Image& image);
 
 /// Whether code for `target` runs on a GPU of `capability` (90 for 9.0).
 bool runs_on(const Target& target, int capability);

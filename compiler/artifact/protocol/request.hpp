@@ -28,6 +28,8 @@ struct Source {
   bool keeps_lines = false;
   /// For plain CUDA.
   Reading reading = Reading::automatic;
+  /// Macros of the compiler's own to take away, before `defines` are defined.
+  std::vector<std::string> undefines{};
 
   /// The bytes of the text, the macros and the headers.
   std::uint64_t size() const {
@@ -40,7 +42,8 @@ struct Source {
 
   static auto fields(auto& self) {
     return std::tie(self.name, self.text, self.defines, self.headers, self.flags,
-                    self.name_expressions, self.check_bounds, self.keeps_lines, self.reading);
+                    self.name_expressions, self.check_bounds, self.keeps_lines, self.reading,
+                    self.undefines);
   }
 };
 

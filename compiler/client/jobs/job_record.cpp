@@ -26,7 +26,8 @@ Ingredient readable(const std::string& text) {
 
 std::vector<std::string> options_of(const Input& input) {
   std::vector<std::string> options;
-  options.reserve(input.source.defines.size());
+  options.reserve(input.source.undefines.size() + input.source.defines.size());
+  for (const std::string& name : input.source.undefines) options.push_back("-U" + name);
   for (const auto& [name, value] : input.source.defines)
     options.push_back(fmt::format("-D{}={}", name, value));
   for (std::size_t i = 1; i < input.roots.size(); ++i) options.push_back("-I" + input.roots[i]);
@@ -70,6 +71,7 @@ Recipe recipe_of(const Job& job, const Surroundings& around) {
   recipe[job.kernels.empty() ? "the source" : "the code that the kernel reaches"] =
       hashed(source.text, job.kernels, job.entries);
   for (const auto& [name, value] : source.defines) recipe["the macro " + name] = readable(value);
+  if (!source.undefines.empty()) recipe["the -U flags"] = readable(join(source.undefines));
   for (const auto& [name, text] : source.headers) recipe["the header " + name] = hashed(text);
   return recipe;
 }

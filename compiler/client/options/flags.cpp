@@ -1,107 +1,120 @@
 #include "compiler/client/options/flags.hpp"
 
 #include <algorithm>
-#include <array>
-#include <optional>
+#include <filesystem>
 
+#include "compiler/client/options/flag_syntax.hpp"
+#include "compiler/client/options/gencode.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
 namespace {
 
-enum class Use { both, nvrtc, nvcc_habit, refused };
-
-struct Known {
-  std::string_view name;
-  std::string_view long_name;
-  bool has_value;
-  Use use = Use::both;
-};
-
-constexpr auto known_flags = std::to_array<Known>({
-    {"-D", "--define-macro", true},
-    {"-U", "--undefine-macro", true},
-    {"-I", "--include-path", true},
-    {"-isystem", "--system-include", true},
-    {"-include", "--pre-include", true, Use::nvrtc},
-    {"-arch", "--gpu-architecture", true},
-    {"-std", "--std", true},
-    {"-use_fast_math", "--use_fast_math", false},
-    {"-fmad", "--fmad", true},
-    {"-ftz", "--ftz", true},
-    {"-prec-div", "--prec-div", true},
-    {"-prec-sqrt", "--prec-sqrt", true},
-    {"-maxrregcount", "--maxrregcount", true},
-    {"-lineinfo", "--generate-line-info", false},
-    {"-G", "--device-debug", false},
-    {"-dopt", "--dopt", true},
-    {"-rdc", "--relocatable-device-code", true},
-    {"-dc", "--device-c", false},
-    {"-dlto", "--dlink-time-opt", false, Use::nvrtc},
-    {"-restrict", "--restrict", false},
-    {"-extra-device-vectorization", "--extra-device-vectorization", false},
-    {"-w", "--disable-warnings", false},
-    {"-diag-suppress", "--diag-suppress", true},
-    {"-Xptxas", "--ptxas-options", true, Use::nvrtc},
-    {"-expt-relaxed-constexpr", "--expt-relaxed-constexpr", false},
-    {"-extended-lambda", "--extended-lambda", false},
-    {"-expt-extended-lambda", "--expt-extended-lambda", false},
-    {"-O", "--optimize", true, Use::nvcc_habit},
-    {"-g", "--debug", false, Use::nvcc_habit},
-    {"-m64", "--machine=64", false, Use::nvcc_habit},
-    {"-Wall", "-Wextra", false, Use::nvcc_habit},
-    {"-Wno-deprecated-gpu-targets", "--Wno-deprecated-gpu-targets", false, Use::nvcc_habit},
-    {"-Xcompiler", "--compiler-options", true, Use::nvcc_habit},
-    {"-gencode", "--generate-code", true, Use::nvcc_habit},
-    // These read or write files behind the cache's back.
-    {"-pch", "--pch", false, Use::refused},
-    {"-use-pch", "--use-pch", true, Use::refused},
-    {"-create-pch", "--create-pch", true, Use::refused},
-});
-
-/// What follows the flag's name in `item`; nothing if it is another flag.
-std::optional<std::string_view> match(const Known& flag, std::string_view item) {
-  for (const std::string_view name : {flag.long_name, flag.name}) {
-    if (!item.starts_with(name)) continue;
-    const std::string_view rest = item.substr(name.size());
-    if (rest.empty()) return rest;
-    if (flag.has_value && (rest[0] == '=' || rest[0] == ' ')) return trimmed(rest.substr(1));
-    if (flag.has_value && name.size() == 2 && !item.starts_with("-Ofc")) return rest;
-  }
-  return std::nullopt;
+bool is_plain_word(std::string_view value) {
+  return std::ranges::all_of(value, [](char c) {
+    return (c > 0 && is_identifier_character(c)) ||
+           std::string_view("+,-.=").find(c) != std::string_view::npos;
+  });
 }
 
-bool is_plain_word(std::string_view value) {
-  return std::ranges::all_of(
-      value, [](char c) { return (c > 0 && is_identifier_character(c)) || c == '+' || c == ','; });
+/// nvcc splits such a list at commas and spaces.
+std::vector<std::string> words_in_list(std::string list) {
+  std::ranges::replace(list, ',', ' ');
+  std::erase(list, '"');
+  std::vector<std::string> words;
+  for (const std::string_view word : split(list, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return words;
+}
+
+/// Each option with its value: `-D X,-Wl,-rpath,/lib` has two.
+std::vector<std::string> host_options_in(const std::string& list) {
+  std::vector<std::string> options;
+  for (const std::string& word : words_in_list(list)) {
+    const bool is_passed_on =
+        !options.empty() && (options.back() == "-Wl" || options.back() == "-Wp");
+    if (is_passed_on) {
+      options.back() += ',' + word;
+    } else if (!options.empty() && !word.starts_with('-')) {
+      options.back() += ' ' + word;
+    } else {
+      options.push_back(word);
+    }
+  }
+  return options;
+}
+
+void note_host_option(Flags& flags, const std::string& option) {
+  if (is_harmless_host_option(option)) return;
+  const bool is_ours_too = option.starts_with("-D") || option.starts_with("-U") ||
+                           option.starts_with("-I") || option.starts_with("-i");
+  flags.warnings.push_back(
+      fmt::format("the host compiler's option {} is ignored, though it could change device code{}",
+                  option, is_ours_too ? "; give it without -Xcompiler" : ""));
+}
+
+void add_gencode(Flags& flags, const std::string& entry) {
+  const std::vector<Target> targets = read_gencode(entry);
+  if (targets.empty()) {
+    flags.warnings.push_back(fmt::format(
+        "-gencode={} is ignored: write it like -gencode=arch=compute_90,code=sm_90", entry));
+  }
+  flags.offered.insert(flags.offered.end(), targets.begin(), targets.end());
+}
+
+void add_ptxas_options(Flags& flags, const std::string& list) {
+  for (const std::string& option : words_in_list(list)) {
+    if (diverts_ptxas(option))
+      fail<ArgumentError>("-Xptxas={} cannot be used: it gives no code for the target", option);
+    flags.kept.push_back({"-Xptxas", option, is_plain_word(option)});
+  }
+}
+
+void add_known(Flags& flags, const SpelledFlag& flag) {
+  using enum KnownFlag::Use;
+  const KnownFlag::Use use = flag.known->use;
+  if (use == stale_cache) {
+    fail<ArgumentError>(
+        "{} cannot be used: NVRTC's precompiled headers serve stale code after an edit", flag.name);
+  }
+  if (use == no_code)
+    fail<ArgumentError>("{} cannot be used: it gives no code that CUDA can load", flag.name);
+  if (flag.name == "-gencode") return add_gencode(flags, flag.value);
+  if (flag.name == "-Xptxas") return add_ptxas_options(flags, flag.value);
+  if (flag.name == "-Xcompiler") {
+    for (const std::string& option : host_options_in(flag.value)) note_host_option(flags, option);
+  } else if (flag.name == "-O") {
+    note_host_option(flags, "-O" + flag.value);
+  } else if (use != host) {
+    // The name of a header to include reaches nvcc in a file.
+    const bool is_safe = flag.name == "-include" || is_plain_word(flag.value);
+    flags.kept.push_back({flag.name, flag.value, use != nvrtc && is_safe, use != nvcc});
+  }
 }
 
 }  // namespace
 
-std::vector<Flag> read_flags(const std::vector<std::string>& items) {
-  std::vector<Flag> flags;
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    if (printable(items[i]) != items[i])
-      fail<ArgumentError>("'{}' is not a compiler flag", printable(items[i]));
-    const std::string_view item = trimmed(items[i]);
-    const auto* known = std::ranges::find_if(
-        known_flags, [&](const Known& flag) { return match(flag, item).has_value(); });
-    if (known == known_flags.end()) {
-      if (!item.empty()) flags.push_back({std::string(item)});
-      continue;
+Flags read_flags(const std::vector<std::string>& items) {
+  const auto exists = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::exists(path, ignored);
+  };
+  Flags flags;
+  for (const SpelledFlag& flag : split_flags(items, exists)) {
+    if (flag.is_ambiguous) {
+      flags.warnings.push_back(fmt::format(
+          "{} is read as a flag; if it is part of the macro before it, put the value in brackets",
+          flag.name));
     }
-    if (known->use == Use::refused)
-      fail<ArgumentError>(
-          "{} cannot be used: NVRTC's precompiled headers serve stale code after an edit", item);
-    std::string value(*match(*known, item));
-    if (known->has_value && value.empty()) {
-      if (++i == items.size()) fail<ArgumentError>("the flag {} needs a value", item);
-      value = items[i];
+    if (flag.known != nullptr) {
+      add_known(flags, flag);
+    } else if (Flag unknown{flag.name, flag.value}; flag.is_hosts) {
+      note_host_option(flags, unknown.text());
+    } else {
+      flags.kept.push_back(std::move(unknown));
     }
-    if (known->use != Use::nvcc_habit)
-      flags.push_back(
-          {std::string(known->name), value, known->use == Use::both && is_plain_word(value)});
   }
   return flags;
 }

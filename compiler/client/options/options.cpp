@@ -4,6 +4,7 @@
 
 #include "compiler/artifact/names/name_expression.hpp"
 #include "compiler/client/options/flags.hpp"
+#include "compiler/client/options/link_options.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/settings.hpp"
@@ -37,18 +38,34 @@ void add_root(Input& input, const std::filesystem::path& folder) {
   input.roots.push_back(anchored(folder));
 }
 
+void undefine(Source& source, std::string_view name) {
+  if (name.empty() || !std::ranges::all_of(name, is_identifier_character) ||
+      (name[0] >= '0' && name[0] <= '9'))
+    fail<ArgumentError>("-U: '{}' is not a macro's name", name);
+  const bool was_users = std::erase_if(source.defines, [&](const auto& define) {
+                           return define.first.substr(0, define.first.find('(')) == name;
+                         }) > 0;
+  const bool may_be_compilers = !was_users || name.starts_with("__");
+  if (may_be_compilers && std::ranges::count(source.undefines, name) == 0)
+    source.undefines.emplace_back(name);
+}
+
+void drop_flags(Source& source, std::string_view prefix) {
+  std::erase_if(source.flags, [&](const std::string& flag) { return flag.starts_with(prefix); });
+}
+
 /// Takes out the flags that every compiler needs, and that the cache must understand.
 void add_flag(Input& input, Flag flag) {
   const std::string& value = flag.value;
   if (flag.name == "-I" || flag.name == "-isystem") return add_root(input, value);
-  if (flag.name == "-dc") flag = {"-rdc", "true", true};
-  const bool is_nvccs_alone = flag.name.starts_with("-expt-") || flag.name == "-extended-lambda";
+  if (flag.name == "-dc" || flag.name == "-dw")
+    flag = {"-rdc", flag.name == "-dc" ? "true" : "false", true};
   if (flag.name == "-D") {
     const std::size_t equals = value.find('=');
     input.source.defines[value.substr(0, equals)] =
         equals == std::string::npos ? "1" : value.substr(equals + 1);
   } else if (flag.name == "-U") {
-    input.source.defines.erase(value);
+    for (const std::string_view name : split(value, ',')) undefine(input.source, name);
   } else if (flag.name == "-arch") {
     input.targets.clear();
     if (value != "native") input.targets.emplace_back(value);
@@ -56,11 +73,9 @@ void add_flag(Input& input, Flag flag) {
     fail<ArgumentError>(
         "'{}' is not among the flags that kjit passes to nvcc, which would run it through a shell",
         flag.text());
-  } else if (input.uses_nvcc || !is_nvccs_alone) {
-    if (flag.name == "-std")
-      std::erase_if(input.source.flags,
-                    [](const std::string& other) { return other.starts_with("-std="); });
-    input.source.flags.push_back(flag.text());
+  } else if (input.uses_nvcc || flag.suits_nvrtc) {
+    if (flag.name == "-std" || flag.name == "-rdc") drop_flags(input.source, flag.name + '=');
+    if (flag.text() != "-rdc=false") input.source.flags.push_back(flag.text());
   }
 }
 
@@ -87,13 +102,14 @@ Input make_input(std::string text, const std::filesystem::path& file,
   if (!is_file && !options.name.empty()) input.source.name = printable(options.name);
   for (const std::filesystem::path& folder : options.include_dirs) add_root(input, folder);
   input.uses_nvcc = options.backend == Backend::nvcc;
-  for (Flag& flag : read_flags(options.flags)) add_flag(input, std::move(flag));
+  Flags flags = read_flags(options.flags);
+  for (Flag& flag : flags.kept) add_flag(input, std::move(flag));
   if (options.strict_math) {
-    std::erase_if(input.source.flags,
-                  [](const std::string& flag) { return flag.starts_with("-fmad="); });
+    drop_flags(input.source, "-fmad=");
     add_flag(input, {"-fmad", "false", true});
   }
   if (options.line_info) add_flag(input, {"-lineinfo", "", true});
+  input.flags = {std::move(flags.offered), input.source.flags, std::move(flags.warnings)};
   for (const auto& [name, value] : input.source.defines) check_define(name, value);
 
   std::vector<std::string>& names = input.source.name_expressions;
@@ -102,6 +118,44 @@ Input make_input(std::string text, const std::filesystem::path& file,
     if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
   }
   return input;
+}
+
+Input suit_to_dialect(Input input) {
+  std::erase_if(input.source.flags, [&](const std::string& flag) {
+    const bool is_standard = flag.starts_with("-std=");
+    if (!is_standard && flag != "-dlto" && !flag.starts_with("-include=")) return false;
+    if (flag != "-std=c++20") {
+      input.flags.warnings.push_back(
+          fmt::format("{} is ignored: {}", flag,
+                      is_standard ? "the dialect is always C++20" : "it is only for plain CUDA"));
+    }
+    return true;
+  });
+  input.flags.compiled_with = input.source.flags;
+  std::erase(input.flags.compiled_with, "-rdc=true");  // No kernel of the dialect is linked.
+  return input;
+}
+
+FlagSummary flags_for_prebuilt(const CompileOptions& options, bool has_lto) {
+  FlagSummary summary;
+  std::vector<std::string> ignored;
+  try {
+    Flags flags = read_flags(options.flags);
+    if (options.strict_math && has_lto) flags.kept.push_back({"-fmad", "false"});
+    for (const Flag& flag : flags.kept) {
+      const bool is_linkers = has_lto && is_for_linker(flag.name);
+      if (flag.suits_nvrtc) (is_linkers ? summary.compiled_with : ignored).push_back(flag.text());
+    }
+    if (!flags.offered.empty()) ignored.emplace_back("-gencode");
+    summary.warnings = std::move(flags.warnings);
+  } catch (const ArgumentError&) {
+    ignored = options.flags;
+  }
+  if (!ignored.empty()) {
+    summary.warnings.push_back("it is already compiled, so these flags are ignored: " +
+                               printable(join(ignored, " ")));
+  }
+  return summary;
 }
 
 }  // namespace kjit

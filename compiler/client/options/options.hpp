@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "compiler/artifact/protocol/request.hpp"
+#include "compiler/client/options/flag_summary.hpp"
 #include "kjit/compile_options.hpp"
 #include "kjit/target.hpp"
 
@@ -20,12 +21,20 @@ struct Input {
   bool uses_nvcc = false;
   /// One from an `-arch` flag, or none.
   std::vector<Target> targets;
+  FlagSummary flags;
 };
 
 /// `file` is where `text` was read from; for a source given as text it is a bare default name.
 /// Throws ArgumentError.
 Input make_input(std::string text, const std::filesystem::path& file,
                  const CompileOptions& options);
+
+/// Takes out, with a warning, the flags that are only for plain CUDA.
+Input suit_to_dialect(Input input);
+
+/// The flags that the linker would follow for code that is already compiled, and a warning of the
+/// others. `has_lto` says whether it leaves any code to generate.
+FlagSummary flags_for_prebuilt(const CompileOptions& options, bool has_lto);
 
 /// By the options, or else for every module.
 bool wants_bounds_checks(const CompileOptions& options);

@@ -48,14 +48,20 @@ void BinaryProgram::check_kernel(const std::string& kernel, const std::optional<
 Code BinaryProgram::code(const std::string& kernel, Variant, const Target& target,
                          const Constants&) {
   const std::shared_ptr<const Artifact> artifact = whole(target).artifact;
+  const EntryPoint* entry = entry_named(*artifact, kernel);
+  return entry != nullptr ? Code{artifact, entry} : missing(kernel, artifact);
+}
+
+const EntryPoint* BinaryProgram::entry_named(const Artifact& artifact,
+                                             const std::string& kernel) const {
   std::map<std::string, const EntryPoint*> by_symbol;
-  for (const EntryPoint& entry : artifact->entries) {
-    if (entry.symbol == kernel) return {artifact, &entry};
+  for (const EntryPoint& entry : artifact.entries) {
+    if (entry.symbol == kernel) return &entry;
     if (without_literal_suffixes(entry.signature.name) == without_literal_suffixes(kernel))
       by_symbol.emplace(entry.symbol, &entry);
   }
-  if (by_symbol.empty()) return missing(kernel, artifact);
-  if (by_symbol.size() == 1) return {artifact, by_symbol.begin()->second};
+  if (by_symbol.empty()) return nullptr;
+  if (by_symbol.size() == 1) return by_symbol.begin()->second;
   std::vector<std::string> symbols;
   symbols.reserve(by_symbol.size());
   for (const auto& [symbol, entry] : by_symbol) symbols.push_back(symbol);

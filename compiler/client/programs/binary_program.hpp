@@ -27,6 +27,9 @@ class BinaryProgram : public Program {
   /// For a kernel that `main` lacks.
   virtual Code missing(const std::string& kernel, const std::shared_ptr<const Artifact>& main);
 
+  /// By its symbol or its name; null if there is none. Throws ArgumentError if there are several.
+  const EntryPoint* entry_named(const Artifact& artifact, const std::string& kernel) const;
+
   static std::vector<std::string> names_in(const Artifact& artifact);
 
  private:

@@ -152,6 +152,8 @@ std::shared_ptr<Program> make_bundle_program(std::string_view bytes, const std::
   }
   if (bundle->is_dialect && !bundle->checks_bounds && wants_bounds_checks(options))
     warn_once(name, name + " was made without --check-bounds, so its indices are not checked");
+  for (const std::string& warning : flags_for_prebuilt(options, false).warnings)
+    warn_once(name + warning, fmt::format("{}: {}", name, warning));
   if (bundle->is_dialect) return std::make_shared<DialectBundle>(std::move(bundle), name);
   return std::make_shared<PlainBundle>(std::move(bundle), name);
 }

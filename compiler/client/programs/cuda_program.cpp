@@ -19,7 +19,8 @@ namespace {
 class CudaProgram : public BinaryProgram {
  public:
   CudaProgram(Input input, JobRunner& runner)
-      : BinaryProgram({.name = input.source.name, .fixed_targets = input.targets}),
+      : BinaryProgram(
+            {.name = input.source.name, .fixed_targets = input.targets, .flags = input.flags}),
         input_(std::move(input)),
         runner_(&runner),
         snapshot_(input_.roots) {}
@@ -35,19 +36,13 @@ class CudaProgram : public BinaryProgram {
     return snapshot_.headers();
   }
 
-  Built linkable(const Target& target) override {
+  std::vector<Built> link_inputs(const Target& target) override {
     Source source = input_.source;
-    if (!is_relocatable()) source.flags.emplace_back("-rdc=true");
-    return compile_source(std::move(source), target);
+    if (!input_.flags.is_relocatable()) source.flags.emplace_back("-rdc=true");
+    return {compile_source(std::move(source), part_target(target))};
   }
 
  private:
-  bool is_relocatable() const {
-    return std::ranges::any_of(input_.source.flags, [](const std::string& flag) {
-      return flag == "-rdc=true" || flag == "-dlto";
-    });
-  }
-
   Built compile_source(Source source, const Target& target) {
     check_supported(target);
     const std::lock_guard lock(mutex_);
@@ -71,10 +66,12 @@ class CudaProgram : public BinaryProgram {
 
   /// Relocatable code is linked, if only with the device runtime; as PTX it stays as it is.
   Built runnable(Source source, const Target& target) {
-    Built built = compile_source(std::move(source), target);
-    return is_relocatable() && target.kind() == Target::Kind::cubin
-               ? link_artifacts({{name(), built}}, target, name(), *runner_)
-               : built;
+    const bool is_cubin = target.kind() == Target::Kind::cubin;
+    const bool is_linked =
+        is_cubin ? input_.flags.is_relocatable() : std::ranges::count(source.flags, "-dlto") > 0;
+    Built built =
+        compile_source(std::move(source), is_linked && is_cubin ? part_target(target) : target);
+    return is_linked ? link_parts({{this, built}}, target, name(), *runner_) : built;
   }
 
   Built build(const Target& target) override { return runnable(input_.source, target); }

@@ -26,6 +26,7 @@ namespace {
 ProgramTraits traits_of(const Input& input) {
   ProgramTraits traits = ProgramTraits::of_dialect(input.source.name);
   traits.fixed_targets = input.targets;
+  traits.flags = input.flags;
   traits.checks_bounds = input.check_bounds;
   traits.most_specialisations = input.max_variants;
   return traits;
@@ -282,8 +283,6 @@ class DialectProgram : public Program {
     job.target = target.name();
     if (target.is_cuda()) {
       job.source.flags = input_.source.flags;
-      std::erase_if(job.source.flags,
-                    [](const std::string& flag) { return flag.starts_with("-std="); });
     } else if (!instruction_set.empty()) {
       job.source.flags.push_back("-mcpu=" + instruction_set);
     }
@@ -328,7 +327,7 @@ std::shared_ptr<Program> make_dialect_program(Input input, JobRunner& runner) {
   if (input.uses_nvcc)
     fail<ArgumentError>("{}: nvcc is for plain CUDA; the dialect has no host code",
                         input.source.name);
-  return std::make_shared<DialectProgram>(std::move(input), runner);
+  return std::make_shared<DialectProgram>(suit_to_dialect(std::move(input)), runner);
 }
 
 }  // namespace kjit

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/artifact/target.hpp"
+#include "compiler/client/jobs/supported_targets.hpp"
 #include "compiler/client/programs/binary_program.hpp"
 #include "compiler/client/programs/linking.hpp"
 #include "compiler/client/programs/make_program.hpp"
@@ -36,13 +38,47 @@ class LinkedProgram : public BinaryProgram {
     return all;
   }
 
+  std::optional<Target> chosen_for(int capability) const override {
+    for (const auto& part : parts_) {
+      // This throws for an -arch that cannot run there.
+      if (!part->traits().is_prebuilt && !part->part_for(capability)) part->chosen_for(capability);
+    }
+    const std::vector<Target> chosen = choices_of_parts(capability);
+    if (chosen.empty()) return std::nullopt;
+    return link_target(target_for_capability(capability), chosen);
+  }
+
+  Target target_to_save(const Target& asked) const override {
+    if (asked.kind() != Target::Kind::cubin || asked.suffix() != 0) return asked;
+    return link_target(asked, choices_of_parts(asked.architecture()));
+  }
+
+  std::string flag_warnings(const Target& target) const override {
+    std::string lines;
+    for (const auto& part : parts_) lines += part->link_warnings(target);
+    return lines;
+  }
+
  private:
+  /// Only `a` and `f` targets have a bearing on the link's.
+  std::vector<Target> choices_of_parts(int capability) const {
+    std::vector<Target> chosen;
+    for (const auto& part : parts_) {
+      const std::optional<Target> target = part->part_for(capability);
+      if (target && target->suffix() != 0) chosen.push_back(*target);
+    }
+    return chosen;
+  }
+
   Built build(const Target& target) override {
-    std::vector<std::pair<std::string, Built>> built(parts_.size());
-    for_each_index(parts_.size(), worker_count(), [&](std::size_t i) {
-      built[i] = {parts_[i]->name(), parts_[i]->linkable(target)};
-    });
-    return link_artifacts(built, target, name(), *runner_);
+    std::vector<std::vector<Built>> inputs(parts_.size());
+    for_each_index(parts_.size(), worker_count(),
+                   [&](std::size_t i) { inputs[i] = parts_[i]->link_inputs(target); });
+    std::vector<LinkPart> all;
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      for (const Built& built : inputs[i]) all.push_back({parts_[i].get(), built});
+    }
+    return link_parts(all, target, name(), *runner_);
   }
 
   std::vector<std::shared_ptr<Program>> parts_;

@@ -4,8 +4,15 @@
 
 namespace kjit {
 
-/// Links relocatable code. Each part has its name beside it.
-Built link_artifacts(const std::vector<std::pair<std::string, Built>>& parts, const Target& target,
-                     const std::string& name, JobRunner& runner);
+/// Relocatable code, on its way to the linker.
+struct LinkPart {
+  /// Whose code it is, for its name and its flags.
+  const Program* program;
+  Built built;
+};
+
+/// Links them into a cubin; or, if they are all LTO IR, into PTX for such a target.
+Built link_parts(const std::vector<LinkPart>& parts, const Target& target, const std::string& name,
+                 JobRunner& runner);
 
 }  // namespace kjit

@@ -12,7 +12,8 @@ std::shared_ptr<Program> make_linked_program(std::vector<std::shared_ptr<Program
                                              JobRunner& runner = compiling_runner());
 
 /// These two throw LoadError.
-std::shared_ptr<Program> make_prebuilt_program(std::string bytes, const std::string& name);
+std::shared_ptr<Program> make_prebuilt_program(std::string_view bytes, const std::string& name,
+                                               const CompileOptions& options = {});
 std::shared_ptr<Program> make_bundle_program(std::string_view bytes, const std::string& name,
                                              const CompileOptions& options = {});
 

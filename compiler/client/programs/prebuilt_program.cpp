@@ -1,55 +1,156 @@
-// PTX, a cubin or a fatbin. It needs no worker, no NVRTC and no cache.
+// PTX, a cubin, fatbins, LTO IR, an object file or an archive. It needs no worker, no NVRTC and no
+// cache. Each fatbin in a file is a binary of its own, with its own variables.
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/artifact/image/image.hpp"
+#include "compiler/artifact/target.hpp"
 #include "compiler/client/programs/binary_program.hpp"
 #include "compiler/client/programs/make_program.hpp"
 #include "support/fail.hpp"
+#include "support/text.hpp"
 
 namespace kjit {
 namespace {
 
-ProgramTraits traits_of(const std::vector<Image>& images, const std::string& name) {
+using Units = std::vector<CodeUnit>;
+
+ProgramTraits traits_of(const Units& units, const std::string& name,
+                        const CompileOptions& options) {
   ProgramTraits traits{.name = name, .is_prebuilt = true};
-  for (const Image& image : images) traits.fixed_targets.push_back(image.target);
+  traits.flags = flags_for_prebuilt(options, std::ranges::any_of(units, &CodeUnit::has_lto));
+  for (const CodeUnit& unit : units) {
+    for (const Image& image : unit.images) {
+      if (std::ranges::count(traits.fixed_targets, image.target) == 0)
+        traits.fixed_targets.push_back(image.target);
+    }
+    std::ranges::copy(unit.link_targets, std::back_inserter(traits.flags.offered));
+  }
   return traits;
+}
+
+/// The one for that very target, else the best that runs there, else null.
+const Image* best_image(const CodeUnit& unit, const Target& target, bool is_for_linker) {
+  const auto is_usable = [&](const Image& image) { return !is_for_linker || is_linkable(image); };
+  std::vector<Target> held;
+  for (const Image& image : unit.images) {
+    if (is_usable(image)) held.push_back(image.target);
+  }
+  const std::optional<Target> best =
+      std::ranges::count(held, target) > 0 ? target : best_held(held, target.architecture());
+  const auto found = std::ranges::find_if(
+      unit.images, [&](const Image& image) { return image.target == best && is_usable(image); });
+  return found != unit.images.end() ? &*found : nullptr;
+}
+
+Built built_of(const Image& image) {
+  return {std::make_shared<const Artifact>(
+      Artifact{image.target.name(), image.bytes, entry_points(image), "", image.variables})};
 }
 
 class PrebuiltProgram : public BinaryProgram {
  public:
-  PrebuiltProgram(std::string bytes, std::vector<Image> images, const std::string& name)
-      : BinaryProgram(traits_of(images, name)),
-        bytes_(std::move(bytes)),
-        images_(std::move(images)) {}
+  PrebuiltProgram(std::shared_ptr<const Units> units, ProgramTraits traits)
+      : BinaryProgram(std::move(traits)), units_(std::move(units)) {}
 
   std::shared_ptr<Program> with_runner(JobRunner&) const override {
-    return std::make_shared<PrebuiltProgram>(bytes_, images_, name());
+    return std::make_shared<PrebuiltProgram>(units_, traits());
   }
 
-  Built linkable(const Target& target) override {
-    if (!holds_lto(bytes_)) return build(target);
-    return {std::make_shared<const Artifact>(Artifact{.target = target.name(), .binary = bytes_})};
+  Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) override {
+    Binaries held = BinaryProgram::binaries(target, audience, on_built);
+    held.all = all_for(target);
+    if (audience == Audience::bundle && held.all.size() > 1) {
+      fail<UnsupportedError>("{} holds {} binaries for {}, which cannot be saved as one", name(),
+                             held.all.size(), target.name());
+    }
+    return held;
+  }
+
+  Built holder_of(const std::string& variable, const Target& target) override {
+    for (const Built& built : all_for(target)) {
+      for (const Variable& each : built.artifact->variables) {
+        if (each.name == variable || each.symbol == variable) return built;
+      }
+    }
+    return whole(target);
+  }
+
+  std::vector<Built> link_inputs(const Target& target) override {
+    std::vector<Built> inputs;
+    for (const CodeUnit& unit : *units_) {
+      const bool suits = best_held(unit.link_targets, target.architecture()).has_value() ||
+                         (unit.images.empty() && unit.link_targets.empty());
+      if (suits) {
+        inputs.push_back({std::make_shared<const Artifact>(
+            Artifact{.target = target.name(), .binary = unit.for_linker})});
+      } else if (const Image* image = best_image(unit, target, true)) {
+        inputs.push_back(built_of(*image));
+      } else if (best_image(unit, target, false) != nullptr) {
+        fail<LoadError>(
+            "{} cannot be linked, as its code is not relocatable; compile it with -dc or -rdc=true",
+            name());
+      }
+    }
+    if (inputs.empty()) {
+      std::vector<Target> held = traits().fixed_targets;
+      std::ranges::copy(traits().flags.offered, std::back_inserter(held));
+      fail<LoadError>("{} has no code for {}; it holds {}", name(), target.name(),
+                      join(names_of(held)));
+    }
+    return inputs;
   }
 
  private:
-  Built build(const Target& target) override {
-    auto image = std::ranges::find(images_, target, &Image::target);
-    if (image == images_.end())
-      image = std::ranges::find(images_, target_for(target.architecture()), &Image::target);
-    return {std::make_shared<const Artifact>(
-        Artifact{image->target.name(), image->bytes, entry_points(*image), "", image->variables})};
+  /// The best binary comes first. Another that adds no kernel and no variable is left out: it is
+  /// the same code, for another target.
+  const std::vector<Built>& all_for(const Target& asked) {
+    const bool is_held = std::ranges::count(traits().fixed_targets, asked) > 0;
+    const Target target = is_held ? asked : target_for(asked.architecture());
+    const std::lock_guard lock(chosen_mutex_);
+    std::vector<Built>& chosen = chosen_[target.name()];
+    if (!chosen.empty()) return chosen;
+    std::vector<const Image*> images;
+    for (const CodeUnit& unit : *units_) {
+      if (const Image* image = best_image(unit, target, false)) images.push_back(image);
+    }
+    std::set<std::string> symbols;
+    for (const bool is_exact : {true, false}) {
+      for (const Image* image : images) {
+        if ((image->target == target) != is_exact) continue;
+        const std::size_t known = symbols.size();
+        for (const Image::Kernel& kernel : image->kernels) symbols.insert(kernel.symbol);
+        for (const Variable& variable : image->variables) symbols.insert(variable.symbol);
+        if (chosen.empty() || symbols.size() > known) chosen.push_back(built_of(*image));
+      }
+    }
+    return chosen;
   }
 
-  std::string bytes_;
-  std::vector<Image> images_;
+  Built build(const Target& target) override { return all_for(target).front(); }
+
+  Code missing(const std::string& kernel, const std::shared_ptr<const Artifact>& main) override {
+    std::vector<std::string> known;
+    for (const Built& built : all_for(Target(main->target))) {
+      if (const EntryPoint* entry = entry_named(*built.artifact, kernel))
+        return {built.artifact, entry};
+      std::ranges::move(names_in(*built.artifact), std::back_inserter(known));
+    }
+    refuse_unknown(kernel, known);
+  }
+
+  std::shared_ptr<const Units> units_;
+  std::mutex chosen_mutex_;
+  std::map<std::string, std::vector<Built>> chosen_;
 };
 
 }  // namespace
 
-std::shared_ptr<Program> make_prebuilt_program(std::string bytes, const std::string& name) try {
-  std::vector<Image> images = read_images(bytes);
-  return std::make_shared<PrebuiltProgram>(std::move(bytes), std::move(images), name);
+std::shared_ptr<Program> make_prebuilt_program(std::string_view bytes, const std::string& name,
+                                               const CompileOptions& options) try {
+  const auto units = std::make_shared<const Units>(read_units(bytes));
+  return std::make_shared<PrebuiltProgram>(units, traits_of(*units, name, options));
 } catch (const LoadError& error) {
   fail<LoadError>("cannot load {}: {}", name, error.what());
 }

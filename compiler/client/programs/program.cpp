@@ -4,6 +4,7 @@
 
 #include "compiler/artifact/image/image.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
+#include "compiler/artifact/target.hpp"
 #include "compiler/client/jobs/supported_targets.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -16,25 +17,90 @@ CompileReport Binaries::report() const {
     ++(built.ran ? report.compiled : report.cached);
     if (report.reading != Reading::nvcc) report.reading = built.artifact->reading;
     // A bundle has the same kernels again for each instruction set.
-    if (built.artifact->target != all.front().artifact->target) continue;
+    const bool may_repeat = built.artifact->target != all.front().artifact->target;
     for (const EntryPoint& entry : built.artifact->entries) {
+      if (may_repeat &&
+          std::ranges::count(report.kernels, entry.signature.name, &Signature::name) > 0)
+        continue;
       if (entry.variant == Variant::general) report.kernels.push_back(entry.signature);
     }
   }
   return report;
 }
 
+std::string as_log(const std::string& name, const std::vector<std::string>& warnings) {
+  std::string lines;
+  for (const std::string& warning : warnings)
+    lines += fmt::format("{}: warning: {}\n", name, warning);
+  return lines;
+}
+
+std::vector<Target> Program::named_targets() const {
+  std::vector<Target> targets = traits_.fixed_targets;
+  for (const Target& target : traits_.flags.offered) {
+    // A list that was written for an older toolkit may name GPUs that this one has dropped.
+    if (traits_.is_prebuilt ||
+        std::ranges::count(describe_nvrtc().architectures, target.architecture()) > 0)
+      targets.push_back(target);
+  }
+  return targets;
+}
+
 Target Program::target_for(int capability) const {
+  const std::optional<Target> chosen = chosen_for(capability);
+  return chosen ? *chosen : target_for_capability(capability);
+}
+
+std::optional<Target> Program::chosen_for(int capability) const {
   const std::vector<Target>& fixed = traits_.fixed_targets;
-  if (fixed.empty() && !traits_.is_prebuilt) return target_for_capability(capability);
-  if (const std::optional<Target> best = best_held(fixed, capability)) return *best;
+  const std::optional<Target> best =
+      best_held(traits_.is_prebuilt ? fixed : named_targets(), capability);
+  // The driver would load relocatable PTX without the device runtime.
+  if (best && best->kind() == Target::Kind::ptx && is_linked())
+    return link_target(target_for_capability(capability), {&*best, 1});
+  if (best || (fixed.empty() && !traits_.is_prebuilt)) return best;
   const std::string device =
       fmt::format("compute capability {}.{}", capability / 10, capability % 10);
-  if (fixed.empty())
-    fail<LoadError>("{} holds only LTO IR, which runs once it is linked; use Module::link", name());
+  if (fixed.empty()) {
+    fail<LoadError>("{} is LTO IR or an archive, which runs once it is linked; use Module::link",
+                    name());
+  }
   if (traits_.is_prebuilt) refuse_device(device);
   fail<LoadError>("{} is compiled with -arch={}, which does not run on {}", name(), fixed[0].name(),
                   device);
+}
+
+std::optional<Target> Program::part_for(int capability) const {
+  std::vector<Target> targets = named_targets();
+  // The linker can assemble PTX for a newer GPU, so -arch=sm_80 serves there too, as with nvcc.
+  if (!traits_.is_prebuilt && !traits_.fixed_targets.empty())
+    targets.push_back(as_kind(traits_.fixed_targets.front(), Target::Kind::ptx));
+  return best_held(targets, capability);
+}
+
+Target Program::part_target(const Target& target) const {
+  const Target part = part_for(target.architecture()).value_or(target);
+  return part.suffix() == 0 || target.suffix() != 0 ? part : target;
+}
+
+Target Program::target_to_save(const Target& asked) const {
+  if (traits_.is_prebuilt || asked.kind() != Target::Kind::cubin || asked.suffix() != 0)
+    return asked;
+  const std::optional<Target> best = best_held(named_targets(), asked.architecture());
+  return best && best->architecture() == asked.architecture() ? as_kind(*best, asked.kind())
+                                                              : asked;
+}
+
+std::string Program::flag_warnings(const Target& target) const {
+  if (traits_.is_prebuilt) return as_log(name(), traits_.flags.warnings);
+  if (is_linked() && target.kind() == Target::Kind::cubin) return link_warnings(target);
+  return as_log(name(), traits_.flags.warnings_for(target, traits_.fixed_targets, false));
+}
+
+std::string Program::link_warnings(const Target& target) const {
+  if (traits_.is_prebuilt) return as_log(name(), traits_.flags.warnings);
+  return as_log(name(), traits_.flags.warnings_for(part_target(target), traits_.fixed_targets,
+                                                   target.kind() == Target::Kind::cubin));
 }
 
 const KernelTemplate* Program::template_named(std::string_view name) {
@@ -49,13 +115,13 @@ const KernelTemplate* Program::open_template(const std::string& kernel) {
 }
 
 void Program::refuse_device(const std::string& device) const {
-  std::vector<std::string> held;
-  held.reserve(traits_.fixed_targets.size());
-  for (const Target& target : traits_.fixed_targets) held.push_back(target.name());
-  fail<LoadError>("{} has no code for {}; it holds {}", name(), device, join(held));
+  fail<LoadError>("{} has no code for {}; it holds {}", name(), device,
+                  join(names_of(traits_.fixed_targets)));
 }
 
-Built Program::linkable(const Target&) {
+Built Program::holder_of(const std::string&, const Target& target) { return whole(target); }
+
+std::vector<Built> Program::link_inputs(const Target&) {
   fail<UnsupportedError>("{} cannot be linked; only plain CUDA and prebuilt code can", name());
 }
 

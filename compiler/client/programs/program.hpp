@@ -11,6 +11,7 @@
 #include "compiler/artifact/artifact.hpp"
 #include "compiler/artifact/names/deduction.hpp"
 #include "compiler/client/jobs/job_runner.hpp"
+#include "compiler/client/options/flag_summary.hpp"
 #include "kjit/compile_report.hpp"
 #include "kjit/target.hpp"
 
@@ -35,6 +36,7 @@ struct ProgramTraits {
   bool checks_bounds = false;
   /// How many sets of constants a kernel may be built with.
   int most_specialisations = 0;
+  FlagSummary flags{};
 
   /// Those of every program in the dialect, from source or from a bundle.
   static ProgramTraits of_dialect(std::string name) {
@@ -90,6 +92,9 @@ struct Binaries {
   CompileReport report() const;
 };
 
+/// Lines for a log, each with the program's name.
+std::string as_log(const std::string& name, const std::vector<std::string>& warnings);
+
 /// Who will run some binaries.
 enum class Audience : std::uint8_t {
   this_process,
@@ -114,6 +119,23 @@ class Program {
   /// What to ask for on a GPU of this capability (90 for 9.0). Throws LoadError if none of the
   /// fixed targets runs there.
   Target target_for(int capability) const;
+
+  /// The same, but nothing if no flag and no prebuilt code has a say there.
+  virtual std::optional<Target> chosen_for(int capability) const;
+
+  /// The best of the targets that flags or prebuilt code name, as a part of a link on such a GPU.
+  std::optional<Target> part_for(int capability) const;
+
+  /// What to build as a part of a link for `target`.
+  Target part_target(const Target& target) const;
+
+  /// A file is for the architecture that was asked for, but flags may choose its `a` or `f` form.
+  virtual Target target_to_save(const Target& asked) const;
+
+  /// Lines for the log, about the flags that a build for `target` does not follow.
+  virtual std::string flag_warnings(const Target& target) const;
+  /// The same, as a part of a link.
+  std::string link_warnings(const Target& target) const;
 
   /// Null unless the name is a template's, and leaves arguments to deduce.
   const KernelTemplate* open_template(const std::string& kernel);
@@ -141,8 +163,11 @@ class Program {
   /// The same in one binary.
   virtual Built whole(const Target& target) = 0;
 
-  /// The program as an input to the linker.
-  virtual Built linkable(const Target& target);
+  /// The binary that holds a variable, if any does; else `whole`.
+  virtual Built holder_of(const std::string& variable, const Target& target);
+
+  /// The program's inputs to a link for `target`.
+  virtual std::vector<Built> link_inputs(const Target& target);
 
   /// The name under which a kernel is declared, by each other spelling that deduction may give.
   virtual std::map<std::string, std::string> aliases() { return {}; }
@@ -169,6 +194,12 @@ class Program {
                                    const std::vector<std::string>& known) const;
 
  private:
+  /// The fixed targets, and the offered ones that can be built.
+  std::vector<Target> named_targets() const;
+
+  /// Whether it is a source whose code is linked, if only with the device runtime.
+  bool is_linked() const { return !traits_.is_prebuilt && traits_.flags.is_relocatable(); }
+
   const ProgramTraits traits_;
 };
 

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "compiler/artifact/protocol/channel.hpp"
+#include "compiler/artifact/protocol/work_folders.hpp"
 #include "compiler/client/workers/process_memory.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
@@ -20,8 +21,8 @@ namespace kjit {
 namespace {
 
 /// The worker gets what the loader needs, and nothing that could change a compiler's output.
-std::vector<std::string> worker_environment() {
-  std::vector<std::string> kept;
+std::vector<std::string> worker_environment(const std::string& work_prefix) {
+  std::vector<std::string> kept = {work_prefix_variable + ('=' + work_prefix)};
   for (const char* name : {"LD_LIBRARY_PATH", "PATH", "TMPDIR", "TZ"}) {
     if (const std::string value = environment(name); !value.empty())
       kept.push_back(name + ('=' + value));
@@ -37,7 +38,7 @@ Descriptor above_standard_streams(Descriptor file) {
 
 }  // namespace
 
-Worker::Worker(WorkerFile file) try : file_(std::move(file)) {
+Worker::Worker(WorkerFile file) try : file_(std::move(file)), work_prefix_(new_work_prefix()) {
   std::array<int, 2> ends = {-1, -1};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot start " + file_.path);
@@ -48,7 +49,7 @@ Worker::Worker(WorkerFile file) try : file_(std::move(file)) {
   const Descriptor theirs(ends[1]);
   // In a group of its own, it does not die of a Ctrl-C that the program handles.
   pid_ = spawn({.arguments = {file_.path},
-                .environment = worker_environment(),
+                .environment = worker_environment(work_prefix_),
                 .descriptors = {{worker_socket, theirs.get()}},
                 .has_own_group = true});
   log(LogLevel::debug, "started kjit-worker {}", pid_);
@@ -71,6 +72,7 @@ std::string Worker::stop() {
   if (is_alive()) ::kill(-pid_, SIGKILL);
   ::shutdown(socket_.get(), SHUT_RDWR);
   const std::optional<int> ended = wait_for(std::exchange(pid_, -1));
+  if (is_in_job_) remove_work_folders(work_prefix_);
   if (!ended) return "died";
   const int status = *ended;
   if (!WIFSIGNALED(status)) return fmt::format("died with exit status {}", WEXITSTATUS(status));
@@ -99,8 +101,10 @@ Response Worker::run(const Request& request, const CompileLimits& limits) {
     }
   };
   try {
+    is_in_job_ = true;
     send_message(socket_.get(), encode(request), check_limits);
     if (const auto reply = receive_message(socket_.get(), check_limits)) {
+      is_in_job_ = false;
       auto response = decode<Response>(*reply);
       if (response.is_last)
         throw CompileFailure(

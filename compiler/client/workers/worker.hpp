@@ -41,6 +41,9 @@ class Worker {
   WorkerFile file_;
   Descriptor socket_;
   pid_t pid_ = -1;
+  std::string work_prefix_;
+  /// It has not answered, so it may have folders that it will never delete.
+  bool is_in_job_ = false;
 };
 
 }  // namespace kjit

@@ -25,7 +25,8 @@ struct Precompiled {
 
   static Digest settings_of(const Request& request) {
     const Job& job = request.job;
-    return hash_fields(job.kind, job.target, job.source.flags, job.source.defines, request.roots);
+    return hash_fields(job.kind, job.target, job.source.flags, job.source.defines,
+                       job.source.undefines, request.roots);
   }
 
   /// How many of the request's lines it would save.

@@ -27,7 +27,7 @@ std::vector<std::string> options_for(const Request& request, const SourceFiles& 
   options.insert(options.begin(), "--pre-include=" + library + "/kjit_reflection.h");
   // As flags, macros would reach NVRTC's built-in header, which a -DT=float breaks. So only those
   // that configure it go that way too.
-  if (!job.source.defines.empty())
+  if (!job.source.defines.empty() || !job.source.undefines.empty())
     options.insert(options.begin() + 1, "--pre-include=" + SourceFiles::defines_path());
   for (const auto& [name, value] : job.source.defines) {
     if (name == "NDEBUG" || name.starts_with('_') || name.starts_with("CUDA"))

@@ -11,6 +11,7 @@
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/shared_library.hpp"
+#include "support/text.hpp"
 
 #define JITLINK(name) find<decltype(name)>(library, #name)
 
@@ -31,6 +32,8 @@ nvJitLinkInputType type_of(ImageFormat format) {
       return NVJITLINK_INPUT_FATBIN;
     case ImageFormat::lto:
       return NVJITLINK_INPUT_LTOIR;
+    case ImageFormat::archive:
+      return NVJITLINK_INPUT_LIBRARY;
     default:
       return NVJITLINK_INPUT_PTX;
   }
@@ -72,6 +75,9 @@ Artifact link_cuda(const Request& request) {
   if (std::ranges::any_of(job.inputs,
                           [](const LinkInput& input) { return holds_lto(input.bytes); }))
     options.push_back("-lto");
+  const bool makes_ptx = Target(job.target).kind() == Target::Kind::ptx;
+  if (makes_ptx) options.push_back("-ptx");
+  for (const std::string& flag : job.source.flags) options.push_back(flag.c_str());
 
   const CapturedErrors printed;
   nvJitLinkHandle linker = nullptr;
@@ -93,25 +99,28 @@ Artifact link_cuda(const Request& request) {
       &linker, JITLINK(nvJitLinkDestroy));
   check(
       JITLINK(nvJitLinkCreate)(&linker, static_cast<std::uint32_t>(options.size()), options.data()),
-      "start");
+      job.source.flags.empty() ? "start" : "start with " + join(job.source.flags, " "));
   for (const LinkInput& input : job.inputs) {
     const nvJitLinkInputType type = type_of(format_of(input.bytes));
     const std::size_t size = input.bytes.size() + (type == NVJITLINK_INPUT_PTX ? 1 : 0);
     check(JITLINK(nvJitLinkAddData)(linker, type, input.bytes.c_str(), size, input.name.c_str()),
           "read " + input.name);
   }
-  if (!request.toolkit.device_runtime.empty()) {
+  if (!makes_ptx && !request.toolkit.device_runtime.empty()) {
     check(JITLINK(nvJitLinkAddFile)(linker, NVJITLINK_INPUT_LIBRARY,
                                     request.toolkit.device_runtime.c_str()),
           "read the device runtime");
   }
   check(JITLINK(nvJitLinkComplete)(linker), "link");
 
-  Artifact artifact{
-      .target = job.target,
-      .binary = fetch(JITLINK(nvJitLinkGetLinkedCubinSize), JITLINK(nvJitLinkGetLinkedCubin)),
-      .entries = job.entries};
-  const Image image = read_images(artifact.binary).at(0);
+  const Image image =
+      read_images(
+          makes_ptx ? fetch(JITLINK(nvJitLinkGetLinkedPtxSize), JITLINK(nvJitLinkGetLinkedPtx))
+                    : fetch(JITLINK(nvJitLinkGetLinkedCubinSize), JITLINK(nvJitLinkGetLinkedCubin)))
+          .at(0);
+  Artifact artifact{.target = job.target, .binary = image.bytes, .entries = job.entries};
+  artifact.log = fetch(JITLINK(nvJitLinkGetInfoLogSize), JITLINK(nvJitLinkGetInfoLog));
+  std::erase(artifact.log, '\0');
   artifact.variables = image.variables;
   for (EntryPoint& kernel : entry_points(image)) {  // Sources describe their own kernels better.
     const bool is_internal = is_probe(kernel.symbol) || kernel.symbol.starts_with("__nv_static_") ||

@@ -20,6 +20,9 @@ namespace fs = std::filesystem;
 
 // Deep, so that an include of "../x.h" stays in the private folder, and falls through to the links.
 constexpr const char* source_file = "s/s/s/s/s/s/s/s/kjit_source.cu";
+constexpr const char* includes_file = "s/s/s/s/s/s/s/s/kjit_includes.h";
+/// Stands for the root, for headers in memory that have absolute names.
+constexpr const char* absolute_folder = "kjit_absolute";
 
 class Nvcc {
  public:
@@ -35,12 +38,9 @@ class Nvcc {
         "prelude.h",
         prelude + "template <int, class __F, __F, class> __global__ void __kjit_probe_of() {}\n");
     folder_.write("builtin/cupy/complex.cuh", *files.find(library + "cupy/complex.cuh"));
-    for (const auto& [name, text] : source.headers)
-      folder_.write(fs::path("memory") / name, SourceFiles::text_of(name, text));
-
-    options_ = source.flags;  // The library has held these to a list of known ones.
-    options_.insert(options_.end(),
-                    {"-arch=" + request.job.target, "--pre-include=prelude.h", "-Imemory"});
+    options_ = {"-arch=" + request.job.target, "--pre-include=prelude.h", "-Imemory"};
+    write_headers(source.headers);
+    take_flags(source.flags);
     for (std::size_t i = 0; i < request.roots.size(); ++i) {
       if (request.roots[i].empty()) continue;
       fs::create_directory_symlink(request.roots[i], folder_.path() / link_name(i));
@@ -70,7 +70,56 @@ class Nvcc {
     return answers;
   }
 
+  /// What ptxas said when it last ran.
+  const std::string& assemblers_log() const { return assemblers_log_; }
+
+  /// `ask` reads its answers from PTX, so LTO IR takes a compile of its own.
+  std::string lto_ir(const std::vector<std::string>& names) {
+    Answers answers = run(names, {"-dlto", "-ltoir", source_file, "-o", "out.ltoir"});
+    if (!answers.succeeded) artifact_of(request_->job, std::move(answers));
+    return folder_.read("out.ltoir");
+  }
+
  private:
+  /// No folder is searched for an absolute name, so GCC is given a map of those.
+  void write_headers(const std::map<std::string, std::string>& headers) {
+    std::string map;
+    for (const auto& [name, text] : headers) {
+      const bool is_absolute = name.starts_with('/');
+      const std::string path = (is_absolute ? absolute_folder : "memory/") + name;
+      folder_.write(path, SourceFiles::text_of(name, text));
+      if (!is_absolute) continue;
+      if (name.find_first_of(" \t\r\n") != std::string::npos) {
+        fail<CompileError>(
+            "with nvcc, the absolute name of a header in memory must have no space: {}",
+            printable(name));
+      }
+      map += fmt::format("{} {}\n", name, path);
+    }
+    if (map.empty()) return;
+    folder_.write("header.gcc", map);
+    options_.emplace_back("-Xcompiler=-remap");
+  }
+
+  /// The library has held the flags to a list of known ones, whose values are plain words but for
+  /// that of -include.
+  void take_flags(const std::vector<std::string>& flags) {
+    std::string includes;
+    for (const std::string& flag : flags) {
+      if (!flag.starts_with("-include=")) {
+        options_.push_back(flag == "-dlto" ? "-rdc=true" : flag);
+        continue;
+      }
+      const std::string name = flag.substr(flag.find('=') + 1);
+      if (name.find('"') != std::string::npos)
+        fail<CompileError>("with nvcc, the name after -include must have no '\"': {}", name);
+      includes += fmt::format("#include \"{}\"\n", name);
+    }
+    if (includes.empty()) return;
+    folder_.write(includes_file, includes);
+    options_.push_back(std::string("--pre-include=") + includes_file);
+  }
+
   static std::string link_name(std::size_t root) { return fmt::format("kjit_folder_{}", root); }
 
   /// From the line markers: `# 1 "kjit_folder_2/tile.h" 1`.
@@ -105,6 +154,9 @@ class Nvcc {
     replace_all(ended.output, source_file, files_->main_path());
     for (std::size_t i = 0; i < request_->roots.size(); ++i)
       replace_all(ended.output, link_name(i) + '/', request_->roots[i] + '/');
+    replace_all(ended.output, includes_file, "-include");
+    replace_all(ended.output, std::string(absolute_folder) + '/', "/");
+    if (step.front() == "-cubin") assemblers_log_ = ended.output;
     return {ended.succeeded, read_log(ended.output, *files_)};
   }
 
@@ -132,6 +184,7 @@ class Nvcc {
   SourceFiles* files_;
   WorkFolder folder_;
   std::vector<std::string> options_;
+  std::string assemblers_log_;
 };
 
 }  // namespace
@@ -142,8 +195,17 @@ Preprocessed preprocess_with_nvcc(const Request& request, SourceFiles& files) {
 
 Artifact build_with_nvcc(const Request& request, SourceFiles& files) {
   Nvcc nvcc(request, files);
-  Artifact artifact =
-      build_plain(request.job, files, [&](const auto& names) { return nvcc.ask(names); });
+  std::vector<std::string> answered;
+  Artifact artifact = build_plain(request.job, files, [&](const auto& names) {
+    Answers answers = nvcc.ask(names);
+    if (answers.succeeded) answered = names;
+    return answers;
+  });
+  if (std::ranges::count(request.job.source.flags, "-dlto") > 0) {
+    artifact.binary = nvcc.lto_ir(answered);
+  } else {
+    artifact.log += nvcc.assemblers_log();
+  }
   if (nvcc.preprocess().digest != request.job.preprocessed)
     files.forbid_caching("its preprocessed text changed during the compile");
   return artifact;
