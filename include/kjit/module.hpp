@@ -36,13 +36,14 @@ class KJIT_API Module {
   static Module from_dialect(std::string_view source, const CompileOptions& options = {});
   /// A module of plain CUDA source. Throws ArgumentError for malformed options.
   static Module from_cuda(std::string_view source, const CompileOptions& options = {});
-  /// Reads a file at once. A prebuilt image or a bundle is recognised by its content. Otherwise
-  /// `.kj` is the dialect, and `.cu` and `.cuh` are plain CUDA. Throws LoadError if the file cannot
-  /// be read, is damaged or is none of these, and CompileError for a source over the size limit.
+  /// Reads a file at once; `-` is standard input. Prebuilt code or a bundle is recognised by its
+  /// content. Otherwise `.kj` is the dialect, and `.cu` and `.cuh` are plain CUDA, unless
+  /// `CompileOptions::language` says which. Throws LoadError if the file cannot be read, is damaged
+  /// or is none of these, and CompileError for a source over the size limit.
   static Module from_file(const std::filesystem::path& path, const CompileOptions& options = {});
 
-  /// Copies PTX, a cubin, a fatbin, LTO IR or a bundle. It needs no compiler. Throws LoadError if
-  /// the bytes are damaged or none of these.
+  /// Copies PTX, a cubin, a fatbin, LTO IR, an object file, an archive or a bundle. It needs no
+  /// compiler. Throws LoadError if the bytes are damaged or none of these.
   static Module from_binary(std::span<const std::byte> bytes);
   /// The same, from any contiguous range of bytes or characters.
   template <std::ranges::contiguous_range Bytes>
@@ -108,10 +109,10 @@ class KJIT_API Module {
   /// The files on disk that its compiles have included so far, but for the toolkit's.
   std::vector<std::filesystem::path> headers() const;
 
-  /// Compiles, and writes the kernels to a `.cubin` or a `.ptx` file for one target, or to a
-  /// bundle, `.kjb`, for any number. The file is replaced whole or not at all. Throws ArgumentError
-  /// for another extension or unsuitable targets, CompileError, and Error if the file cannot be
-  /// written.
+  /// Compiles, and writes the kernels to a `.cubin`, a `.ptx` or, with `-dlto`, an `.ltoir` file
+  /// for one target, or to a bundle, `.kjb`, for any number. The file is replaced whole or not at
+  /// all. Throws ArgumentError for another extension or unsuitable targets, CompileError, and Error
+  /// if the file cannot be written.
   CompileReport save(const std::filesystem::path& path, const std::vector<Target>& targets) const;
 
  private:

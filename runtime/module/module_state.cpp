@@ -110,7 +110,8 @@ Elements ModuleState::variable(DeviceState& device, const std::string& name, DTy
 LoadedCode& ModuleState::load(DeviceState& device,
                               const std::shared_ptr<const Artifact>& artifact) {
   // A program that only launches sees no report.
-  const std::string warnings = program_->flag_warnings(target_for(device));
+  std::string warnings = program_->flag_warnings(target_for(device));
+  replace_all(warnings, ": warning: ", ": ");
   for (const std::string_view line : split(warnings, '\n')) {
     if (!line.empty()) warn_once(std::string(line), line);
   }

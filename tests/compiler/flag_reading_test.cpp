@@ -62,9 +62,10 @@ TEST(FlagReading, AListForPtxasIsSplit) {
 }
 
 TEST(FlagReading, OnlyHostOptionsThatCouldChangeDeviceCodeAreWarnedOf) {
-  EXPECT_THAT(input_of({"-O3 -march=native", "-Xcompiler=-fPIC,-Wall,-Wl,-rpath,/lib", "-g"})
-                  .flags.warnings,
-              IsEmpty());
+  EXPECT_THAT(
+      input_of({"-O3 -march=native -Werror", "-Xcompiler=-fPIC,-Wall,-Wl,-rpath,/lib", "-g"})
+          .flags.warnings,
+      IsEmpty());
   EXPECT_THAT(
       input_of({"-Xcompiler -fPIC -funsigned-char", "-Xcompiler", "-D,A", "-O2 -fshort-enums"})
           .flags.warnings,

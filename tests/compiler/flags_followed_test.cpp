@@ -88,7 +88,8 @@ TEST(Nvcc, TakesPtxasOptionsIncludesAndAbsoluteHeadersWithNoShell) {
   options.backend = kjit::Backend::nvcc;
   options.flags = {"-Xptxas=-v", "-include", folder.write("$(exit) `x`.h", "using Real = float;")};
   const std::string text = uses_absolute_headers + std::string("__global__ void k(Real*) {}");
-  EXPECT_THAT(kjit::Module::from_cuda(text, options).compile(sm_90).log, HasSubstr("registers"));
+  EXPECT_THAT(kjit::Module::from_cuda(text, options).compile(sm_90).log,
+              AllOf(HasSubstr("registers"), Not(HasSubstr("kjit"))));
   options.flags = {"-Xptxas=-v;id"};
   EXPECT_REFUSED(ArgumentError, "through a shell", kjit::Module::from_cuda(text, options));
 }

@@ -64,6 +64,9 @@ TEST(Fatbins, InOneFileAreAllRead) {
   EXPECT_THAT(kernel_names(module.compile(sm_90)),
               ElementsAre("look_up", HasSubstr("ns::add"), "scale"));
   EXPECT_EQ(module.kernel("look_up").parameters().size(), 1U);
+  const auto older_last =
+      kjit::Module::from_binary(image_bytes("table.fatbin") + image_bytes("plain.fatbin"));
+  EXPECT_EQ(older_last.kernel("look_up").parameters().size(), 1U);
   const Scratch folder;
   EXPECT_REFUSED(UnsupportedError, "holds 2 binaries", module.save(folder / "k.cubin", {sm_90}));
 }

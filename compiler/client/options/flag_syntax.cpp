@@ -66,7 +66,7 @@ bool ends_value(const SpelledFlag& flag, bool follows_equals, std::string_view v
     case Value::options: {
       if (is_open(value)) return false;
       const std::optional<FlagMatch> match = find_flag(next);
-      return match && !(follows_equals && match->flag->value == Value::level);
+      return match && !(follows_equals && match->flag->name == "-O");
     }
     default:
       return true;

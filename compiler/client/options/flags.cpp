@@ -81,6 +81,7 @@ void add_known(Flags& flags, const SpelledFlag& flag) {
   }
   if (use == no_code)
     fail<ArgumentError>("{} cannot be used: it gives no code that CUDA can load", flag.name);
+  if (flag.name == "-Werror" && flag.value.empty()) return;  // With no kind, it is the host's.
   if (flag.name == "-gencode") return add_gencode(flags, flag.value);
   if (flag.name == "-Xptxas") return add_ptxas_options(flags, flag.value);
   if (flag.name == "-Xcompiler") {

@@ -57,7 +57,7 @@ constexpr auto known_flags = std::to_array<KnownFlag>({
     {"-Xptxas", "--ptxas-options", options},
 
     {"-w", "--disable-warnings"},
-    {"-Werror", "--warning-as-error", word},
+    {"-Werror", "--warning-as-error", level},
     {"-diag-suppress", "--diag-suppress", word},
     {"-diag-error", "--diag-error", word},
     {"-diag-warn", "--diag-warn", word},
@@ -98,7 +98,7 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 
 /// Whether `rest` may follow the name with nothing between them, as in `-DX` or `-O3`.
 bool may_be_attached(const KnownFlag& flag, std::string_view rest) {
-  if (flag.value == level) return rest.size() == 1 || rest == "fast";
+  if (flag.name == "-O") return rest.size() == 1 || rest == "fast";
   return flag.name.size() == 2 || flag.name == "-isystem";
 }
 

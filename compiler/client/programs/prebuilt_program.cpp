@@ -68,6 +68,19 @@ class PrebuiltProgram : public BinaryProgram {
     return held;
   }
 
+  /// With no target named, the kernel may be in a fatbin that lacks the usual guess.
+  KernelInterface interface(const std::string& kernel,
+                            const std::optional<Target>& target) override {
+    if (target || units_->size() == 1) return BinaryProgram::interface(kernel, target);
+    for (const Target& held : traits().fixed_targets) {
+      for (const Built& built : all_for(held)) {
+        if (const EntryPoint* entry = entry_named(*built.artifact, kernel))
+          return {entry->signature, entry->abi};
+      }
+    }
+    return BinaryProgram::interface(kernel, target);
+  }
+
   Built holder_of(const std::string& variable, const Target& target) override {
     for (const Built& built : all_for(target)) {
       for (const Variable& each : built.artifact->variables) {

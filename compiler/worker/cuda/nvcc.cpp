@@ -6,6 +6,7 @@
 #include "compiler/artifact/image/image.hpp"
 #include "compiler/artifact/image/ptx.hpp"
 #include "compiler/artifact/names/demangle.hpp"
+#include "compiler/artifact/target.hpp"
 #include "compiler/worker/cuda/kernel_questions.hpp"
 #include "compiler/worker/cuda/log.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
@@ -70,12 +71,26 @@ class Nvcc {
     return answers;
   }
 
-  /// What ptxas said when it last ran.
-  const std::string& assemblers_log() const { return assemblers_log_; }
+  /// What ptxas said when it last ran, but for its figures on our probes.
+  std::string assemblers_log() const {
+    constexpr std::string_view heading = "Compiling entry function '";
+    std::string kept;
+    bool is_ours = false;
+    for (const std::string_view line : split(assemblers_log_, '\n')) {
+      if (const std::size_t at = line.find(heading); at != std::string_view::npos)
+        is_ours = is_probe(std::string(line.substr(at + heading.size())));
+      const bool is_figure = line.starts_with("ptxas info") || line.starts_with(' ');
+      if (!line.empty() && !(is_ours && is_figure)) kept.append(line) += '\n';
+    }
+    return kept;
+  }
 
   /// `ask` reads its answers from PTX, so LTO IR takes a compile of its own.
   std::string lto_ir(const std::vector<std::string>& names) {
-    Answers answers = run(names, {"-dlto", "-ltoir", source_file, "-o", "out.ltoir"});
+    // For a PTX target, nvcc would write PTX whatever it is told. The last -arch wins.
+    const Target target = as_kind(Target(request_->job.target), Target::Kind::cubin);
+    Answers answers =
+        run(names, {"-arch=" + target.name(), "-dlto", "-ltoir", source_file, "-o", "out.ltoir"});
     if (!answers.succeeded) artifact_of(request_->job, std::move(answers));
     return folder_.read("out.ltoir");
   }
