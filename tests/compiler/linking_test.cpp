@@ -155,9 +155,9 @@ TEST(Link, FollowsItsPartsArchitectures) {
     EXPECT_EQ(calling(library_for("__CUDA_ARCH__ == 800", flag)).compile(sm_90).log, "");
 }
 
-using LinkingOnGpu = GpuTest;
+using ObjectsAndPartsOnGpu = GpuTest;
 
-TEST_F(LinkingOnGpu, ObjectsArchivesAndOlderPartsRun) {
+TEST_F(ObjectsAndPartsOnGpu, ObjectsArchivesAndOlderPartsRun) {
   for (const kjit::Module& library : {kjit::Module::from_file(image_path("library.o")),
                                       kjit::Module::from_file(image_path("library.a")),
                                       library_for("__CUDA_ARCH__ == 750", "-arch=compute_75")}) {
@@ -167,7 +167,7 @@ TEST_F(LinkingOnGpu, ObjectsArchivesAndOlderPartsRun) {
   }
 }
 
-TEST_F(LinkingOnGpu, RelocatablePtxGetsTheDeviceRuntime) {
+TEST_F(ObjectsAndPartsOnGpu, RelocatablePtxGetsTheDeviceRuntime) {
   const kjit::Array<int> y = kjit::zeros<int>(1);
   kjit::Module::from_cuda(
       "__global__ void child(int* y) { *y = __CUDA_ARCH__; }\n"
@@ -178,7 +178,7 @@ TEST_F(LinkingOnGpu, RelocatablePtxGetsTheDeviceRuntime) {
   EXPECT_THAT(y.to_vector(), ElementsAre(750));
 }
 
-TEST_F(LinkingOnGpu, EachFatbinInAFileHasItsKernelsAndVariables) {
+TEST_F(ObjectsAndPartsOnGpu, EachFatbinInAFileHasItsKernelsAndVariables) {
   const kjit::Module module = two_fatbins();
   const kjit::Array<float> y = kjit::zeros<float>(1);
   module.global<float>("table").fill(3);

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <random>
 
+#include "support/log.hpp"
 #include "support/setting.hpp"
 #include "support/text.hpp"
 
@@ -34,8 +35,8 @@ void remove_work_folders(const std::string& prefix) noexcept try {
       if (status.st_uid == ::geteuid()) fs::remove_all(entry, ignored);
     }
   }
-} catch (
-    const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's own error matters more.
+} catch (const std::exception& error) {
+  if (log_enabled(LogLevel::debug)) write_log(LogLevel::debug, error.what());
 }
 
 }  // namespace kjit
