@@ -5,6 +5,7 @@
 #include "compiler/artifact/names/name_expression.hpp"
 #include "runtime/array/copy.hpp"
 #include "runtime/stream/registry.hpp"
+#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace kjit::detail {
@@ -28,7 +29,7 @@ Target ModuleState::as_fixed(const Target& target) const {
   const std::vector<Target>& fixed = program_->traits().fixed_targets;
   const bool stands_for_a_gpu = target.kind() == Target::Kind::cubin && target.suffix() == 0 &&
                                 std::ranges::count(fixed, target) == 0;
-  return !fixed.empty() && stands_for_a_gpu ? program_->target_for(target.architecture()) : target;
+  return stands_for_a_gpu ? program_->chosen_for(target.architecture()).value_or(target) : target;
 }
 
 std::optional<Target> ModuleState::likely_target() const {
@@ -131,6 +132,12 @@ Elements ModuleState::loaded_variable(DeviceState& device,
 
 LoadedCode& ModuleState::load(DeviceState& device,
                               const std::shared_ptr<const Artifact>& artifact) {
+  // A program that only launches sees no report.
+  std::string warnings = program_->flag_warnings(target_for(device));
+  replace_all(warnings, ": warning: ", ": ");
+  for (const std::string_view line : split(warnings, '\n')) {
+    if (!line.empty()) warn_once(std::string(line), line);
+  }
   const std::lock_guard lock(mutex_);
   std::shared_ptr<LoadedCode>& code = loaded_[{&device, artifact.get()}];
   if (!code)

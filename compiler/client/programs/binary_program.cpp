@@ -78,14 +78,23 @@ void BinaryProgram::check_kernel(const std::string& kernel, const std::optional<
 
 Code BinaryProgram::code(const std::string& kernel, Variant, const Target& target,
                          const Constants&) {
+  const Parts all = artifacts_for(target);
+  const std::optional<Code> found = find_named(kernel, all);
+  return found ? *found : missing(kernel, all);
+}
+
+BinaryProgram::Parts BinaryProgram::artifacts_for(const Target& target) {
   Parts all;
   for (Built& part : parts(target)) all.push_back(std::move(part.artifact));
-  std::optional<Code> found =
-      find(kernel, all, [&](const EntryPoint& entry) { return entry.symbol == kernel; });
-  if (!found)
-    found =
-        find(kernel, all, [&](const EntryPoint& entry) { return entry.signature.name == kernel; });
-  return found ? *found : missing(kernel, all);
+  return all;
+}
+
+std::optional<Code> BinaryProgram::find_named(const std::string& kernel, const Parts& parts) const {
+  const std::optional<Code> found =
+      find(kernel, parts, [&](const EntryPoint& entry) { return entry.symbol == kernel; });
+  return found ? found : find(kernel, parts, [&](const EntryPoint& entry) {
+    return entry.signature.name == kernel;
+  });
 }
 
 std::optional<Code> BinaryProgram::find(

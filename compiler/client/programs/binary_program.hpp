@@ -35,6 +35,9 @@ class BinaryProgram : public Program {
   virtual Code missing(const std::string& kernel, const Parts& parts);
 
   static std::vector<std::string> names_in(const Parts& parts);
+  Parts artifacts_for(const Target& target);
+  /// By its symbol or its name.
+  std::optional<Code> find_named(const std::string& kernel, const Parts& parts) const;
   /// The one kernel that `matches`; nothing if there is none.
   std::optional<Code> find(const std::string& kernel, const Parts& parts,
                            const std::function<bool(const EntryPoint&)>& matches) const;

@@ -36,7 +36,8 @@ std::vector<Built> without_repeats(std::vector<Built> parts, const std::vector<N
 class CudaProgram : public BinaryProgram {
  public:
   CudaProgram(Input input, JobRunner& runner)
-      : BinaryProgram({.name = input.source.name, .fixed_targets = input.targets}),
+      : BinaryProgram(
+            {.name = input.source.name, .fixed_targets = input.targets, .flags = input.flags}),
         input_(std::move(input)),
         runner_(&runner),
         snapshot_(input_.roots) {}
@@ -52,19 +53,13 @@ class CudaProgram : public BinaryProgram {
     return snapshot_.headers();
   }
 
-  Built linkable(const Target& target) override {
+  std::vector<Built> link_inputs(const Target& target) override {
     Source source = input_.source;
-    if (!is_relocatable()) source.flags.emplace_back("-rdc=true");
-    return compile_source(std::move(source), target);
+    if (!input_.flags.is_relocatable()) source.flags.emplace_back("-rdc=true");
+    return {compile_source(std::move(source), part_target(target))};
   }
 
  private:
-  bool is_relocatable() const {
-    return std::ranges::any_of(input_.source.flags, [](const std::string& flag) {
-      return flag == "-rdc=true" || flag == "-dlto";
-    });
-  }
-
   /// Jobs may run side by side, each on a copy of the snapshot. One that saw a file change runs
   /// again.
   std::optional<Outcome> run(const Job& job) {
@@ -114,17 +109,19 @@ class CudaProgram : public BinaryProgram {
 
   /// Relocatable code is linked, if only with the device runtime; as PTX it stays as it is.
   Built runnable(Source source, const Target& target) {
-    Built built = compile_source(std::move(source), target);
-    return is_relocatable() && target.kind() == Target::Kind::cubin
-               ? link_artifacts({{name(), built}}, target, name(), *runner_)
-               : built;
+    const bool is_cubin = target.kind() == Target::Kind::cubin;
+    const bool is_linked =
+        is_cubin ? input_.flags.is_relocatable() : std::ranges::count(source.flags, "-dlto") > 0;
+    Built built =
+        compile_source(std::move(source), is_linked && is_cubin ? part_target(target) : target);
+    return is_linked ? link_parts({{this, built}}, target, name(), *runner_) : built;
   }
 
   Built build(const Target& target) override { return runnable(input_.source, target); }
 
   std::vector<Built> build_parts(const Target& target) override {
     const NameGroup& names = input_.source.name_expressions;
-    if (names.empty() || is_relocatable()) return {whole(target)};
+    if (names.empty() || input_.flags.is_relocatable()) return {whole(target)};
     const Digest key = hash_fields(std::string("name groups"), source_with({}), input_.uses_nvcc);
     std::vector<NameGroup> groups = group_names(
         names, recall_groups(runner_->cache(), key),

@@ -1,6 +1,7 @@
 #include "compiler/worker/reading/host_code.hpp"
 
 #include <unordered_map>
+#include <utility>
 
 #include "compiler/worker/reading/host_needs.hpp"
 
@@ -161,13 +162,14 @@ class Reach {
 
   void decide(std::size_t index) {
     const Declaration& each = (*all_)[index];
-    const Fate fate = cut_.fates[index] = fate_of(index);
+    const Fate fate = fate_of(index);
+    const bool is_new = std::exchange(cut_.fates[index], fate) != fate;
     // One that was only offered is looked at again when it is named.
     is_decided_[index] = fate == Fate::kept || is_named_[index] || !is_offered(each);
     if (fate != Fate::kept && !each.names.empty() && is_named_[index])
       cut_.losses.push_back(
           {each.names[0], needs_[index].head.value_or(needs_[index].body.value_or(each.begin))});
-    if (fate == Fate::left_out || fate == Fate::slot || fate == Fate::pointer) return;
+    if (!is_new || fate == Fate::left_out || fate == Fate::slot || fate == Fate::pointer) return;
 
     const bool only_befriends = each.is_friend && each.end - each.begin == 4;  // friend class X;
     for_each_own_token(*tokens_, each, [&](std::size_t at) {

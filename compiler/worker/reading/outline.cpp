@@ -109,6 +109,7 @@ OwnNames own_names_in(const Tokens& tokens, const std::vector<Declaration>& decl
     for (const std::size_t name : each.names) {
       own.declared.insert(tokens[name].text);
       if (each.parent) continue;
+      if (each.scope == "std::") own.in_std.insert(tokens[name].text);
       if (each.is_typedef && !each.is_template && (each.scope.empty() || each.scope == "std::")) {
         if (std::string type = built_in_type_of(tokens, each, name); !type.empty())
           own.typedefs[tokens[name].text] = std::move(type);

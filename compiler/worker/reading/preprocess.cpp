@@ -104,11 +104,12 @@ class Listener : public clang::DiagnosticConsumer, public clang::PragmaHandler {
 }  // namespace
 
 std::vector<std::string> search_path(const Request& request, const SourceFiles& files) {
-  std::vector<std::string> folders = files.include_dirs();
-  const auto last = std::ranges::stable_partition(folders, std::not_fn(holds_c_library)).begin();
-  const auto ours = folders.insert(last, stand_in_folder());
-  folders.insert(ours + 1, request.toolkit.include_dirs.begin(),
-                 request.toolkit.include_dirs.end());
+  std::vector<std::string> folders;
+  std::vector<std::string> last = request.toolkit.include_dirs;
+  for (const std::string& folder : files.include_dirs())
+    (holds_c_library(folder) ? last : folders).push_back(folder);
+  folders.push_back(stand_in_folder());
+  folders.insert(folders.end(), last.begin(), last.end());
   return folders;
 }
 

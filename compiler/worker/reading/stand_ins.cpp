@@ -64,6 +64,13 @@ std::string yielded(std::string_view line, const OwnNames& names) {
       return fmt::format("typedef {} {};", own->second, name);
     if (names.global.contains(name)) return {};
   }
+  // These are declared in `std` itself, so that a source can specialise them.
+  if (line.starts_with("__KJIT_OPEN(") &&
+      names.in_std.contains(line.substr(line.find('(') + 1, line.find(',') - line.find('(') - 1)))
+    return {};
+  if (line.starts_with("template <class __T> class numeric_limits") &&
+      names.in_std.contains("numeric_limits"))
+    return {};
   return std::string(line);
 }
 
@@ -107,12 +114,15 @@ bool is_thrust_algorithm(std::string_view name) {
 }
 
 void yield_to(const OwnNames& names, SourceFiles& files) {
-  for (const std::string_view header : c_headers) {
+  const auto yield = [&](std::string_view header) {
+    const std::string path = fmt::format("{}/{}", stand_in_folder(), header);
+    const std::vector<std::string_view> lines = split(text_of(header), '\n');
     std::string text;
-    for (const std::string_view line : split(text_of(header), '\n'))
-      text.append(yielded(line, names)).append("\n");
-    files.replace(fmt::format("{}/{}", stand_in_folder(), header), std::move(text));
-  }
+    for (const std::string_view line : lines) text.append(yielded(line, names)).append("\n");
+    files.replace(path, std::move(text));
+  };
+  std::ranges::for_each(c_headers, yield);
+  for (const char* header : {"limits", "type_traits"}) yield(header);
 }
 
 }  // namespace reading

@@ -35,6 +35,8 @@ struct OwnNames {
   Names declared;
   /// They must be no global types either.
   Names global;
+  /// What it adds to `std`.
+  Names in_std;
   /// Global typedefs of built-in types, with which ours must agree.
   std::map<std::string_view, std::string> typedefs;
 };

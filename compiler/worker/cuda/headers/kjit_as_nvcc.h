@@ -8,6 +8,18 @@
 #include <cfloat>
 #include <cstdint>
 
+// NVRTC has these only in relocatable code. As templates, they yield to a source's own.
+#ifndef __CUDACC_RDC__
+template <class = void>
+__device__ __forceinline__ void cudaGridDependencySynchronize() {
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+}
+template <class = void>
+__device__ __forceinline__ void cudaTriggerProgrammaticLaunchCompletion() {
+  asm volatile("griddepcontrol.launch_dependents;");
+}
+#endif
+
 // NVRTC refuses a function that is marked __host__ alone, even one that nothing calls.
 #undef __host__
 #define __host__
