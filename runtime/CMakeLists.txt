@@ -19,7 +19,7 @@ kjit_layer(runtime SOURCES ${floors} USES kjit_client kjit_cuda_headers)
 # The back ends are reached through virtual calls, and each is a file of its own.
 set(cpu cpu_backend cpu_queue host_loops shared_object thread_pool)
 set(cuda context cuda_device cuda_library cuda_pool cuda_queue cuda_texels driver element_kernels
-         pinned_ring)
+         pinned_ring tile_library)
 foreach(kind cpu cuda)
   list(TRANSFORM ${kind} REPLACE "(.+)" "backend/${kind}/\\1.cpp")
   target_sources(kjit_runtime PRIVATE ${${kind}})

@@ -6,7 +6,7 @@ kjit_layer(artifact
           bundle/bundle.cpp bundle/compression.cpp bundle/format1.cpp bundle/format2.cpp
           bundle/instruction_sets.cpp
           convention/convention.cpp
-          image/cubin.cpp image/fatbin.cpp image/image.cpp image/ptx.cpp
+          image/cubin.cpp image/fatbin.cpp image/image.cpp image/ptx.cpp image/tile_cubin.cpp
           names/deduction.cpp names/demangle.cpp names/name_expression.cpp
           protocol/channel.cpp protocol/diagnostic.cpp
   USES kjit_support ${KJIT_ZSTD_LIBRARY} ${KJIT_LZ4_LIBRARY})

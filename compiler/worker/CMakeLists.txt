@@ -22,6 +22,8 @@ add_library(kjit_compilers OBJECT
   cuda/preamble.cpp
   cuda/reflection.cpp
   cuda/remedies.cpp
+  cuda/tile.cpp
+  cuda/tile_ir.cpp
   frontend/attributes.cpp
   frontend/diagnostics.cpp
   frontend/embedded_bytes.cpp

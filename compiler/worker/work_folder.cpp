@@ -41,12 +41,14 @@ std::string WorkFolder::read(const fs::path& name) const {
   return InputFile(path_ / name).read_all();
 }
 
-WorkFolder::Ended WorkFolder::run(std::vector<std::string> command) const {
+WorkFolder::Ended WorkFolder::run(std::vector<std::string> command,
+                                  std::vector<std::string> variables) const {
+  variables.insert(variables.end(),
+                   {"PATH=" + environment("PATH") + ":/usr/bin:/bin", "TMPDIR=" + path_.string()});
   const Descriptor output = memory_file("output", {});
   const pid_t child =
       spawn({.arguments = std::move(command),
-             .environment = {"PATH=" + environment("PATH") + ":/usr/bin:/bin",
-                             "TMPDIR=" + path_.string()},
+             .environment = std::move(variables),
              .descriptors = {{STDOUT_FILENO, output.get()}, {STDERR_FILENO, output.get()}},
              .folder = path_});
   const bool succeeded = wait_for(child) == 0;

@@ -27,8 +27,9 @@ class WorkFolder {
     std::string output;
   };
 
-  /// Runs a program in the folder, by its arguments and with no shell.
-  Ended run(std::vector<std::string> command) const;
+  /// Runs a program in the folder, by its arguments and with no shell. Its environment is PATH,
+  /// TMPDIR and `variables`, each as `NAME=value`.
+  Ended run(std::vector<std::string> command, std::vector<std::string> variables = {}) const;
 
  private:
   std::filesystem::path path_;

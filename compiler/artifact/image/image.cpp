@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "compiler/artifact/image/cubin.hpp"
 #include "compiler/artifact/image/fatbin.hpp"
 #include "compiler/artifact/image/ptx.hpp"
+#include "compiler/artifact/image/tile_cubin.hpp"
 #include "compiler/artifact/names/demangle.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
 #include "support/fail.hpp"
@@ -51,7 +51,7 @@ std::vector<Image> read_images(std::string_view bytes) try {
     case ImageFormat::ptx:
       return {read_ptx(bytes)};
     case ImageFormat::cubin:
-      return {read_cubin(bytes)};
+      return {read_cubins(bytes)};
     case ImageFormat::fatbin:
       return read_fatbin(bytes).images;
     case ImageFormat::lto:

@@ -136,9 +136,11 @@ struct ToolkitPaths {
   std::string nvcc;
   std::string jit_link;
   std::string device_runtime;
+  std::string tile_assembler;
 
   static auto fields(auto& self) {
-    return std::tie(self.nvrtc, self.include_dirs, self.nvcc, self.jit_link, self.device_runtime);
+    return std::tie(self.nvrtc, self.include_dirs, self.nvcc, self.jit_link, self.device_runtime,
+                    self.tile_assembler);
   }
 };
 

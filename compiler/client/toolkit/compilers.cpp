@@ -77,6 +77,16 @@ ToolkitClues toolkit_clues() {
   return clues;
 }
 
+/// For a file of up to 100 MB that may have no build ID, and that every process must identify. An
+/// ELF file ends with the place and size of each of its sections, which differ between releases.
+std::optional<Digest> outline_of(const fs::path& path) {
+  constexpr std::uint64_t end_bytes = 16 << 10;
+  const std::optional<InputFile> file = open_if_present(path);
+  if (!file) return std::nullopt;
+  return hash_fields(file->size(), file->read(0, end_bytes),
+                     file->read(file->size() - std::min(file->size(), end_bytes), end_bytes));
+}
+
 Toolkit identify(const ToolkitPaths& paths) try {
   const Digest id = build_id(paths.nvrtc);
   // The toolkit's parts are released, and can be installed, separately.
@@ -90,6 +100,12 @@ Toolkit identify(const ToolkitPaths& paths) try {
     parts.push_back(bytes ? std::optional(hash_bytes(*bytes)) : std::nullopt);
   }
   if (!paths.jit_link.empty()) parts.emplace_back(build_id(paths.jit_link));
+  if (!paths.tile_assembler.empty()) {
+    const fs::path home = fs::path(paths.tile_assembler).parent_path().parent_path();
+    for (const char* part :
+         {"bin/tileiras", "bin/ptxas", "lib/libnvvm.so.4", "nvvm/lib64/libnvvm.so"})
+      parts.push_back(outline_of(home / part));
+  }
   const Digest fingerprint = hash_fields(id, parts);
   return {paths, id, fingerprint};
 } catch (const FileError& error) {

@@ -16,7 +16,8 @@ struct WorkerFile {
 struct Toolkit {
   ToolkitPaths paths;
   Digest nvrtc_id;
-  /// Covers NVRTC and the toolkit's headers, which are too many to track one by one.
+  /// Covers NVRTC, the programs that assemble tile kernels, and the toolkit's headers, which are
+  /// too many to track one by one.
   Digest fingerprint;
 };
 

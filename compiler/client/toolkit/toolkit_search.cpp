@@ -166,6 +166,7 @@ class Search {
       }
     }
     paths.nvcc = first_there({layout.programs / "nvcc"});
+    paths.tile_assembler = first_there({layout.programs / "tileiras"});
     paths.jit_link = library("libnvJitLink.so." + major);
     paths.device_runtime = library("libcudadevrt.a");
     return paths;

@@ -10,6 +10,7 @@
 #include "compiler/worker/cuda/preamble.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
 #include "compiler/worker/cuda/remedies.hpp"
+#include "compiler/worker/cuda/tile.hpp"
 
 namespace kjit {
 namespace {
@@ -56,8 +57,8 @@ bool suits_minimal(const Job& job, const Nvrtc::Input& input) {
                           "surf3D", "surfCube", "<<<"});
   };
   const auto rules_out = [&](const std::string& option) {
-    const bool is_ours =
-        option.ends_with("/kjit_reflection.h") || option.ends_with(SourceFiles::defines_path());
+    const bool is_ours = option == tile_watch_option || option.ends_with("/kjit_reflection.h") ||
+                         option.ends_with(SourceFiles::defines_path());
     return !is_ours && !option.starts_with("-I") &&
            has_any(option, {"include", "minimal", "rdc", "dlto"});
   };
@@ -86,9 +87,10 @@ Answers ask(const Request& request, SourceFiles& files, Nvrtc::Input& input,
   for (const std::string& name : names)
     input.name_expressions.insert(input.name_expressions.end(), {'&' + name, probe_for(name)});
   const bool is_users = request.job.kernels.empty();
-  Nvrtc::Output output = compile(request, files, input);
+  const auto once = [&](const Nvrtc::Input& what) { return compile(request, files, what); };
+  Nvrtc::Output output = is_users ? compile_with_tiles(request, input, once) : once(input);
   while (!output.succeeded && is_users && add_remedies(output.log, input.text, input.options))
-    output = compile(request, files, input);
+    output = compile_with_tiles(request, input, once);
   files.throw_if_unreadable();
   if (is_users && may_use_clock(files.users_texts())) files.note_use_of_clock();
 
@@ -99,6 +101,7 @@ Answers ask(const Request& request, SourceFiles& files, Nvrtc::Input& input,
       answers.said.all.push_back({.message = std::move(advice)});
     return answers;
   }
+  answers.tile_code = tile_code_of(output);
   for (const std::string& name : names) {
     EntryPoint& kernel = answers.kernels.emplace_back();
     kernel.signature.parameters = read_probe(output.lowered_names.at(probe_for(name)));

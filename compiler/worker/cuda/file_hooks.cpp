@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <map>
 
 namespace kjit {
 namespace {
@@ -18,6 +19,17 @@ FileHooks::Trace* active_trace = nullptr;
 int active_precompiled = -1;
 /// Until then the file must seem absent, or NVRTC would delete it before writing.
 bool is_precompiled_opened = false;
+
+struct Watched {
+  std::string_view ending;
+  bool was_seen = false;
+};
+std::map<const LookUpWatch*, Watched> watches;
+
+void tell_watches(std::string_view path) {
+  if (active_files == nullptr) return;
+  for (auto& [watch, file] : watches) file.was_seen |= path.ends_with(file.ending);
+}
 
 bool is_precompiled(std::string_view path) {
   return active_files != nullptr && active_precompiled >= 0 && path == FileHooks::precompiled_path;
@@ -84,6 +96,7 @@ FILE* open_file(const char* path, const char* mode) {
     return real(("/proc/self/fd/" + std::to_string(active_precompiled)).c_str(), mode);
   }
   path = substitute(path);
+  tell_watches(path);
   trace_toolkit(path);
   if (mode[0] != 'r' || !is_ours(path)) return real(path, mode);
   const std::string* text = find(path);
@@ -99,6 +112,7 @@ int stat_file(const char* path, struct stat* status) {
     return -1;
   }
   path = substitute(path);
+  tell_watches(path);
   trace_toolkit(path);
   if (!is_ours(path)) return ::fstatat(AT_FDCWD, path, status, 0);
   *status = {};
@@ -130,6 +144,12 @@ FileHooks::FileHooks(SourceFiles& files, const std::vector<std::string>& toolkit
 }
 
 FileHooks::~FileHooks() { active_files = nullptr; }
+
+LookUpWatch::LookUpWatch(std::string_view ending) { watches[this] = {ending}; }
+
+LookUpWatch::~LookUpWatch() { watches.erase(this); }
+
+bool LookUpWatch::saw() const { return watches.at(this).was_seen; }
 
 }  // namespace kjit
 

@@ -33,4 +33,16 @@ class FileHooks {
   ~FileHooks();
 };
 
+/// Notices, while it lives, whether NVRTC looks for a certain file under any FileHooks.
+class LookUpWatch {
+ public:
+  /// `ending` is how the file's path ends, and must outlive this.
+  explicit LookUpWatch(std::string_view ending);
+  LookUpWatch(const LookUpWatch&) = delete;
+  LookUpWatch& operator=(const LookUpWatch&) = delete;
+  ~LookUpWatch();
+
+  bool saw() const;
+};
+
 }  // namespace kjit

@@ -4,6 +4,7 @@
 
 #include "compiler/artifact/image/image.hpp"
 #include "compiler/artifact/image/ptx.hpp"
+#include "compiler/artifact/image/tile_cubin.hpp"
 #include "compiler/worker/cuda/kernel_scan.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
 
@@ -48,7 +49,8 @@ Artifact build_plain(const Job& job, const SourceFiles& files,
     answers = ask(names = declared);
   if (!answers.succeeded) return artifact_of(job, std::move(answers));
 
-  const Image image = answers.ptx.empty() ? Image() : read_ptx(answers.ptx);
+  Image image = answers.ptx.empty() ? Image() : read_ptx(answers.ptx);
+  add_contents(image, answers.tile_code);
   const std::size_t asked = names.size();
   for (const EntryPoint& kernel : unasked(image, answers)) {
     if (std::string name = question_for(kernel, entry_points(image)); !name.empty())

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/artifact/image/image.hpp"
 #include "compiler/worker/source_files.hpp"
 
 namespace kjit {
@@ -17,6 +18,8 @@ struct Answers {
   std::string binary;
   /// One for each name asked about, less its `signature.name`.
   std::vector<EntryPoint> kernels;
+  /// What the PTX leaves out.
+  Image tile_code;
 };
 
 /// Compiles plain CUDA with `ask`, and describes all its kernels. Throws CompileError.

@@ -35,7 +35,7 @@ std::string kernel_in(llvm::ArrayRef<Word> head) {
   const auto has = [&](std::string_view text) {
     return std::ranges::count(head, text, &Word::text) > 0;
   };
-  if (!has("__global__") || has("template")) return {};
+  if (!(has("__global__") || has("__tile_global__")) || has("template")) return {};
   std::string name;
   int depth = 0;
   for (std::size_t i = 1; i < head.size(); ++i) {

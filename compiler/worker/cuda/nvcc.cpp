@@ -21,6 +21,11 @@ namespace fs = std::filesystem;
 // Deep, so that an include of "../x.h" stays in the private folder, and falls through to the links.
 constexpr const char* source_file = "s/s/s/s/s/s/s/s/kjit_source.cu";
 
+constexpr const char* refusal_of_tiles = R"macro(
+#undef __tile_global__
+#define __tile_global__ _Pragma("GCC error \"tile kernels need the NVRTC back end, and CUDA 13.3 or later\"")
+)macro";
+
 class Nvcc {
  public:
   Nvcc(const Request& request, SourceFiles& files) : request_(&request), files_(&files) {
@@ -30,6 +35,7 @@ class Nvcc {
     const std::string library = std::string(SourceFiles::builtin_folder) + "/cuda/";
     std::string prelude =
         "#include <cuda_runtime.h>\n" + *files.find(library + "kjit_reflection.h");
+    prelude += refusal_of_tiles;
     prelude += *files.find(SourceFiles::defines_path());
     folder_.write(
         "prelude.h",

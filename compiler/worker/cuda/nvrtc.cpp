@@ -43,6 +43,10 @@ NvrtcDescription Nvrtc::describe() const {
   return description;
 }
 
+void Nvrtc::reserve_for_precompiling(std::size_t bytes) const {
+  find<nvrtcResult(std::size_t)>("nvrtcSetPCHHeapSize")(bytes);
+}
+
 Nvrtc::Output Nvrtc::compile(const Input& input) const {
   const auto describe_failure = [&](nvrtcResult result) {
     return fmt::format("NVRTC {}.{} ({}) failed with {}", major_, minor_, path_,
@@ -86,6 +90,10 @@ Nvrtc::Output Nvrtc::compile(const Input& input) const {
     output.binary = fetch(NVRTC(nvrtcGetCUBINSize), NVRTC(nvrtcGetCUBIN), false);
   }
   if (output.binary.empty()) output.binary = output.ptx;
+  if (has_tiles()) {  // The header that kjit is built with may not declare these.
+    output.tile_ir = fetch(find<nvrtcResult(nvrtcProgram, std::size_t*)>("nvrtcGetTileIRSize"),
+                           find<nvrtcResult(nvrtcProgram, char*)>("nvrtcGetTileIR"), false);
+  }
   for (const std::string& expression : input.name_expressions) {
     const char* symbol = nullptr;
     check(NVRTC(nvrtcGetLoweredName)(program, expression.c_str(), &symbol));

@@ -30,11 +30,17 @@ class Nvrtc {
     std::string binary;
     /// Symbols, by name expression.
     std::map<std::string, std::string> lowered_names;
+    /// Empty unless tile C++ is enabled.
+    std::string tile_ir;
   };
 
   Output compile(const Input& input) const;
   NvrtcDescription describe() const;
   bool can_precompile() const { return std::pair(major_, minor_) >= std::pair(12, 8); }
+  /// Sets aside the address space that making a precompiled header needs. Those made earlier can
+  /// no longer be used.
+  void reserve_for_precompiling(std::size_t bytes) const;
+  bool has_tiles() const { return std::pair(major_, minor_) >= std::pair(13, 3); }
   int major_version() const { return major_; }
   const Digest& id() const { return id_; }
 

@@ -11,6 +11,8 @@ namespace {
 
 /// Less than this is parsed in a few tens of milliseconds. `cuda_fp16.h` is a third of it.
 constexpr std::uint64_t heavy_bytes = 1 << 20;
+/// NVRTC's default of 256 MiB is too little for CUDA 13.5's CUB. Only what is used takes memory.
+constexpr std::size_t most_precompiled_bytes = std::size_t{1} << 30;
 constexpr std::string_view preamble_name = "<preamble>";
 
 /// The header that a line includes by its literal name; else empty.
@@ -135,6 +137,7 @@ std::vector<std::string> Preamble::precompile(const Request& request, SourceFile
                            wanted_.options,
                            {}};
   const Nvrtc& nvrtc = Nvrtc::at(wanted_.nvrtc);
+  nvrtc.reserve_for_precompiling(most_precompiled_bytes);
   FileHooks::Trace trace;
   const Nvrtc::Output output = [&] {
     const FileHooks hooks(files, request.toolkit.include_dirs, &trace, made.file.get());

@@ -8,6 +8,7 @@
 #include "runtime/backend/cuda/cuda_pool.hpp"
 #include "runtime/backend/cuda/cuda_queue.hpp"
 #include "runtime/backend/cuda/cuda_texels.hpp"
+#include "runtime/backend/cuda/tile_library.hpp"
 #include "support/fail.hpp"
 
 namespace kjit::detail {
@@ -134,6 +135,8 @@ std::unique_ptr<TexelStorage> CudaDevice::create_texels(DType type, const Shape&
 std::unique_ptr<Library> CudaDevice::load(const Artifact& artifact, const std::string& name) {
   if (artifact.target.starts_with("compute_"))
     check_ptx_version(read_ptx(artifact.binary).ptx_version, name);
+  if (const Cubins cubins = split_cubins(artifact.binary); !cubins.tile.empty())
+    return load_tile_library(context_, cubins, name);
   return std::make_unique<CudaLibrary>(context_, artifact.binary.c_str(), name);
 }
 
