@@ -9,13 +9,16 @@ target_link_libraries(kjit_bench_runner PRIVATE kjit::kjit fmt::fmt CLI11::CLI11
 # Nothing here is timed, and CLI11 is slow to optimise.
 target_compile_options(kjit_bench_runner PRIVATE -O1)
 
-add_executable(kjit-bench bare_nvrtc.cpp compile_suite.cpp cpu_suite.cpp hit_suite.cpp
+add_executable(kjit-bench bare_nvrtc.cpp compile_suite.cpp cpu_suite.cpp cublas.cpp hit_suite.cpp
                kernel_suite.cpp measure.cpp nvrtc_pool.cpp overhead_suite.cpp scale_suite.cpp
-               startup_suite.cpp ../tests/harness/process.cpp ../tests/harness/scratch.cpp)
+               startup_suite.cpp tile_suite.cpp ../tests/harness/process.cpp
+               ../tests/harness/scratch.cpp)
 target_include_directories(kjit-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(kjit-bench PRIVATE kjit_bench_runner kjit::kjit kjit_cache kjit_cuda_headers
                                          fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_options(kjit-bench PRIVATE -O2)
+
+configure_file(tile_product.cu ${PROJECT_BINARY_DIR}/share/tile/product.cu COPYONLY)
 
 set(by_hand ${CMAKE_CURRENT_BINARY_DIR}/by_hand.fatbin)
 kjit_nvcc(${by_hand} baselines/by_hand.cu FLAGS -fatbin -arch=all-major)

@@ -13,6 +13,17 @@ CUdeviceptr address_of(const kjit::Array<T>& array) {
   return reinterpret_cast<CUdeviceptr>(array.data());
 }
 
+/// Samples the device time of `work`, which runs on `stream`.
+inline Sample timed_on(const kjit::Stream& stream, std::function<void()> work) {
+  return [stream, work = std::move(work), start = kjit::Event(), end = kjit::Event()] {
+    work();  // Keeps the device busy while the timed one is queued.
+    start.record(stream);
+    work();
+    end.record(stream);
+    return 1000 * kjit::elapsed_milliseconds(start, end);
+  };
+}
+
 /// Columns, then rows.
 using Dimensions = std::array<unsigned, 2>;
 

@@ -117,7 +117,7 @@ class DeviceWork {
     work();
     verify();
     std::vector<double> samples(20);
-    std::ranges::generate(samples, timed(work));
+    std::ranges::generate(samples, timed_on(stream_, work));
     beside_peers("sum by a loop, 2^28 floats", middle_mean(samples));
   }
 
@@ -241,18 +241,8 @@ class DeviceWork {
     return array;
   }
 
-  Sample timed(const Work& work) const {
-    return [this, work] {
-      work();  // Keeps the device busy while the timed one is queued.
-      start_.record(stream_);
-      work();
-      end_.record(stream_);
-      return 1000 * kjit::elapsed_milliseconds(start_, end_);
-    };
-  }
-
   std::pair<double, double> on_device(const Work& ours, const Work& theirs) const {
-    return compare(20, 10, timed(ours), timed(theirs));
+    return compare(20, 10, timed_on(stream_, ours), timed_on(stream_, theirs));
   }
 
   void add_against_fastest(Result row) {
@@ -312,8 +302,6 @@ class DeviceWork {
   kjit::Stream stream_;
   kjit::StreamScope scope_{stream_};
   CUstream native_ = stream_.native_handle();
-  kjit::Event start_;
-  kjit::Event end_;
   kjit::Module module_ = kjit::Module::from_dialect(baseline_file("kernels"));
   kjit::Module plain_module_ =
       kjit::Module::from_dialect(baseline_file("kernels"), {.widen = kjit::Widen::never});

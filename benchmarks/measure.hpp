@@ -116,5 +116,6 @@ void measure_startup(Results& results);
 void measure_cpu(Results& results);
 void measure_hits(Results& results);
 void measure_scale(Results& results);
+void measure_tile(Results& results);
 
 }  // namespace bench

@@ -24,6 +24,7 @@ kjit_tests(kjit-unit-tests kjit_runtime
   compiler/launch_geometry_test.cpp
   compiler/portable_code_test.cpp
   compiler/stored_formats_test.cpp
+  compiler/tile_cubin_test.cpp
   compiler/toolkit_search_test.cpp
   runtime/copy_plans_test.cpp
   runtime/numbers_test.cpp
@@ -63,6 +64,7 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/plain_cuda_test.cpp
   compiler/prebuilt_test.cpp
   compiler/printf_test.cpp
+  compiler/tile_test.cpp
   compiler/worker_test.cpp
   runtime/arguments_test.cpp
   runtime/array_test.cpp
@@ -100,6 +102,8 @@ add_dependencies(kjit-tests failing-calls fake-cuda)
 
 # What earlier releases stored.
 file(COPY fixtures DESTINATION ${PROJECT_BINARY_DIR}/share)
+
+configure_file(images/tile_kernels.cu ${PROJECT_BINARY_DIR}/share/tile/kernels.cu COPYONLY)
 
 add_subdirectory(docs)
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <iostream>
 
 #include "tests/harness/fixtures.hpp"
@@ -81,6 +82,24 @@ TEST(PrecompiledHeader, GivesTheSameBinaryAndWarningsAndIsNeverStale) {
   if (std::stoi(version) == 12 && std::stoi(version.substr(3)) < 8) GTEST_SKIP() << "old NVRTC";
   const FreshCache cache;
   const Finished finished = run(scenario("reuse_a_preamble"));
+  EXPECT_EQ(finished.status, 0) << finished.out;
+}
+
+SCENARIO(precompile_cub) {
+  const DebugLog log;
+  const auto module = kjit::Module::from_cuda(
+      "#include <cub/block/block_reduce.cuh>\n#include <cub/block/block_scan.cuh>\n"
+      "__global__ void k() {}");
+  EXPECT_EQ(module.compile(hopper()).log, "");
+  EXPECT_TRUE(log.shows("precompiled the opening includes"));
+  return testing::Test::HasFailure() ? 1 : 0;
+}
+
+TEST(PrecompiledHeader, MayOutgrowNvrtcsDefaultHeap) {
+  const std::string version = kjit::installation().nvrtc.version;
+  if (::strverscmp(version.c_str(), "13.5") < 0) GTEST_SKIP() << "this CUB fits the default heap";
+  const FreshCache cache;
+  const Finished finished = run(scenario("precompile_cub"));
   EXPECT_EQ(finished.status, 0) << finished.out;
 }
 

@@ -73,7 +73,8 @@ TEST_F(ToolkitSearch, ReadsDebiansLayout) {
   const std::string jit_link = add(debian_libraries + "/libnvJitLink.so.12");
   const std::string nvcc = add("usr/bin/nvcc");
   add("usr/include/cuda_runtime_api.h");
-  EXPECT_THAT(found(), testing::FieldsAre(nvrtc, Words{root / "usr/include"}, nvcc, jit_link, ""));
+  EXPECT_THAT(found(),
+              testing::FieldsAre(nvrtc, Words{root / "usr/include"}, nvcc, jit_link, "", ""));
 }
 
 TEST_F(ToolkitSearch, ReadsCondasLayout) {
@@ -86,7 +87,7 @@ TEST_F(ToolkitSearch, ReadsCondasLayout) {
   add("env/include/zlib.h");
   add(parts + "/include/cccl/cub/version.cuh");
   const Words headers = {root / (parts + "/include"), root / (parts + "/include/cccl")};
-  EXPECT_THAT(found(), testing::FieldsAre(nvrtc, headers, nvcc, "", runtime));
+  EXPECT_THAT(found(), testing::FieldsAre(nvrtc, headers, nvcc, "", runtime, ""));
 }
 
 TEST_F(ToolkitSearch, ReadsTheWheelsOfCuda12AndPrefersThoseOf13) {
@@ -99,13 +100,13 @@ TEST_F(ToolkitSearch, ReadsTheWheelsOfCuda12AndPrefersThoseOf13) {
     headers.push_back(fs::path(add(nvidia + part + "/include/a.h")).parent_path());
   for (const std::string& place : Words{nvidia, "env/lib/python3.12/site-packages", "env"}) {
     clues.cuda_home = root / place;
-    EXPECT_THAT(found(), testing::FieldsAre(nvrtc, headers, "", jit_link, runtime)) << place;
+    EXPECT_THAT(found(), testing::FieldsAre(nvrtc, headers, "", jit_link, runtime, "")) << place;
   }
 
   const std::string newer = add(nvidia + "/cu13/lib/libnvrtc.so.13");
   add(nvidia + "/cu13/include/a.h");
   EXPECT_THAT(found(),
-              testing::FieldsAre(newer, Words{root / (nvidia + "/cu13/include")}, "", "", ""));
+              testing::FieldsAre(newer, Words{root / (nvidia + "/cu13/include")}, "", "", "", ""));
 }
 
 /// Links to the real toolkit's files, in other layouts.
@@ -146,6 +147,22 @@ TEST_F(LinkedToolkit, CompilesFromWheelsAndFromConda) {
     const Finished finished = compile("cuda_fp16.h", place);
     EXPECT_THAT(finished.out, HasSubstr(": 1 compiled")) << finished.err;
   }
+}
+
+TEST_F(LinkedToolkit, AnotherTileAssemblerIsAMiss) {
+  link("cuda/lib", "cuda/include");
+  const auto misses_with = [&](const std::string& part, const char* bytes) {
+    root.write("cuda/" + part, bytes);
+    const std::string source = root.write("k.cu", "__global__ void k() {}");
+    const Finished finished = run({built("bin/kjit"), "compile", source, "--target", "compute_80"},
+                                  {{"KJIT_TOOLKIT", root / "cuda"}});
+    EXPECT_EQ(finished.status, 0) << finished.err;
+    return finished.out.find(": 1 compiled") != std::string::npos;
+  };
+  EXPECT_TRUE(misses_with("bin/tileiras", "one"));
+  EXPECT_FALSE(misses_with("bin/tileiras", "one"));
+  EXPECT_TRUE(misses_with("bin/tileiras", "two"));
+  EXPECT_TRUE(misses_with("bin/ptxas", "one"));
 }
 
 TEST_F(LinkedToolkit, AnEditIsSeenInAFolderThatTheToolkitSharesWithTheSystem) {

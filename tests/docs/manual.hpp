@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tests/harness/process.hpp"
+#include "tests/harness/tile_module.hpp"
 
 namespace testing_kjit::manual {
 
@@ -39,6 +40,8 @@ using Factory = kjit::Module (*)(std::string_view, const kjit::CompileOptions&);
 inline void expect_kernels(Factory factory, const std::string& page, std::size_t line,
                            const std::vector<std::string>& instantiations,
                            const std::string& code) {
+  if (code.find("__tile_global__") != std::string::npos && !toolkit_has_tiles())
+    GTEST_SKIP() << "the toolkit is older than CUDA 13.3";
   // Empty lines in front make an error's line the page's.
   const kjit::Module module =
       factory(std::string(line - 1, '\n') + code,

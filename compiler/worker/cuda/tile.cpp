@@ -55,6 +55,16 @@ void check_can_assemble(const Request& request, const Nvrtc::Input& input) {
   }
 }
 
+/// Each `constexpr` variable is in both kinds of code, and does not count.
+bool has_ordinary_code(const Nvrtc::Output& output) {
+  if (output.ptx.empty()) return false;
+  const Image image = read_ptx(output.ptx);
+  const TileIr ir = read_tile_ir(output.tile_ir);
+  return !image.kernels.empty() || std::ranges::any_of(image.variables, [&](const Variable& each) {
+    return !ir.constants.contains(each.symbol);
+  });
+}
+
 /// Adds the cubin of the output's Tile IR to its binary.
 void assemble(const Request& request, const Nvrtc::Input& input, Nvrtc::Output& output) {
   check_can_assemble(request, input);
@@ -80,8 +90,7 @@ void assemble(const Request& request, const Nvrtc::Input& input, Nvrtc::Output& 
         home);
   }
   output.log += ended.output;
-  const Image ordinary = output.ptx.empty() ? Image() : read_ptx(output.ptx);
-  if (ordinary.kernels.empty() && ordinary.variables.empty()) output.binary.clear();
+  if (!has_ordinary_code(output)) output.binary = output.ptx = "";
   output.binary = join_cubins({output.binary, folder.read("tile.cubin")});
 }
 
