@@ -1,4 +1,4 @@
-// c = a b, for row-major matrices of halves whose sides are multiples of 2,048.
+// c = a b, for row-major matrices of halves whose sides are multiples of 512.
 
 #include <cuda_fp16.h>
 #include <cuda_tile.h>
@@ -7,11 +7,12 @@ namespace ct = cuda::tiles;
 using namespace ct::literals;
 
 constexpr int rows = 256, columns = 128, depth = 64;
-// Blocks that run together share a band of this many tiles' rows, which then stays in the L2 cache.
-constexpr int band = 8;
+// Blocks take the tiles column by column within a band of this many rows of them, so that those
+// which run together read the same parts of a and b.
+constexpr int band = 2;
 
-// With the default of four warps, the sums of so large a tile do not fit in registers.
-extern "C" [[cutile::hint(0, num_worker_warps_per_cta = 8)]] __tile_global__ void product(
+// The sums of so large a tile fit in registers only when a cluster of two shares them.
+extern "C" [[cutile::hint(0, num_cta_in_cga = 2, occupancy = 2)]] __tile_global__ void product(
     const __half* __restrict__ a, const __half* __restrict__ b, __half* __restrict__ c, int size) {
   const int n = ct::assume_divisible(size, 16_ic);
   const ct::extents square{n, n};
