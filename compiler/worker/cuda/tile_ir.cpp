@@ -57,6 +57,7 @@ std::vector<std::string> read_strings(std::string_view section) {
   while (offsets.size() < count) offsets.push_back(in.get<std::uint32_t>());
   offsets.push_back(in.rest().size());
   std::vector<std::string> strings;
+  strings.reserve(count);
   for (std::size_t i = 0; i < count; ++i) strings.emplace_back(in.raw(offsets[i + 1] - offsets[i]));
   return strings;
 }
