@@ -7,6 +7,7 @@ kjit_layer(artifact
           bundle/instruction_sets.cpp
           convention/convention.cpp
           image/cubin.cpp image/fatbin.cpp image/host_object.cpp image/image.cpp image/ptx.cpp
+          image/tile_cubin.cpp
           names/deduction.cpp names/demangle.cpp names/name_expression.cpp
           protocol/channel.cpp protocol/diagnostic.cpp protocol/work_folders.cpp
   USES kjit_support ${KJIT_ZSTD_LIBRARY} ${KJIT_LZ4_LIBRARY})

@@ -20,7 +20,10 @@ add_library(kjit_compilers OBJECT
   cuda/nvcc.cpp
   cuda/nvrtc.cpp
   cuda/preamble.cpp
+  cuda/quoted_paths.cpp
   cuda/reflection.cpp
+  cuda/tile.cpp
+  cuda/tile_ir.cpp
   frontend/attributes.cpp
   frontend/diagnostics.cpp
   frontend/embedded_bytes.cpp

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "compiler/artifact/image/cubin.hpp"
 #include "compiler/artifact/image/fatbin.hpp"
 #include "compiler/artifact/image/host_object.hpp"
 #include "compiler/artifact/image/ptx.hpp"
+#include "compiler/artifact/image/tile_cubin.hpp"
 #include "compiler/artifact/names/demangle.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
 #include "support/fail.hpp"
@@ -47,7 +47,7 @@ std::vector<CodeUnit> units_by_format(std::string_view bytes) {
       units.emplace_back().images.push_back(read_ptx(bytes));
       break;
     case ImageFormat::cubin:
-      units.emplace_back().images.push_back(read_cubin(bytes));
+      units.emplace_back().images.push_back(read_cubins(bytes));
       break;
     case ImageFormat::fatbin:
       for (const std::string_view each : split_fatbins(bytes)) units.push_back(read_fatbin(each));

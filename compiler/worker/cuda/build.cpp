@@ -12,7 +12,9 @@
 #include "compiler/worker/cuda/log.hpp"
 #include "compiler/worker/cuda/nvrtc.hpp"
 #include "compiler/worker/cuda/preamble.hpp"
+#include "compiler/worker/cuda/quoted_paths.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
+#include "compiler/worker/cuda/tile.hpp"
 #include "compiler/worker/reading/prepared.hpp"
 #include "compiler/worker/reading/preprocess.hpp"
 #include "support/text.hpp"
@@ -40,10 +42,14 @@ Answers ask(const Request& request, SourceFiles& files, const reading::Prepared&
       std::ranges::transform(*names, std::back_inserter(input.name_expressions), probe_for);
   }
 
-  const Nvrtc::Output output = preamble().compile(request, files, input);
+  const Nvrtc::Output output = compile_with_tiles(request, input, [&](const Nvrtc::Input& what) {
+    return compile_at_any_path(
+        what, [&](const Nvrtc::Input& plain) { return preamble().compile(request, files, plain); });
+  });
   files.throw_if_unreadable();
   Answers answers{output.succeeded, read_log(output.log, files), output.ptx, output.binary};
   if (!output.succeeded) return answers;
+  answers.tile_code = tile_code_of(output);
   const auto description_of = [&](const std::string& name) {
     return source.can_describe ? read_probe(output.lowered_names.at(probe_for(name)))
                                : Description();
@@ -118,6 +124,10 @@ Diagnostics errors_of(const Diagnostics& first, Diagnostics second) {
                     other.where.file == SourceFiles::without_virtual_folders(error.where.file);
            });
   };
+  if (std::ranges::count(first.all, Severity::error, &Diagnostic::severity) == 1 &&
+      second.first_error() != nullptr && is_in_both(*second.first_error()) &&
+      second.all.size() < first.all.size())
+    return first;
   if (std::ranges::any_of(second.all, is_in_both) || first.first_error() == nullptr ||
       second.blames_name_expression())
     return second;
@@ -184,7 +194,9 @@ Artifact build_generated(const Request& request, SourceFiles& files) {
       }))
     input.options.emplace_back("--minimal");
   const FileHooks hooks(files, request.toolkit.include_dirs);
-  Nvrtc::Output output = Nvrtc::at(request.toolkit.nvrtc).compile(input);
+  Nvrtc::Output output = compile_at_any_path(input, [&](const Nvrtc::Input& plain) {
+    return Nvrtc::at(request.toolkit.nvrtc).compile(plain);
+  });
   if (!output.succeeded) throw CompileFailure(read_log(output.log, files));
   return {.target = job.target, .binary = std::move(output.binary)};
 }

@@ -8,6 +8,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <map>
+
+#include "compiler/worker/cuda/quoted_paths.hpp"
 
 namespace kjit {
 namespace {
@@ -18,6 +21,17 @@ FileHooks::Trace* active_trace = nullptr;
 int active_precompiled = -1;
 /// Until then the file must seem absent, or NVRTC would delete it before writing.
 bool is_precompiled_opened = false;
+
+struct Watched {
+  std::string_view ending;
+  bool was_seen = false;
+};
+std::map<const LookUpWatch*, Watched> watches;
+
+void tell_watches(std::string_view path) {
+  if (active_files == nullptr) return;
+  for (auto& [watch, file] : watches) file.was_seen |= path.ends_with(file.ending);
+}
 
 bool is_precompiled(std::string_view path) {
   return active_files != nullptr && active_precompiled >= 0 && path == FileHooks::precompiled_path;
@@ -58,7 +72,12 @@ auto unhooked(Function function) {
   return result;
 }
 
-const std::string* find(const char* path) {
+std::string with_quotes(std::string path) {
+  std::ranges::replace(path, stand_in_for_quote, '"');
+  return path;
+}
+
+const std::string* find(const std::string& path) {
   const std::string* text = unhooked([&](SourceFiles& files) { return files.find(path); });
   if (active_trace != nullptr && !active_trace->looked_up.contains(path))
     active_trace->looked_up[path] = text != nullptr ? std::optional(*text) : std::nullopt;
@@ -84,9 +103,10 @@ FILE* open_file(const char* path, const char* mode) {
     return real(("/proc/self/fd/" + std::to_string(active_precompiled)).c_str(), mode);
   }
   path = substitute(path);
+  tell_watches(path);
   trace_toolkit(path);
   if (mode[0] != 'r' || !is_ours(path)) return real(path, mode);
-  const std::string* text = find(path);
+  const std::string* text = find(with_quotes(path));
   if (text == nullptr) return nullptr;
   return text->empty() ? real("/dev/null", mode)
                        : ::fmemopen(const_cast<char*>(text->data()), text->size(), "r");
@@ -99,20 +119,21 @@ int stat_file(const char* path, struct stat* status) {
     return -1;
   }
   path = substitute(path);
+  tell_watches(path);
   trace_toolkit(path);
   if (!is_ours(path)) return ::fstatat(AT_FDCWD, path, status, 0);
   *status = {};
   status->st_dev = 1;
   // NVRTC looks at the folder of the main source, which is no dependency.
-  if (active_files->main_path().starts_with(std::string(path) + '/')) {
+  if (active_files->main_path().starts_with(with_quotes(path) + '/')) {
     status->st_mode = S_IFDIR | 0555;
     status->st_ino = hash_bytes(path).high;
     return 0;
   }
-  const std::string* text = find(path);
+  const std::string* text = find(with_quotes(path));
   if (text == nullptr) return -1;
   status->st_mode = S_IFREG | 0444;
-  status->st_ino = unhooked([&](SourceFiles&) { return SourceFiles::identity(path); });
+  status->st_ino = unhooked([&](SourceFiles&) { return SourceFiles::identity(with_quotes(path)); });
   status->st_size = static_cast<off_t>(text->size());
   return 0;
 }
@@ -130,6 +151,12 @@ FileHooks::FileHooks(SourceFiles& files, const std::vector<std::string>& toolkit
 }
 
 FileHooks::~FileHooks() { active_files = nullptr; }
+
+LookUpWatch::LookUpWatch(std::string_view ending) { watches[this] = {ending}; }
+
+LookUpWatch::~LookUpWatch() { watches.erase(this); }
+
+bool LookUpWatch::saw() const { return watches.at(this).was_seen; }
 
 }  // namespace kjit
 

@@ -5,6 +5,7 @@
 
 #include "compiler/artifact/image/image.hpp"
 #include "compiler/artifact/image/ptx.hpp"
+#include "compiler/artifact/image/tile_cubin.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
 
 namespace kjit {
@@ -83,7 +84,8 @@ Described build_plain(const Job& job, const reading::Outline& outline,
     answers = ask(questions = {declared});
   if (!answers.succeeded) return {std::nullopt, std::move(answers.said)};
 
-  const Image image = answers.ptx.empty() ? Image() : read_ptx(answers.ptx);
+  Image image = answers.ptx.empty() ? Image() : read_ptx(answers.ptx);
+  add_contents(image, answers.tile_code);
   Questions more = questions;
   add_questions(image, answers, more);
   if (more.names.size() > questions.names.size()) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/artifact/image/image.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
 #include "compiler/worker/reading/outline.hpp"
 
@@ -29,6 +30,8 @@ struct Answers {
   /// Empty for LTO IR.
   std::string ptx{};
   std::string binary{};
+  /// What the PTX leaves out.
+  Image tile_code{};
   std::vector<Named> named{};
   std::vector<Description> variables{};
 };

@@ -26,6 +26,11 @@ constexpr const char* includes_file = "s/s/s/s/s/s/s/s/kjit_includes.h";
 /// Stands for the root, for headers in memory that have absolute names.
 constexpr const char* absolute_folder = "kjit_absolute";
 
+constexpr const char* refusal_of_tiles = R"macro(
+#undef __tile_global__
+#define __tile_global__ _Pragma("GCC error \"tile kernels need the NVRTC back end, and CUDA 13.3 or later\"")
+)macro";
+
 class Nvcc {
  public:
   Nvcc(const Request& request, SourceFiles& files) : request_(&request), files_(&files) {
@@ -35,6 +40,7 @@ class Nvcc {
     const std::string library = std::string(SourceFiles::builtin_folder) + "/cuda/";
     std::string prelude =
         "#include <cuda_runtime.h>\n" + *files.find(library + "kjit_reflection.h");
+    prelude += refusal_of_tiles;
     prelude += *files.find(SourceFiles::defines_path());
     folder_.write(
         "prelude.h",

@@ -11,7 +11,8 @@ namespace kjit::reading {
 namespace {
 
 constexpr const char* left_to_nvrtc =
-    "__host__ __device__ __global__ __shared__ __constant__ __managed__ __grid_constant__ "
+    "__host__ __device__ __global__ __tile_global__ __tile__ __shared__ __constant__ __managed__ "
+    "__grid_constant__ "
     "__forceinline__ __inline_hint__ __launch_bounds__ __maxnreg__ __cluster_dims__ __align__ "
     "__builtin_align__ __location__ __device_builtin__ __CUDACC_VER_BUILD__";
 

@@ -93,13 +93,16 @@ bool needs_cxx20(const Tokens& tokens, const Positions& left, const Vocabulary& 
   });
 }
 
-/// The source's own macros keep the standard that was asked for.
-int standard_for(const Job& job, const Tokens& tokens, const Declarations& declarations,
-                 const Positions& left, std::string_view includes) {
+/// Nothing for NVRTC's default. The source's own macros keep the standard that was asked for.
+std::optional<int> standard_for(const Job& job, const Tokens& tokens,
+                                const Declarations& declarations, const Positions& left,
+                                std::string_view includes) {
   const int asked = standard_of(job);
   const bool is_default = std::ranges::none_of(
       job.source.flags, [](const std::string& flag) { return flag.starts_with("-std="); });
-  if (is_default && needs_cxx20(tokens, left, Vocabulary(tokens, declarations))) return 2020;
+  if (is_default)
+    return needs_cxx20(tokens, left, Vocabulary(tokens, declarations)) ? std::optional(2020)
+                                                                       : std::nullopt;
   const bool has_library = std::ranges::any_of(tokens.directives, [](const Directive& each) {
     return each.kind == Directive::Kind::include;
   });
@@ -164,7 +167,8 @@ void report_missing_headers(const Tokens& tokens, const Declarations& declaratio
   }
   for (const MissingHeader& header : tokens.missing_headers) {
     said.all.push_back(
-        header.is_quoted && !has_host_function && tokens.is_balanced
+        (header.is_quoted && !has_host_function && tokens.is_balanced) ||
+                header.name == "cuda_tile.h"
             ? Diagnostic{Diagnostic::Severity::error,
                          fmt::format("cannot open source file \"{}\"", header.name), header.where}
             : Diagnostic{Diagnostic::Severity::note,
@@ -224,13 +228,13 @@ Prepared read_as_nvcc(const Request& request, SourceFiles& files, bool admits_nv
   prepared.options = {pre_include("kjit_reflection.h"), pre_include("kjit_as_nvcc.h"),
                       "-default-device", "-diag-warn=2361"};
   // The preprocessor has read the user's pre-includes.
-  std::ranges::copy_if(
-      job.source.flags, std::back_inserter(prepared.options), [](const std::string& flag) {
-        return !flag.starts_with("-include=") && !flag.starts_with("-std=") &&
-               !flag.ends_with("default-device") && flag != "--device-as-default-execution-space";
-      });
-  prepared.options.push_back(
-      fmt::format("-std=c++{:02}", standard_for(job, tokens, declarations, left, includes) % 100));
+  std::ranges::copy_if(job.source.flags, std::back_inserter(prepared.options),
+                       [](const std::string& flag) {
+                         return !flag.starts_with("-include=") && !flag.starts_with("-std=") &&
+                                !flag.ends_with("default-device");
+                       });
+  if (const auto standard = standard_for(job, tokens, declarations, left, includes))
+    prepared.options.push_back(fmt::format("-std=c++{:02}", *standard % 100));
   const bool has_wide_integers = std::ranges::any_of(left, [&](std::size_t at) {
     return tokens[at].is({"__int128", "__int128_t", "__uint128_t"});
   });
