@@ -3,6 +3,9 @@
 //   attribute = u8 format, u8 name, u16 value; for format 4, `value` bytes follow
 //
 // - 0x17 and 0x45 in .nv.info.KERNEL: u32, u16 ordinal, u16 offset, u32 size (0x17: from bit 18).
+// - 0x10 in .nv.info.KERNEL: three u32, the required block.
+// - 0x3f there: u32, the most blocks in a cluster.
+// - 0x5b there: the grid counts clusters.
 // - 0x2f in .nv.info: u32 index of a symbol, u32 registers.
 // - 0x09 in .nv.compat: 1 for an `a` target.
 
@@ -10,6 +13,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <map>
 
 #include "support/fail.hpp"
@@ -28,7 +32,7 @@ std::string_view part(std::string_view bytes, std::uint64_t offset, std::uint64_
 template <class T>
 std::vector<T> table(std::string_view bytes, std::uint64_t offset, std::uint64_t count,
                      std::uint64_t entry_size) {
-  if (count != 0 && entry_size != sizeof(T)) throw DecodeError();
+  if (count > bytes.size() || (count != 0 && entry_size != sizeof(T))) throw DecodeError();
   std::vector<T> entries;
   for (Decoder in(part(bytes, offset, count * sizeof(T))); !in.rest().empty();)
     entries.push_back(in.get_bytes_as<T>());
@@ -44,8 +48,9 @@ std::string text_at(std::string_view strings, std::uint64_t offset) {
 /// Sections for shared, local and uninitialised memory have a size but no bytes.
 std::string_view content(std::string_view bytes, const Elf64_Shdr& section) {
   const std::uint32_t type = section.sh_type;
-  const bool is_reserved = type == SHT_NOBITS || type == SHT_LOPROC + 7 || type == SHT_LOPROC + 9 ||
-                           type == SHT_LOPROC + 10 || type == SHT_LOPROC + 21;
+  const bool is_reserved = type == SHT_NULL || type == SHT_NOBITS || type == SHT_LOPROC + 7 ||
+                           type == SHT_LOPROC + 9 || type == SHT_LOPROC + 10 ||
+                           type == SHT_LOPROC + 21;
   return is_reserved ? std::string_view() : part(bytes, section.sh_offset, section.sh_size);
 }
 
@@ -77,6 +82,28 @@ std::vector<std::size_t> parameter_sizes(std::string_view info) {
   return sizes;
 }
 
+LaunchDemands launch_demands(std::string_view info) {
+  LaunchDemands demands;
+  for_each_attribute(info, [&](std::uint8_t name, std::uint16_t, Decoder in) {
+    if (name == 0x10) {
+      for (std::uint32_t& size : demands.threads) size = in.get<std::uint32_t>();
+    }
+    if (name == 0x3f) demands.most_cluster_blocks = in.get<std::uint32_t>();
+    if (name == 0x5b) demands.grid_counts_clusters = true;
+  });
+  return demands;
+}
+
+/// The indices of the symbols' sections that are too large for the symbols to hold.
+std::vector<Elf64_Word> wide_indices(std::string_view bytes,
+                                     const std::vector<Elf64_Shdr>& sections) {
+  const auto found =
+      std::ranges::find(sections, Elf64_Word{SHT_SYMTAB_SHNDX}, &Elf64_Shdr::sh_type);
+  if (found == sections.end()) return {};
+  return table<Elf64_Word>(bytes, found->sh_offset, found->sh_size / sizeof(Elf64_Word),
+                           sizeof(Elf64_Word));
+}
+
 /// By the index of the function's symbol.
 std::map<std::uint32_t, int> register_counts(std::string_view info) {
   std::map<std::uint32_t, int> counts;
@@ -104,17 +131,21 @@ Image read_cubin(std::string_view bytes) {
   const auto header = Decoder(bytes).get_bytes_as<Elf64_Ehdr>();
   if (header.e_machine != cuda_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
     fail<LoadError>("it is an ELF file, but not a 64-bit cubin");
+  // Numbers too large for the header, as with 65,280 sections or more, are in the first section's.
+  const Elf64_Shdr first = table<Elf64_Shdr>(bytes, header.e_shoff, 1, header.e_shentsize).front();
+  const std::uint64_t segment_count = header.e_phnum != PN_XNUM ? header.e_phnum : first.sh_info;
+  const std::uint64_t section_count = header.e_shnum != 0 ? header.e_shnum : first.sh_size;
+  const std::size_t names_at = header.e_shstrndx != SHN_XINDEX ? header.e_shstrndx : first.sh_link;
   for (const auto& segment :
-       table<Elf64_Phdr>(bytes, header.e_phoff, header.e_phnum, header.e_phentsize))
+       table<Elf64_Phdr>(bytes, header.e_phoff, segment_count, header.e_phentsize))
     part(bytes, segment.p_offset, segment.p_filesz);
-  const auto sections =
-      table<Elf64_Shdr>(bytes, header.e_shoff, header.e_shnum, header.e_shentsize);
+  const auto sections = table<Elf64_Shdr>(bytes, header.e_shoff, section_count, header.e_shentsize);
   const auto section_at = [&](std::size_t index) -> const Elf64_Shdr& {
     return index < sections.size() ? sections[index] : throw DecodeError();
   };
 
   std::map<std::string, std::string_view> by_name;
-  const std::string_view section_names = content(bytes, section_at(header.e_shstrndx));
+  const std::string_view section_names = content(bytes, section_at(names_at));
   for (const Elf64_Shdr& section : sections) {
     section_at(section.sh_link);
     by_name[text_at(section_names, section.sh_name)] = content(bytes, section);
@@ -125,18 +156,24 @@ Image read_cubin(std::string_view bytes) {
     if (section.sh_type != SHT_SYMTAB) continue;
     const std::string_view strings = content(bytes, section_at(section.sh_link));
     std::map<std::uint32_t, int> registers = register_counts(by_name[".nv.info"]);
+    const std::vector<Elf64_Word> wide = wide_indices(bytes, sections);
     std::uint32_t next = 0;
     for (const auto& symbol : table<Elf64_Sym>(
              bytes, section.sh_offset, section.sh_size / sizeof(Elf64_Sym), section.sh_entsize)) {
       const std::uint32_t index = next++;
       const std::string name = text_at(strings, symbol.st_name);
-      if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= SHN_LORESERVE) continue;
-      const std::string home = text_at(section_names, section_at(symbol.st_shndx).sh_name);
+      const bool is_wide = symbol.st_shndx == SHN_XINDEX;
+      if (symbol.st_shndx == SHN_UNDEF || (symbol.st_shndx >= SHN_LORESERVE && !is_wide)) continue;
+      if (is_wide && index >= wide.size()) throw DecodeError();
+      const std::string home =
+          text_at(section_names, section_at(is_wide ? wide[index] : symbol.st_shndx).sh_name);
       const unsigned type = ELF64_ST_TYPE(symbol.st_info);
       constexpr unsigned is_entry = 0x10;
-      if (type == STT_FUNC && (symbol.st_other & is_entry) != 0)
+      if (type == STT_FUNC && (symbol.st_other & is_entry) != 0) {
+        const std::string_view info = by_name[".nv.info." + name];
         image.kernels.push_back(
-            {name, parameter_sizes(by_name[".nv.info." + name]), registers[index]});
+            {name, parameter_sizes(info), registers[index], launch_demands(info)});
+      }
       const auto variable =
           type == STT_OBJECT && (home.starts_with(".nv.global") || home == ".nv.constant3")
               ? users_variable(name)

@@ -3,6 +3,7 @@
 // Prebuilt GPU code. The driver takes an image with no length, so every one is checked here first.
 // The readers throw LoadError, and trust no byte.
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,16 @@
 
 namespace kjit {
 
+/// What a kernel asks of its launches, and the driver enforces but does not tell.
+struct LaunchDemands {
+  /// The one block that it takes, from `.reqntid`; zeros if any will do.
+  std::array<std::uint32_t, 3> threads{};
+  /// From `.maxclusterrank`; 0 if it sets no limit.
+  std::uint32_t most_cluster_blocks = 0;
+  /// From `.blocksareclusters`: the driver takes the grid's size in clusters, not in blocks.
+  bool grid_counts_clusters = false;
+};
+
 /// One cubin, or one PTX module.
 struct Image {
   struct Kernel {
@@ -21,6 +32,7 @@ struct Image {
     std::vector<std::size_t> sizes;
     /// For each thread; 0 in PTX, which leaves that to the driver.
     int registers = 0;
+    LaunchDemands demands{};
   };
 
   Target target{"cpu"};

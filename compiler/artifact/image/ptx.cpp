@@ -12,7 +12,7 @@
 namespace kjit {
 namespace {
 
-/// Splits PTX into words and punctuation, without comments.
+/// Splits PTX into words and punctuation, without comments and line markers.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text) {}
@@ -31,6 +31,14 @@ class Scanner {
     return token;
   }
 
+  /// Skips the next token if it is this one.
+  bool take(std::string_view token) {
+    Scanner ahead = *this;
+    if (ahead.next() != token) return false;
+    *this = ahead;
+    return true;
+  }
+
   std::string_view expect() {
     const std::string_view token = next();
     if (token.empty()) fail<LoadError>("the PTX is cut short");
@@ -43,7 +51,7 @@ class Scanner {
   void skip_blanks() {
     while (!rest_.empty()) {
       std::size_t size = 1;
-      if (rest_.starts_with("//")) {
+      if (rest_.starts_with("//") || rest_.starts_with('#')) {
         size = std::min(rest_.find_first_of("\r\n"), rest_.size());
       } else if (rest_.starts_with("/*")) {
         size = std::min(rest_.find("*/", 2), rest_.size() - 2) + 2;
@@ -64,6 +72,31 @@ std::size_t number(std::string_view text) {
   return value;
 }
 
+/// An integer literal, in any of C's bases; 0 if it is none, or too large to be a size.
+std::uint16_t literal(std::string_view text) {
+  if (text.ends_with('U')) text.remove_suffix(1);
+  int base = text.starts_with('0') ? 8 : 10;
+  if (text.starts_with("0x") || text.starts_with("0X")) base = 16;
+  if (text.starts_with("0b") || text.starts_with("0B")) base = 2;
+  if (base == 16 || base == 2) text.remove_prefix(2);
+  std::uint16_t value = 0;
+  const char* const end = text.data() + text.size();
+  return std::from_chars(text.data(), end, value, base).ptr == end ? value : 0;
+}
+
+/// Reads the rest of a directive between a kernel's parameters and its body, if it is a demand.
+void read_demand(std::string_view directive, Scanner& in, LaunchDemands& demands) {
+  if (directive == ".blocksareclusters") demands.grid_counts_clusters = true;
+  if (directive == ".maxclusterrank") demands.most_cluster_blocks = literal(in.expect());
+  if (directive != ".reqntid") return;
+  demands.threads = {1, 1, 1};
+  for (std::uint32_t& size : demands.threads) {
+    size = literal(in.expect());
+    if (size == 0) fail<LoadError>("the PTX requires a block of no possible size");
+    if (!in.take(",")) break;
+  }
+}
+
 /// Reads `( .param .align 8 .b8 name[24], .param .u64 .ptr .align 1 other )`, after the `(`.
 std::vector<std::size_t> read_parameters(Scanner& in) {
   std::vector<std::size_t> sizes;
@@ -71,7 +104,8 @@ std::vector<std::size_t> read_parameters(Scanner& in) {
     if (token == ".param") sizes.push_back(0);
     if (sizes.empty())
       fail<LoadError>("the PTX has '{}' where a parameter should be", printable(token));
-    if (token == "[") sizes.back() *= number(in.expect());
+    if (token == "[")
+      sizes.back() = std::min(sizes.back() * literal(in.expect()), max_parameter_bytes + 1);
     if (token.size() > 2 && token[0] == '.' && number(token.substr(2)) >= 8)
       sizes.back() = number(token.substr(2)) / 8;
   }
@@ -124,6 +158,7 @@ Image read_ptx(std::string_view text) {
     if (depth != 0) continue;
     if (token == ".entry") pending = Image::Kernel{.symbol = std::string(in.expect())};
     if (token == "(" && pending) pending->sizes = read_parameters(in);
+    if (pending) read_demand(token, in, pending->demands);
     if ((token == ".global" || token == ".const") && last != ".extern" && last != ".ptr") {
       if (auto variable = users_variable(read_variable(in)))
         ptx.variables.push_back(std::move(*variable));

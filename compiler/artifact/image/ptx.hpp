@@ -4,7 +4,7 @@
 
 namespace kjit {
 
-/// Whether it starts, after any comments, with a `.version` directive.
+/// Whether it starts, after any comments and line markers, with a `.version` directive.
 bool looks_like_ptx(std::string_view text);
 
 /// Reads the directives outside function bodies. Throws LoadError if `text` is not whole PTX.
