@@ -31,6 +31,8 @@ inline constexpr std::tuple number_types = {NumberType<bool>{"bool"},
                                             NumberType<std::uint64_t>{"uint64"},
                                             NumberType<Half>{"float16"},
                                             NumberType<BFloat16>{"bfloat16"},
+                                            NumberType<fp8_e4m3>{"float8_e4m3fn"},
+                                            NumberType<fp8_e5m2>{"float8_e5m2"},
                                             NumberType<float>{"float32"},
                                             NumberType<double>{"float64"},
                                             NumberType<std::complex<float>>{"complex64"},
@@ -57,6 +59,10 @@ inline bool is_number(DType type) {
   return type.kind() != DType::Kind::none && type.kind() != DType::Kind::opaque;
 }
 
+inline bool is_fp8(DType type) {
+  return type.kind() == DType::Kind::fp8_e4m3 || type.kind() == DType::Kind::fp8_e5m2;
+}
+
 /// Holds every 64-bit integer and every double exactly.
 using Exact = long double;
 static_assert(std::numeric_limits<Exact>::digits >= 64);
@@ -80,6 +86,15 @@ std::optional<T> number_as(Exact value) {
     const bool fits = value >= std::numeric_limits<T>::min() &&
                       value <= std::numeric_limits<T>::max() && static_cast<T>(value) == value;
     return fits ? std::optional(static_cast<T>(value)) : std::nullopt;
+  } else if constexpr (sizeof(T) == 1) {
+    // An fp8 saturates, which hides overflow. Half of the value rounds alike, and has room to grow.
+    using Limits = std::numeric_limits<T>;
+    if (std::isinf(value) && Limits::has_infinity)
+      return std::bit_cast<T>(
+          static_cast<std::uint8_t>(Limits::infinity().bits | (value < 0 ? 0x80U : 0U)));
+    if (2 * std::abs(static_cast<float>(T(round_to_odd(value / 2)))) > Limits::max())
+      return std::nullopt;
+    return T(round_to_odd(value));
   } else {
     T result{};
     if constexpr (std::is_floating_point_v<T>) {

@@ -160,11 +160,15 @@ ResultFile::~ResultFile() { discard(); }
 void ResultFile::write(const HostArray& array) {
   Extents shape = inner_extents(array.type);
   shape.insert(shape.begin(), array.shape.begin(), array.shape.end());
-  if (innermost(array.type) != kjit::dtype_of<kjit::BFloat16>())
-    return write_temporary(npy_header(innermost(array.type), shape), array.bytes);
-  std::vector<float> wide(array.bytes.size() / sizeof(kjit::BFloat16));  // NumPy has no bfloat16.
-  for (std::size_t i = 0; i < wide.size(); ++i)
-    wide[i] = load<kjit::BFloat16>(&array.bytes[i * sizeof(kjit::BFloat16)]);
+  const kjit::DType number = innermost(array.type);
+  if (number != kjit::dtype_of<kjit::BFloat16>() && !is_fp8(number))
+    return write_temporary(npy_header(number, shape), array.bytes);
+  std::vector<float> wide(array.bytes.size() / number.size());  // NumPy has none of these types.
+  with_number_type(number, [&]<class T>(NumberType<T>) {
+    if constexpr (std::is_class_v<T> && !Complex<T>) {
+      for (std::size_t i = 0; i < wide.size(); ++i) wide[i] = load<T>(&array.bytes[i * sizeof(T)]);
+    }
+  });
   write_temporary(npy_header(kjit::dtype_of<float>(), shape), std::as_bytes(std::span(wide)));
 }
 

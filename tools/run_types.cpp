@@ -31,7 +31,9 @@ DType parse_number_type(std::string_view text) {
       std::pair("size_t", dtype_of<std::size_t>()),
       std::pair("ptrdiff_t", dtype_of<std::ptrdiff_t>()),
       std::pair("__half", dtype_of<kjit::Half>()),
-      std::pair("__nv_bfloat16", dtype_of<kjit::BFloat16>())};
+      std::pair("__nv_bfloat16", dtype_of<kjit::BFloat16>()),
+      std::pair("__nv_fp8_e4m3", dtype_of<kjit::fp8_e4m3>()),
+      std::pair("__nv_fp8_e5m2", dtype_of<kjit::fp8_e5m2>())};
   const std::string_view name = unqualified(text);
   for (const auto& [alias, type] : aliases) {
     if (name == alias) return type;

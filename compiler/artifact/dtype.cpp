@@ -26,6 +26,8 @@ constexpr std::array numbers = {
     Named{dtype_of<std::uint64_t>(), "unsigned long"},
     Named{dtype_of<Half>(), "kjit::half"},
     Named{dtype_of<BFloat16>(), "kjit::bfloat16"},
+    Named{dtype_of<fp8_e4m3>(), "kjit::fp8_e4m3"},
+    Named{dtype_of<fp8_e5m2>(), "kjit::fp8_e5m2"},
     Named{dtype_of<float>(), "float"},
     Named{dtype_of<double>(), "double"},
     Named{dtype_of<std::complex<float>>(), "std::complex<float>"},

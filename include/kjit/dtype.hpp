@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "kjit/export.hpp"
+#include "kjit/fp8.hpp"
 #include "kjit/half.hpp"
 
 namespace kjit {
@@ -45,7 +46,9 @@ class KJIT_API DType {
     floating,
     bfloat,
     complex,
-    opaque  ///< Any struct, `Vec` and `Mat` included.
+    opaque,  ///< Any struct, `Vec` and `Mat` included.
+    fp8_e4m3,
+    fp8_e5m2
   };
 
   /// No type.
@@ -188,6 +191,8 @@ class KJIT_API DType {
       return Kind::floating;
     }
     if (std::is_same_v<U, BFloat16>) return Kind::bfloat;
+    if (std::is_same_v<U, fp8_e4m3>) return Kind::fp8_e4m3;
+    if (std::is_same_v<U, fp8_e5m2>) return Kind::fp8_e5m2;
     if (std::is_same_v<U, std::complex<float>> || std::is_same_v<U, std::complex<double>>) {
       return Kind::complex;
     }

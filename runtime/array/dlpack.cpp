@@ -14,12 +14,17 @@ namespace {
 using TypeKind = DType::Kind;
 
 constexpr std::uint8_t bool_code = 6;  // kDLBool, which headers before 0.8 lack.
+// kDLFloat8_e4m3fn and kDLFloat8_e5m2, which headers before 1.1 lack.
+constexpr std::uint8_t e4m3_code = 10;
+constexpr std::uint8_t e5m2_code = 12;
 
-constexpr std::array<std::pair<TypeKind, std::uint8_t>, 6> codes = {
+constexpr std::array<std::pair<TypeKind, std::uint8_t>, 8> codes = {
     {{TypeKind::signed_integer, kDLInt},
      {TypeKind::unsigned_integer, kDLUInt},
      {TypeKind::floating, kDLFloat},
      {TypeKind::bfloat, kDLBfloat},
+     {TypeKind::fp8_e4m3, e4m3_code},
+     {TypeKind::fp8_e5m2, e5m2_code},
      {TypeKind::complex, kDLComplex},
      {TypeKind::boolean, bool_code}}};
 

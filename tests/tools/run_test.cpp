@@ -230,6 +230,14 @@ TEST_F(RunTool, AFailedSaveLeavesTheOldFileAndNothingElse) {
   EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(results.path())), 1);
 }
 
+TEST_F(RunTool, TakesFp8AndSavesItAsFloats) {
+  const std::string out = tool.folder / "out.npy";
+  EXPECT_EQ(tool.keep("arange:2:fp8_e4m3").out, "any: float8_e4m3fn [2]\n[0, 1]\n");
+  tool.keep("arange:3:__nv_fp8_e5m2", {"--save", "any=" + out});
+  EXPECT_EQ(read_file(out), npy("'<f4'", "(3,)", bytes_of({0.F, 1.F, 2.F})));
+  expect_failure(tool.keep("arange:500:fp8_e4m3"), 1, "cannot hold 465");
+}
+
 class RunVectors : public RunTool {
  protected:
   Finished one(const std::string& kernel, Words words) const {

@@ -23,6 +23,10 @@ constexpr std::array wrappers = {Pattern::Wrapper::none, Pattern::Wrapper::vecto
 
 constexpr bool required = true;
 
+/// An empty section of any bundle that names an fp8 type. With it, a release that lacks those types
+/// says that the bundle is too new, and not that it is damaged.
+constexpr const char* fp8_section = "fp8 types";
+
 /// `Live`, const when it is being written.
 template <class T, class Live>
 concept Is = std::same_as<std::remove_const_t<T>, Live>;
@@ -134,7 +138,7 @@ void for_each_section(Is<Bundle> auto& bundle, auto section) {
 
 /// Comes before any section is read, as one of a later release may change what the others mean.
 void check_names(const std::vector<Section>& sections) {
-  std::set<std::string_view> known;
+  std::set<std::string_view> known = {fp8_section};
   const Bundle none;
   for_each_section(none, [&](std::string_view name, bool, auto) { known.insert(name); });
   std::set<std::string_view> seen;
@@ -167,11 +171,14 @@ Bundle read(std::string_view body) {
 
 std::string write(const Bundle& bundle) {
   std::vector<Section> sections;
+  bool has_fp8 = false;
   for_each_section(bundle, [&](const char* name, bool is_required, auto contents) {
     FieldWriter writer;
     contents(writer);
+    has_fp8 |= writer.has_written_fp8();
     sections.push_back({name, is_required, writer.take()});
   });
+  if (has_fp8) sections.push_back({fp8_section, required, {}});
   return encode(sections);
 }
 

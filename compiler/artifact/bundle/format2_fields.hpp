@@ -8,6 +8,7 @@
 
 #include "compiler/artifact/bundle/bundle.hpp"
 #include "compiler/artifact/bundle/compression.hpp"
+#include "support/numbers.hpp"
 
 namespace kjit::format2 {
 
@@ -17,7 +18,8 @@ inline constexpr std::array type_kinds = {
     DType::Kind::none,           DType::Kind::boolean,
     DType::Kind::signed_integer, DType::Kind::unsigned_integer,
     DType::Kind::floating,       DType::Kind::bfloat,
-    DType::Kind::complex,        DType::Kind::opaque};
+    DType::Kind::complex,        DType::Kind::opaque,
+    DType::Kind::fp8_e4m3,       DType::Kind::fp8_e5m2};
 
 class FieldReader {
  public:
@@ -75,6 +77,7 @@ class FieldReader {
 class FieldWriter {
  public:
   std::string take() { return out_.take(); }
+  bool has_written_fp8() const { return has_written_fp8_; }
 
   void flag(bool value) { out_.put(value); }
   void i32(std::int32_t value) { out_.put(value); }
@@ -92,6 +95,7 @@ class FieldWriter {
   void type(DType value) {
     const DType first = value.has_components() ? value.component() : value;
     choice(first.kind(), type_kinds);
+    has_written_fp8_ |= is_fp8(first);
     u32(static_cast<std::uint32_t>(first.size()));
     u32(static_cast<std::uint32_t>(first.alignment()));
     i32(value.rows());
@@ -115,6 +119,7 @@ class FieldWriter {
 
  private:
   Encoder out_;
+  bool has_written_fp8_ = false;
 };
 
 }  // namespace kjit::format2

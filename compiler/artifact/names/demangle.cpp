@@ -99,6 +99,8 @@ NamedType type_named(std::string_view type) {
   };
   if (type == "__half") return or_struct(dtype_of<Half>());
   if (type == "__nv_bfloat16") return or_struct(dtype_of<BFloat16>());
+  if (type == "__nv_fp8_e4m3") return or_struct(dtype_of<fp8_e4m3>());
+  if (type == "__nv_fp8_e5m2") return or_struct(dtype_of<fp8_e5m2>());
   if (is_complex_of("float")) return or_struct(dtype_of<std::complex<float>>());
   if (is_complex_of("double")) return or_struct(dtype_of<std::complex<double>>());
 

@@ -79,6 +79,8 @@ std::string detail::spell_type(const std::type_info& identity) {
       template_arguments(demangle_variable(std::string("_Z") + identity.name())).at(0);
   replace_all(name, "kjit::Half", "__half");
   replace_all(name, "kjit::BFloat16", "__nv_bfloat16");
+  replace_all(name, "kjit::Fp8<4>", "__nv_fp8_e4m3");
+  replace_all(name, "kjit::Fp8<5>", "__nv_fp8_e5m2");
   return name;
 }
 
@@ -86,6 +88,8 @@ std::string detail::spell_type(DType type) {
   if (type.kind() == DType::Kind::opaque && !type.has_components())
     fail<ArgumentError>("a {} has no name; give it as text", type.name());
   if (type == dtype_of<Half>()) return "__half";
+  if (type == dtype_of<fp8_e4m3>()) return "__nv_fp8_e4m3";
+  if (type == dtype_of<fp8_e5m2>()) return "__nv_fp8_e5m2";
   return type == dtype_of<BFloat16>() ? "__nv_bfloat16" : type.name();
 }
 
