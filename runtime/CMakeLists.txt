@@ -1,13 +1,13 @@
 find_path(KJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # The floors, from the bottom. They are compiled as one file, so that a launch is inlined through them.
-set(plan copy_plans numbers views walk)
+set(plan copy_plans cuda_vectors grid_plan numbers tensor_map_plan texture_plans views walk)
 set(stream capture device device_state event graph kernel_fault registry release resource route stream
            stream_state timer)
 set(memory allocation memory pinned_blocks)
-set(array arange array array_state buckets copy create dlpack fill gradient texture wrap)
-set(module argument compile_ahead compile_all compile_async factories instances kernel kernel_state
-           launch module module_list module_state packing save specialise widened_launch)
+set(array arange array array_state buckets copy create dlpack fill gradient tensor_map texture wrap)
+set(module argument carried_arrays compile_ahead compile_all compile_async factories instances kernel
+           kernel_state launch module module_list module_state packing save specialise widened_launch)
 set(inspect cache cache_settings info)
 set(floors)
 foreach(floor plan stream memory array module inspect)
@@ -18,8 +18,8 @@ kjit_layer(runtime SOURCES ${floors} USES kjit_client kjit_cuda_headers)
 
 # The back ends are reached through virtual calls, and each is a file of its own.
 set(cpu cpu_backend cpu_queue host_loops shared_object thread_pool)
-set(cuda context cuda_device cuda_library cuda_pool cuda_queue cuda_texels driver element_kernels
-         pinned_ring)
+set(cuda context cuda_device cuda_function cuda_library cuda_pool cuda_queue cuda_tensor_map cuda_texels
+         driver element_kernels pinned_ring)
 foreach(kind cpu cuda)
   list(TRANSFORM ${kind} REPLACE "(.+)" "backend/${kind}/\\1.cpp")
   target_sources(kjit_runtime PRIVATE ${${kind}})

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "kjit/any_array.hpp"
+#include "kjit/tensor_map.hpp"
 #include "kjit/texture.hpp"
 
 namespace kjit {
@@ -46,22 +47,41 @@ Specialized<T> specialize(const T& value) {
 }
 
 class Argument;
+struct ArrayUses;
 
 namespace detail {
 
 /// One argument of a launch in progress. It refers to the caller's value.
 struct ArgumentRef {
-  enum class Kind : std::uint8_t { value, array, raw, null, texture, refused, constant, pack };
+  enum class Kind : std::uint8_t {
+    value,
+    array,
+    raw,
+    null,
+    texture,
+    refused,
+    constant,
+    pack,
+    tensor_map,
+    carrier
+  };
 
   Kind kind = Kind::null;
   DType dtype{};
-  /// The value's bytes, an AnyArray, a Raw, an ArrayObject, Fields, or a description of what is
-  /// refused.
+  /// The value's bytes, an AnyArray, a Raw, an ArrayObject, Fields, a TensorMap, a Carrier, or a
+  /// description of what is refused.
   const void* object = nullptr;
 };
 
 struct Fields {
   std::span<const ArgumentRef> items;
+};
+
+/// An argument, with the arrays that a kernel reaches through it.
+struct Carrier {
+  ArgumentRef value;
+  std::span<const ArgumentRef> reads;
+  std::span<const ArgumentRef> writes;
 };
 
 template <class T>
@@ -82,6 +102,8 @@ ArgumentRef refer_to(const T& value) {
     return {Kind::raw, {}, &value};
   } else if constexpr (std::is_base_of_v<ArrayObject, T>) {
     return {Kind::texture, {}, static_cast<const ArrayObject*>(&value)};
+  } else if constexpr (std::is_base_of_v<TensorMap, T>) {
+    return {Kind::tensor_map, {}, static_cast<const TensorMap*>(&value)};
   } else if constexpr (std::is_null_pointer_v<T>) {
     return {};
   } else if constexpr (std::is_pointer_v<T> || std::is_array_v<T> || std::is_function_v<T>) {
@@ -151,7 +173,9 @@ class KJIT_API Argument {
   detail::ArgumentRef reference() const;
 
  private:
+  friend KJIT_API Argument with_arrays(Argument value, ArrayUses uses);
   struct Members;
+  struct Carried;
   struct Owned {};
   Argument(const detail::ArgumentRef& source, Owned);
 
@@ -159,7 +183,26 @@ class KJIT_API Argument {
   std::vector<std::byte> bytes_;
   Raw held_;
   detail::ArrayObject texture_;
-  std::shared_ptr<const Members> members_;
+  /// What `reference_` points to, for a pack, a tensor map or a carrier.
+  std::shared_ptr<const void> shared_;
 };
+
+/// What a kernel reaches through the addresses in one argument; see `with_arrays`. Each item is an
+/// array on the launch's device, a TensorMap, a Texture, a Surface, or `kjit::raw` of an array that
+/// is anywhere else.
+struct ArrayUses {
+  /// What the kernel only reads.
+  std::vector<Argument> reads{};
+  /// What it writes, and may read too.
+  std::vector<Argument> writes{};
+};
+
+/// An argument that holds addresses, such as a struct of raw pointers, with the arrays that they
+/// point to. A launch passes `value`, is ordered as if it had been given those arrays, and keeps
+/// them alive, as does a graph that captures it. The result may be launched with any number of
+/// times.
+///
+///     kernel.launch(grid, kjit::with_arrays(params, {.reads = {a, b}, .writes = {c}}));
+KJIT_API Argument with_arrays(Argument value, ArrayUses uses);
 
 }  // namespace kjit

@@ -7,6 +7,7 @@
 
 #include "kjit/export.hpp"
 #include "kjit/fwd.hpp"
+#include "kjit/shape.hpp"
 #include "kjit/target.hpp"
 
 struct CUctx_st;
@@ -55,6 +56,22 @@ class KJIT_API Device {
   /// What kjit compiles for here; with no compiler, the GPU's own `sm_` target. Throws CompileError
   /// if a GPU is older than NVRTC allows.
   Target target() const;
+
+  /// The bytes of the heap that `malloc` and `new` use in kernels. This and the next five throw
+  /// UnsupportedError on the CPU.
+  std::size_t heap_size() const;
+  /// The bytes of each thread's stack.
+  std::size_t stack_size() const;
+  /// The bytes of the buffer that holds what kernels print until the next wait.
+  std::size_t printf_buffer_size() const;
+  /// Sets the heap's size, which the driver may round up. It first waits and throws as
+  /// `synchronize` does. Throws ArgumentError for more than the GPU gives, or once a kernel that
+  /// uses the heap has run.
+  void set_heap_size(Count bytes) const;
+  /// The same for the stack, which may be set at any time.
+  void set_stack_size(Count bytes) const;
+  /// The same for the `printf` buffer, which is fixed once a kernel that prints has run.
+  void set_printf_buffer_size(Count bytes) const;
 
   /// The CUcontext, which for `cuda:N` is the primary one that the CUDA runtime API uses too.
   /// Null for the CPU.

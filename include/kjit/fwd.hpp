@@ -13,6 +13,7 @@ class Stream;
 /// What the public handles point to.
 namespace detail {
 struct Access;
+class Allocation;
 struct ArrayState;
 struct CudaArrayState;
 class DeviceState;

@@ -5,6 +5,9 @@
 
 #include "kjit/stream.hpp"
 
+struct CUgraph_st;
+struct CUgraphExec_st;
+
 namespace kjit {
 
 /// Captured work, to be replayed. A shared handle that keeps alive the arrays, modules and events
@@ -23,6 +26,12 @@ class KJIT_API Graph {
 
   /// The device of the stream that it was captured on.
   Device device() const;
+  /// The CUgraph, valid as long as this graph lives; null on the CPU. It was instantiated when the
+  /// capture ended, so changes to it do not reach `launch`.
+  CUgraph_st* native_handle() const;
+  /// The CUgraphExec that `launch` replays; null on the CPU. kjit cannot see replays that are made
+  /// through either handle, so the caller must order them, and keep this graph until they end.
+  CUgraphExec_st* native_executable() const;
   /// False for an empty handle.
   explicit operator bool() const { return state_ != nullptr; }
 

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <concepts>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,10 +13,15 @@
 #include "kjit/grid.hpp"
 #include "kjit/parameter.hpp"
 
+struct CUfunc_st;
+
 namespace kjit {
 
-/// The resources that a kernel uses on a GPU.
+/// The resources that a kernel uses on a GPU, and what it asks of a launch.
 struct KernelAttributes {
+  /// How the blocks of a cluster are placed on multiprocessors.
+  enum class ClusterScheduling : std::uint8_t { automatic, spread, load_balancing };
+
   int registers = 0;  ///< For each thread.
   /// For each block, not counting dynamic shared memory.
   int static_shared_bytes = 0;
@@ -23,6 +30,31 @@ struct KernelAttributes {
   int constant_bytes = 0;
   /// The largest block that it can be launched with.
   int max_threads_per_block = 0;
+  /// The virtual architecture that it was compiled for: 80 for `compute_80`.
+  int ptx_version = 0;
+  /// The architecture of its machine code: 90 for `sm_90`.
+  int binary_version = 0;
+  /// Whether it was compiled with `-Xptxas -dlcm=ca`.
+  bool caches_loads_in_l1 = false;
+  /// The dynamic shared memory that the driver now allows it. A launch raises this when it must.
+  int max_dynamic_shared_bytes = 0;
+  /// The most that `Grid::shared_bytes` can be: the GPU's limit, less the static shared memory.
+  int dynamic_shared_capacity = 0;
+  /// What `Kernel::set_shared_carveout` chose; nothing if the driver chooses.
+  std::optional<int> shared_carveout{};
+  /// The one block size that it takes, from `__block_size__` or PTX's `.reqntid`.
+  std::optional<Dim3> required_threads{};
+  /// The one cluster size that it takes, from `__cluster_dims__` or `__block_size__`.
+  std::optional<Dim3> required_cluster{};
+  /// Whether it has `__cluster_dims__`, with or without sizes, and so always runs in clusters.
+  bool needs_cluster = false;
+  /// The limit on a cluster's blocks that its `__launch_bounds__` set.
+  std::optional<int> max_blocks_per_cluster{};
+  /// Whether the driver now allows it clusters of more than 8 blocks. A launch sets this when it
+  /// must.
+  bool allows_non_portable_cluster = false;
+  /// How it prefers its clusters to be placed.
+  ClusterScheduling cluster_scheduling = ClusterScheduling::automatic;
 };
 
 /// One kernel of a Module, usable on any device and from any thread. It keeps its module alive.
@@ -59,9 +91,22 @@ class KJIT_API Kernel {
   /// How many such blocks one multiprocessor runs at once. Loads and throws as `attributes` does.
   int occupancy(Count threads_per_block, Count dynamic_shared_bytes = 0,
                 Device device = current_device()) const;
-  /// The block size with the highest occupancy. It ignores a block size that the kernel requires.
-  /// Loads and throws as `attributes` does.
+  /// How many of this grid's clusters the GPU runs at once; `grid.blocks` does not matter. Loads
+  /// and throws as `attributes` does, and as a launch does for the other sizes.
+  int cluster_occupancy(const Grid& grid, Device device = current_device()) const;
+  /// The block size with the highest occupancy; for a kernel that requires a block, the number of
+  /// its threads. Loads and throws as `attributes` does.
   int suggested_block_size(Count dynamic_shared_bytes = 0, Device device = current_device()) const;
+
+  /// Asks that later launches on `device` use `percent` of the L1 cache's memory as shared memory.
+  /// It is a hint, and `std::nullopt` leaves the choice to the driver again. Throws ArgumentError
+  /// outside 0 to 100, and loads and throws as `attributes` does.
+  void set_shared_carveout(std::optional<int> percent, Device device = current_device()) const;
+
+  /// The CUfunction on `device`, valid as long as the module lives; null on the CPU. For the
+  /// dialect, it is the most specialised variant's. This compiles and loads the kernel if need be.
+  /// kjit cannot see launches that are made through it, so the caller must order them.
+  CUfunc_st* native_handle(Device device = current_device()) const;
 
   /// Launches a dialect kernel, with one logical thread for each point of `extent`.
   template <class... A>

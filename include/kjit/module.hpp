@@ -16,6 +16,8 @@
 #include "kjit/launch.hpp"
 #include "kjit/target.hpp"
 
+struct CUmod_st;
+
 namespace kjit {
 
 /// A set of kernels. It belongs to no device: its code is compiled and loaded for each on first
@@ -113,6 +115,11 @@ class KJIT_API Module {
   /// for another extension or unsuitable targets, CompileError, and Error if the file cannot be
   /// written.
   CompileReport save(const std::filesystem::path& path, const std::vector<Target>& targets) const;
+
+  /// The CUmodule on `device` that holds what `compile` builds, valid as long as this module lives;
+  /// null on the CPU. This compiles and loads it if need be. Throws UnsupportedError for the
+  /// dialect, whose kernels are each loaded alone.
+  CUmod_st* native_handle(Device device = current_device()) const;
 
  private:
   friend detail::Access;

@@ -21,6 +21,13 @@ class KJIT_API CudaArray {
   /// UnsupportedError on the CPU.
   CudaArray(DType type, const Shape& shape, int channels = 1, Device device = current_device());
 
+  /// A stack of 1-D or 2-D images, for `tex1DLayered` and `tex2DLayered`. `shape` starts with the
+  /// number of layers. Throws as the constructor does.
+  static CudaArray layered(DType type, const Shape& shape, int channels = 1,
+                           Device device = current_device());
+
+  /// Whether its first dimension counts layers.
+  bool is_layered() const;
   /// The type of one channel.
   DType dtype() const;
   /// The extents, in texels.
@@ -67,11 +74,14 @@ struct TextureOptions {
 
 namespace detail {
 
-/// A texture or surface object, which lives as long as its array.
+/// A texture or surface object. One over a CudaArray lives as long as that does.
 struct ArrayObject {
   CudaArray array;
   std::uint64_t handle = 0;
   bool writes = false;
+  /// For a texture over an ordinary array: that array, and the owner of the object.
+  AnyArray linear{};
+  std::shared_ptr<Allocation> owner{};
 };
 
 }  // namespace detail
@@ -80,12 +90,28 @@ struct ArrayObject {
 struct KJIT_API Texture : detail::ArrayObject {
   /// Throws ArgumentError for options that do not go together.
   explicit Texture(const CudaArray& over, const TextureOptions& options = {});
+
+  /// A texture over an ordinary array's own memory, which it keeps alive. A contiguous 1-D array
+  /// gives a *linear* texture, for `tex1Dfetch`, which takes only the option `read`. A 2-D array
+  /// with contiguous rows gives a *pitched* one, for `tex2D`. With 2 or 4 channels, the array has
+  /// one more dimension for them; the components of a `Vec` are channels too.
+  ///
+  /// Throws ArgumentError, stating the rule, for an address, a stride or a size that the GPU does
+  /// not take, and UnsupportedError on the CPU.
+  explicit Texture(const AnyArray& over, const TextureOptions& options = {}, int channels = 1);
+
+  /// The CUtexObject. Where it travels inside a struct, name this texture in `kjit::with_arrays`.
+  std::uint64_t native_handle() const { return handle; }
 };
 
 /// An argument for a `cudaSurfaceObject_t`.
 struct KJIT_API Surface : detail::ArrayObject {
-  /// A launch that takes the surface counts as writing `over`.
+  /// A launch that takes the surface counts as writing `over`. Throws ArgumentError for an array
+  /// beyond the GPU's limits on surfaces, which in one dimension are below those on textures.
   explicit Surface(const CudaArray& over);
+
+  /// The CUsurfObject. Where it travels inside a struct, name this surface in `kjit::with_arrays`.
+  std::uint64_t native_handle() const { return handle; }
 };
 
 }  // namespace kjit

@@ -8,9 +8,7 @@
 namespace kjit::detail {
 
 struct CudaArrayState {
-  DType dtype;
-  Shape shape;
-  int channels;
+  Texels texels;
   /// Its deleter owns `storage`.
   std::shared_ptr<Allocation> memory;
   TexelStorage* storage;

@@ -16,6 +16,9 @@
 #include "kjit/launch.hpp"
 #include "kjit/memory.hpp"
 #include "runtime/plan/elements.hpp"
+#include "runtime/plan/grid_plan.hpp"
+#include "runtime/plan/tensor_map_plan.hpp"
+#include "runtime/plan/texture_plans.hpp"
 
 namespace kjit::detail {
 
@@ -40,11 +43,14 @@ struct Marker : Interface {
 /// A kernel that is ready to launch.
 struct Function : Interface {
   /// Throws ArgumentError, stating the limit, unless the function can run with this grid.
-  virtual void prepare(const Grid& grid, const std::string& name) = 0;
+  virtual GridPlan prepare(const Grid& grid, const std::string& name) = 0;
   virtual KernelAttributes attributes() = 0;
   virtual int occupancy(std::int64_t threads, std::int64_t shared_bytes,
                         const std::string& name) = 0;
+  virtual int cluster_occupancy(const Grid& grid, const std::string& name) = 0;
   virtual int suggested_block_size(std::int64_t shared_bytes, const std::string& name) = 0;
+  virtual void set_shared_carveout(std::optional<int> percent) = 0;
+  virtual void* native_handle() = 0;
 };
 
 /// An artifact, loaded.
@@ -52,12 +58,13 @@ struct Library : Interface {
   virtual std::unique_ptr<Function> function(const EntryPoint& entry) = 0;
   /// Where a variable is on the device.
   virtual std::span<std::byte> variable(const std::string& symbol) = 0;
+  virtual void* native_handle() = 0;
 };
 
 struct Launch {
   Function* function;
   /// Null for a dialect kernel, whose `arguments` start with its launch context.
-  const Grid* grid;
+  const GridPlan* grid;
   std::span<std::byte> arguments;
   std::span<const std::uint32_t> offsets;
   /// No argument is aligned to more than 16 bytes, so every device lays them out as `arguments`
@@ -78,7 +85,10 @@ struct Transfer {
 };
 
 /// What a capture recorded.
-struct Recording : Interface {};
+struct Recording : Interface {
+  virtual void* native_handle() { return nullptr; }
+  virtual void* native_executable() { return nullptr; }
+};
 
 /// A stream. Its callers serialise the calls that queue work.
 struct Queue : Interface {
@@ -128,10 +138,19 @@ struct Pool : Interface {
 /// A CUDA array, with its texture and surface objects.
 struct TexelStorage : Interface {
   virtual std::uint64_t add_texture(const TextureOptions& options) = 0;
+  /// Throws ArgumentError for an array beyond the limits on surfaces.
   virtual std::uint64_t add_surface() = 0;
   /// All the texels, from or to contiguous memory of the same device.
   virtual void copy(void* linear, bool into_texels, Queue& queue) = 0;
 };
+
+/// A texture object over ordinary memory.
+struct LinearTexture : Interface {
+  virtual std::uint64_t handle() = 0;
+};
+
+/// Memory that a context sets aside for kernels.
+enum class Reserve : std::uint8_t { heap, stack, printf_buffer };
 
 struct Properties {
   std::string id;
@@ -154,14 +173,21 @@ class DeviceBackend : public Interface {
   /// False once the program has destroyed the context, or in a forked child.
   virtual bool is_usable() = 0;
   virtual void synchronize() = 0;
+  virtual std::size_t reserved(Reserve reserve) = 0;
+  /// False if the driver refuses. It may also set another size than was asked for.
+  virtual bool try_reserve(Reserve reserve, std::size_t bytes) = 0;
   /// Runs the program's own code with this device's context current.
   virtual void run_in_context(const std::function<void()>& work) = 0;
 
   virtual std::unique_ptr<Queue> create_queue(int priority) = 0;
   virtual std::unique_ptr<Queue> wrap_queue(void* handle) = 0;
   virtual std::unique_ptr<Marker> create_marker(bool timing) = 0;
-  virtual std::unique_ptr<TexelStorage> create_texels(DType type, const Shape& shape,
-                                                      int channels) = 0;
+  virtual std::unique_ptr<TexelStorage> create_texels(const Texels& texels) = 0;
+  virtual LinearTextureLimits linear_texture_limits() = 0;
+  virtual std::unique_ptr<LinearTexture> create_texture(const LinearTexturePlan& plan,
+                                                        const TextureOptions& options) = 0;
+  virtual void encode_tensor_map(const TensorMapPlan& plan,
+                                 std::span<std::byte, TensorMap::size_bytes> map) = 0;
   virtual std::unique_ptr<Library> load(const Artifact& artifact, const std::string& name) = 0;
 
   /// Null when there is no memory.

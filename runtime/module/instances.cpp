@@ -2,17 +2,20 @@
 
 #include <algorithm>
 
+#include "runtime/module/carried_arrays.hpp"
 #include "runtime/module/module_state.hpp"
 
 namespace kjit::detail {
 namespace {
 
-std::span<const ArgumentRef> members_of(const ArgumentRef& argument) {
+std::span<const ArgumentRef> members_of(const ArgumentRef& given) {
+  const ArgumentRef& argument = passed(given);
   return argument.kind == ArgumentRef::Kind::pack ? fields_in(argument)
                                                   : std::span<const ArgumentRef>();
 }
 
-std::pair<DType, int> type_and_rank(const ArgumentRef& argument) {
+std::pair<DType, int> type_and_rank(const ArgumentRef& given) {
+  const ArgumentRef& argument = passed(given);
   const Elements* array = elements_in(argument);
   return array != nullptr ? std::pair(array->dtype, array->walk.rank)
                           : std::pair(argument.dtype, 0);

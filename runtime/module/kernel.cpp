@@ -33,10 +33,26 @@ int Kernel::occupancy(Count threads_per_block, Count dynamic_shared_bytes, Devic
       .occupancy(threads_per_block, dynamic_shared_bytes, name());
 }
 
+int Kernel::cluster_occupancy(const Grid& grid, Device device) const {
+  return state_of(*this).function(detail::state_of(device)).cluster_occupancy(grid, name());
+}
+
 int Kernel::suggested_block_size(Count dynamic_shared_bytes, Device device) const {
   return state_of(*this)
       .function(detail::state_of(device))
       .suggested_block_size(dynamic_shared_bytes, name());
+}
+
+void Kernel::set_shared_carveout(std::optional<int> percent, Device device) const {
+  if (percent && (*percent < 0 || *percent > 100))
+    fail<ArgumentError>("{}: a carve-out is from 0 to 100 percent, got {}", name(), *percent);
+  state_of(*this).set_shared_carveout(detail::state_of(device), percent);
+}
+
+CUfunc_st* Kernel::native_handle(Device device) const {
+  detail::KernelState& kernel = state_of(*this);
+  if (device.is_cpu()) return nullptr;
+  return static_cast<CUfunc_st*>(kernel.function(detail::state_of(device)).native_handle());
 }
 
 [[gnu::hot]] void Kernel::run(const Stream* stream, const Extent* extent, const Grid* grid,

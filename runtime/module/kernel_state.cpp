@@ -66,6 +66,7 @@ void KernelState::load_entry(OnDevice& here, Entry& entry) {
                     module_->program().name(), name_);
   entry.code = &module_->load(device, code.artifact);
   entry.function = entry.code->library().function(*code.entry);
+  if (here.shared_carveout) entry.function->set_shared_carveout(here.shared_carveout);
   entry.traits = code.entry->traits;
   if (here.takes_extent && device.is_cuda() && entry.traits.block.empty())
     entry.threads = best_block_size(*entry.function, name_);
@@ -93,6 +94,17 @@ Function& KernelState::function(DeviceState& device) {
   Entry& entry = here.entries.at(static_cast<std::size_t>(here.variants.back()));
   make_ready(here, entry);
   return *entry.function;
+}
+
+void KernelState::set_shared_carveout(DeviceState& device, std::optional<int> percent) {
+  function(device);
+  OnDevice& here = on(device);
+  const std::lock_guard lock(mutex_);
+  for (Entry& entry : here.entries) {
+    if (entry.function) entry.function->set_shared_carveout(percent);
+  }
+  for (Entry& entry : here.special) entry.function->set_shared_carveout(percent);
+  here.shared_carveout = percent;
 }
 
 void KernelState::load(DeviceState& device) {

@@ -46,6 +46,9 @@ class KernelState {
   /// The most specialised variant, loaded.
   Function& function(DeviceState& device);
 
+  /// For every variant, those that are loaded later too.
+  void set_shared_carveout(DeviceState& device, std::optional<int> percent);
+
  private:
   /// The limits of a launch that `pack_if_plain` serves.
   static constexpr std::size_t most_plain_arguments = 63;
@@ -78,6 +81,7 @@ class KernelState {
     std::list<Entry> special;
     std::atomic<const Entry*> first_special = nullptr;
     std::atomic<bool> is_full = false;
+    std::optional<int> shared_carveout;
   };
 
   OnDevice& on(DeviceState& device);

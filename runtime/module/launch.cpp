@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/module/carried_arrays.hpp"
 #include "runtime/module/module_state.hpp"
 #include "runtime/module/widened_launch.hpp"
 #include "runtime/stream/registry.hpp"
@@ -71,14 +72,13 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
                                                     std::byte* buffer,
                                                     std::span<const Need> needs) const {
   const ParameterLayout& layout = entry.plan.layout;
-  Launch launch{entry.function.get(),
-                request.grid,
-                {buffer, layout.size},
-                layout.offsets,
-                layout.alignment <= 16};
+  GridPlan grid_plan;
+  Launch launch{
+      entry.function.get(), nullptr, {buffer, layout.size}, layout.offsets, layout.alignment <= 16};
   if (request.grid != nullptr) {
     if (has_no_blocks(*request.grid)) return;
-    entry.function->prepare(*request.grid, name_);
+    grid_plan = entry.function->prepare(*request.grid, name_);
+    launch.grid = &grid_plan;
   } else {
     const Extent& extent = *request.extent;
     if (entry.traits.launch_rank != 0 && !fits(entry.traits, extent)) [[unlikely]]
@@ -132,6 +132,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
   Buffer buffer(usual.plan.layout.size);
   Needs needs;
   pack_leaves(usual.plan, leaves.items(), *here.device, buffer.data(), needs);
+  add_carried_needs(needs, request.arguments, *here.device, name_);
   const Entry* special = specialised(here, usual.plan, leaves.items(), buffer.data());
   if (special == nullptr && !usual.is_ready.load(std::memory_order_acquire))
     make_ready(here, usual);

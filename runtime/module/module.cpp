@@ -50,6 +50,20 @@ void Module::load(Device device) const {
     state_->kernel(kernel.name).load(detail::state_of(device));
 }
 
+CUmod_st* Module::native_handle(Device device) const {
+  ModuleState& module = detail::state_of(*this);
+  if (device.is_cpu()) return nullptr;
+  if (module.program().traits().is_launched_by_extent) {
+    fail<UnsupportedError>(
+        "{} has no one CUmodule, as each dialect kernel is loaded alone; use Kernel::native_handle",
+        module.program().name());
+  }
+  detail::DeviceState& gpu = detail::state_of(device);
+  const detail::LoadedCode& code =
+      module.load(gpu, module.program().whole(module.target_for(gpu)).artifact);
+  return static_cast<CUmod_st*>(code.library().native_handle());
+}
+
 std::string Module::emit_ir(std::string_view pass, std::string_view kernel) const {
   return detail::state_of(*this).program().emit_ir(
       std::string(pass), kernel.empty() ? "" : normalise_name_expression(kernel));

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "runtime/array/cuda_array_state.hpp"
+#include "runtime/module/carried_arrays.hpp"
 #include "runtime/plan/numbers.hpp"
 #include "support/text.hpp"
 
@@ -18,28 +18,6 @@ const Raw& raw_in(const ArgumentRef& argument) { return *static_cast<const Raw*>
 
 const ArrayObject& texture_in(const ArgumentRef& argument) {
   return *static_cast<const ArrayObject*>(argument.object);
-}
-
-std::string describe(const ArgumentRef& argument) {
-  switch (argument.kind) {
-    case ArgumentKind::pack:
-      return fmt::format("a pack of {}", fields_in(argument).size());
-    case ArgumentKind::value:
-    case ArgumentKind::constant:
-      return is_number(argument.dtype) ? describe_number(argument.dtype, argument.object)
-                                       : "a " + argument.dtype.name();
-    case ArgumentKind::array:
-      return array_in(argument) ? elements_in(argument)->describe(array_in(argument).is_read_only())
-                                : "an empty Array handle";
-    case ArgumentKind::raw:
-      return "a raw address";
-    case ArgumentKind::texture:
-      return "a texture or surface";
-    case ArgumentKind::null:
-      return "nullptr";
-    default:
-      return static_cast<const char*>(argument.object);
-  }
 }
 
 [[noreturn, gnu::cold]] void refuse_argument(const Signature& signature, std::size_t position,
@@ -67,12 +45,20 @@ struct Slot {
   }
 };
 
+/// A value is only copied, so a struct needs no more than the right size. Two Vecs or Mats must
+/// still agree.
+bool passes_for(DType given, DType wanted) {
+  return given == wanted ||
+         (given.kind() == DType::Kind::opaque && wanted.kind() == DType::Kind::opaque &&
+          given.size() == wanted.size() && !(given.has_components() && wanted.has_components()));
+}
+
 void pack_value(const Slot& slot) {
   const ArgumentRef& argument = *slot.argument;
   const DType type = slot.parameter().dtype;
   if (argument.kind != ArgumentKind::value && argument.kind != ArgumentKind::constant)
     slot.refuse();
-  if (argument.dtype == type || argument.dtype == slot.parameter().equivalent) {
+  if (passes_for(argument.dtype, type) || passes_for(argument.dtype, slot.parameter().equivalent)) {
     std::memcpy(slot.bytes, argument.object, type.size());
   } else if (!is_number(type) || !is_number(argument.dtype)) {
     slot.refuse();
@@ -81,18 +67,31 @@ void pack_value(const Slot& slot) {
   }
 }
 
+/// What an array's address must be a multiple of, where its own type does not see to that.
+std::size_t alignment_behind(const Parameter& parameter, const std::optional<CudaVector>& vector) {
+  if (vector && parameter.dtype == DType())
+    return vector->alignment;  // An image gives only the name.
+  return std::max(parameter.equivalent.alignment(), vector ? parameter.dtype.alignment() : 1);
+}
+
 const Elements& checked_array(const Slot& slot, const DeviceState& device) {
   const Parameter& parameter = slot.parameter();
   const Elements* array = elements_in(*slot.argument);
   const bool is_typed = parameter.kind != Parameter::Kind::untyped && parameter.dtype != DType();
-  if (array == nullptr ||
-      (array->dtype != parameter.dtype && array->dtype != parameter.equivalent && is_typed))
-    slot.refuse();
-  if (is_typed &&
-      reinterpret_cast<std::uintptr_t>(array->data()) % parameter.equivalent.alignment() != 0) {
-    slot.refuse(
-        fmt::format(", which is not aligned to {} bytes", parameter.equivalent.alignment()));
+  if (array == nullptr) slot.refuse();
+  const std::optional<CudaVector>& vector = slot.plan->vectors[slot.index];
+  if (is_typed && array->dtype != parameter.dtype && array->dtype != parameter.equivalent) {
+    const bool is_fp8_storage = is_fp8(parameter.dtype) && array->dtype == dtype_of<std::uint8_t>();
+    // A source may have a `float4` of its own, which the size can give away.
+    const bool is_components =
+        vector && vector->size() == parameter.dtype.size() && vector->is_made_of(array->dtype);
+    if (!is_fp8_storage && !is_components) slot.refuse();
+    if (array->bytes() % parameter.dtype.size() != 0)
+      slot.refuse(fmt::format(", whose size is not a multiple of {}", vector->count));
   }
+  const std::size_t alignment = alignment_behind(parameter, vector);
+  if (reinterpret_cast<std::uintptr_t>(array->data()) % alignment != 0)
+    slot.refuse(fmt::format(", which is not aligned to {} bytes", alignment));
   if (parameter.writable && array_in(*slot.argument).is_read_only())
     slot.refuse(", which is read-only");
   if (array->device != &device) {
@@ -139,19 +138,20 @@ void pack_untyped(const Slot& slot, const DeviceState& device, Needs& needs) {
   std::memcpy(slot.bytes, slot.argument->object, size);
 }
 
-void pack_texture(const Slot& slot, const DeviceState& device, Needs& needs) {
+/// For a texture, a surface or a tensor map.
+void pack_object(const Slot& slot, std::span<const std::byte> bytes, DType type, bool writes,
+                 const DeviceState& device, Needs& needs) {
   const Parameter& parameter = slot.parameter();
-  const ArrayObject& object = texture_in(*slot.argument);
-  const bool fits = parameter.kind == Parameter::Kind::untyped
-                        ? parameter.dtype.size() == sizeof object.handle
-                        : parameter.kind == Parameter::Kind::value &&
-                              parameter.dtype == dtype_of<std::uint64_t>();
-  if (!fits) slot.refuse();
-  Allocation& memory = *state_of(object.array).memory;
-  if (&memory.device() != &device)
-    slot.refuse(fmt::format(" on {}, but the launch is on {}", memory.device().id(), device.id()));
-  std::memcpy(slot.bytes, &object.handle, sizeof object.handle);
-  needs.push_back({&memory, object.writes});
+  const bool fits =
+      parameter.kind == Parameter::Kind::untyped
+          ? parameter.dtype.size() == bytes.size()
+          : parameter.kind == Parameter::Kind::value && passes_for(type, parameter.dtype);
+  const DeviceState* home = device_behind(*slot.argument);
+  if (!fits || home == nullptr) slot.refuse();
+  if (home != &device)
+    slot.refuse(fmt::format(" on {}, but the launch is on {}", home->id(), device.id()));
+  std::memcpy(slot.bytes, bytes.data(), bytes.size());
+  add_needs_behind(needs, *slot.argument, writes);
 }
 
 std::string list_of(const std::vector<Parameter>& parameters) {
@@ -159,7 +159,8 @@ std::string list_of(const std::vector<Parameter>& parameters) {
 }
 
 void flatten(const Signature& signature, std::size_t position, const Parameter& parameter,
-             const ArgumentRef& argument, Leaves& leaves) {
+             const ArgumentRef& given, Leaves& leaves) {
+  const ArgumentRef& argument = passed(given);
   if (parameter.kind != Parameter::Kind::pack) return leaves.push_back(argument);
   if (argument.kind != ArgumentKind::pack ||
       fields_in(argument).size() != parameter.fields.size()) {
@@ -172,6 +173,32 @@ void flatten(const Signature& signature, std::size_t position, const Parameter& 
 
 }  // namespace
 
+std::string describe(const ArgumentRef& argument) {
+  switch (argument.kind) {
+    case ArgumentKind::pack:
+      return fmt::format("a pack of {}", fields_in(argument).size());
+    case ArgumentKind::value:
+    case ArgumentKind::constant:
+      return is_number(argument.dtype) ? describe_number(argument.dtype, argument.object)
+                                       : "a " + argument.dtype.name();
+    case ArgumentKind::array:
+      return array_in(argument) ? elements_in(argument)->describe(array_in(argument).is_read_only())
+                                : "an empty Array handle";
+    case ArgumentKind::raw:
+      return "a raw address";
+    case ArgumentKind::texture:
+      return "a texture or surface";
+    case ArgumentKind::tensor_map:
+      return device_behind(argument) != nullptr ? "a tensor map" : "an empty TensorMap handle";
+    case ArgumentKind::carrier:
+      return "a value from with_arrays";
+    case ArgumentKind::null:
+      return "nullptr";
+    default:
+      return static_cast<const char*>(argument.object);
+  }
+}
+
 PackingPlan plan_packing(const Signature& signature, const Convention& convention,
                          Variant variant) {
   PackingPlan plan{&signature, &convention, variant,
@@ -182,9 +209,11 @@ PackingPlan plan_packing(const Signature& signature, const Convention& conventio
   for (const Parameter& each : plan.leaves) {
     plan.steps.push_back({each.dtype, plan.layout.offsets[plan.steps.size()], each.kind,
                           each.writable, static_cast<std::uint8_t>(each.rank)});
-    // Arrays for a pointer with an equivalent type need their alignment checked.
-    const bool is_plain_pointer =
-        each.kind == Parameter::Kind::pointer && each.equivalent == DType();
+    plan.vectors.push_back(convention.version == plain_convention ? cuda_vector_behind(each.type)
+                                                                  : std::nullopt);
+    // Arrays for a pointer with a more aligned equivalent type need their alignment checked.
+    const bool is_plain_pointer = each.kind == Parameter::Kind::pointer &&
+                                  each.equivalent.alignment() <= each.dtype.alignment();
     if (each.kind != Parameter::Kind::view && !is_plain_pointer) continue;
     plan.steps.back().form = Summary::form_of(each.dtype, each.rank);
     plan.steps.back().form_mask = is_plain_pointer ? ~Summary::rank_bits : ~std::uint64_t{0};
@@ -221,8 +250,13 @@ Variant best_variant(const std::vector<Parameter>& leaves, std::span<const Argum
     if (DeviceState* inner =
             argument.kind == ArgumentKind::pack ? device_of(fields_in(argument)) : nullptr)
       return inner;
-    if (argument.kind == ArgumentKind::texture)
-      return &state_of(texture_in(argument).array).memory->device();
+    if (argument.kind == ArgumentKind::texture || argument.kind == ArgumentKind::tensor_map)
+      return device_behind(argument);
+    if (const Carrier* carrier = carrier_in(argument)) {
+      for (const auto part : {std::span(&carrier->value, 1), carrier->writes, carrier->reads}) {
+        if (DeviceState* inner = device_of(part)) return inner;
+      }
+    }
     if (argument.kind == ArgumentKind::raw && raw_in(argument).array &&
         raw_in(argument).array.device().is_cuda()) {
       of_raw = state_of(raw_in(argument).array).device;
@@ -236,7 +270,13 @@ void pack_leaves(const PackingPlan& plan, std::span<const ArgumentRef> arguments
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Slot slot{&plan, i, &arguments[i], buffer + plan.layout.offsets[i]};
     if (arguments[i].kind == ArgumentKind::texture) {
-      pack_texture(slot, device, needs);
+      const ArrayObject& object = texture_in(arguments[i]);
+      pack_object(slot, std::as_bytes(std::span(&object.handle, 1)), dtype_of<std::uint64_t>(),
+                  object.writes, device, needs);
+    } else if (arguments[i].kind == ArgumentKind::tensor_map) {
+      const auto& map = *static_cast<const TensorMap*>(arguments[i].object);
+      pack_object(slot, map.bytes(), dtype_of<std::array<std::byte, TensorMap::size_bytes>>(),
+                  !map.array().is_read_only(), device, needs);
     } else if (slot.parameter().kind == Parameter::Kind::untyped) {
       pack_untyped(slot, device, needs);
     } else if (slot.parameter().kind == Parameter::Kind::view) {

@@ -6,6 +6,7 @@
 #include "compiler/artifact/convention/convention.hpp"
 #include "kjit/argument.hpp"
 #include "runtime/array/array_state.hpp"
+#include "runtime/plan/cuda_vectors.hpp"
 
 namespace kjit::detail {
 
@@ -18,6 +19,8 @@ struct PackingPlan {
   std::vector<Parameter> leaves{};
   /// The parameter that each leaf belongs to.
   std::vector<std::size_t> positions{};
+  /// For each leaf, the CUDA vector type that it points to.
+  std::vector<std::optional<CudaVector>> vectors{};
 
   /// What `pack_if_plain` needs of each parameter, close together.
   struct Step {
@@ -45,6 +48,9 @@ inline const Elements* elements_in(const ArgumentRef& argument) {
 inline std::span<const ArgumentRef> fields_in(const ArgumentRef& argument) {
   return static_cast<const Fields*>(argument.object)->items;
 }
+
+/// Such as `the int 5` or `a tensor map`.
+std::string describe(const ArgumentRef& argument);
 
 using Leaves = SmallList<ArgumentRef, 64>;
 

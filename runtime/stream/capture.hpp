@@ -23,6 +23,7 @@ class GraphState : public Resource {
   ~GraphState() override;
 
   DeviceState& device() const { return *device_; }
+  Recording& recording() const { return *parts_->recording; }
   /// `stream` is of the graph's device.
   void launch(StreamState& stream);
 

@@ -9,7 +9,32 @@
 
 namespace kjit {
 
+using detail::Reserve;
 using detail::state_of;
+
+namespace {
+
+/// `rule` says when the driver refuses.
+void set_reserve(detail::DeviceState& device, Reserve reserve, std::int64_t size, const char* what,
+                 const char* rule) {
+  detail::DeviceBackend& backend = device.backend();
+  const auto bytes = static_cast<std::size_t>(size);
+  const std::size_t before = backend.reserved(reserve);
+  device.synchronize();
+  if (bytes == before) return;
+  if (!backend.try_reserve(reserve, bytes)) {
+    fail<ArgumentError>("the {} of {} cannot go from {} to {} bytes: {}", what, device.id(), before,
+                        bytes, rule);
+  }
+  // The driver silently takes its own limit in place of more.
+  if (const std::size_t most = backend.reserved(reserve); most < bytes) {
+    backend.try_reserve(reserve, before);
+    fail<ArgumentError>("a {} of {} bytes is beyond the limit of {} on {}", what, bytes, most,
+                        device.id());
+  }
+}
+
+}  // namespace
 
 Device Device::wrap(CUctx_st* context) {
   if (context == nullptr) fail<ArgumentError>("Device::wrap needs a CUDA context, got null");
@@ -34,6 +59,27 @@ Target Device::target() const {
   }
   return target_for_capability(state_->capability());
 }
+
+std::size_t Device::heap_size() const { return state_->backend().reserved(Reserve::heap); }
+std::size_t Device::stack_size() const { return state_->backend().reserved(Reserve::stack); }
+std::size_t Device::printf_buffer_size() const {
+  return state_->backend().reserved(Reserve::printf_buffer);
+}
+void Device::set_heap_size(Count bytes) const {
+  set_reserve(
+      *state_, Reserve::heap, bytes, "heap",
+      "it must fit in free memory, and be set before any kernel that calls malloc or free has run");
+}
+void Device::set_stack_size(Count bytes) const {
+  set_reserve(*state_, Reserve::stack, bytes, "stack",
+              "the limit is 512 KiB, and the stacks of all threads that can run at once must fit "
+              "in free memory");
+}
+void Device::set_printf_buffer_size(Count bytes) const {
+  set_reserve(*state_, Reserve::printf_buffer, bytes, "printf buffer",
+              "it must fit in free memory, and be set before any kernel that calls printf has run");
+}
+
 CUctx_st* Device::native_handle() const {
   return static_cast<CUctx_st*>(state_->backend().native_handle());
 }

@@ -26,6 +26,15 @@ void Graph::launch(const Stream& stream) const {
 
 Device Graph::device() const { return Access::state(*this, "Graph").device().handle(); }
 
+CUgraph_st* Graph::native_handle() const {
+  return static_cast<CUgraph_st*>(Access::state(*this, "Graph").recording().native_handle());
+}
+
+CUgraphExec_st* Graph::native_executable() const {
+  return static_cast<CUgraphExec_st*>(
+      Access::state(*this, "Graph").recording().native_executable());
+}
+
 void begin_capture(const Stream& stream) { Capture::begin(state_of(stream)); }
 
 Graph end_capture(const Stream& stream) {

@@ -32,6 +32,8 @@ std::size_t pages_in_bytes(int name) {
 
 [[noreturn]] void refuse(const char* what) { fail<UnsupportedError>("the CPU has no {}", what); }
 
+constexpr const char* reserves = "heap, stack or printf buffer for kjit to size";
+
 class CpuBackend : public DeviceBackend {
  public:
   Properties properties() override {
@@ -76,9 +78,18 @@ class CpuBackend : public DeviceBackend {
 
   void free(void* data) override { std::free(data); }
 
-  std::unique_ptr<TexelStorage> create_texels(DType, const Shape&, int) override {
+  std::unique_ptr<TexelStorage> create_texels(const Texels&) override { refuse("textures"); }
+  LinearTextureLimits linear_texture_limits() override { refuse("textures"); }
+  std::unique_ptr<LinearTexture> create_texture(const LinearTexturePlan&,
+                                                const TextureOptions&) override {
     refuse("textures");
   }
+  void encode_tensor_map(const TensorMapPlan&,
+                         std::span<std::byte, TensorMap::size_bytes>) override {
+    refuse("tensor maps");
+  }
+  std::size_t reserved(Reserve) override { refuse(reserves); }
+  bool try_reserve(Reserve, std::size_t) override { refuse(reserves); }
   void* allocate_pinned(std::size_t) override { refuse("driver to pin memory"); }
   void free_pinned(void*) override { refuse("driver to pin memory"); }
   Pool& pool() override { refuse("memory pool"); }

@@ -14,10 +14,13 @@ namespace {
 
 struct CpuFunction : Function {
   CpuFunction(CpuEntry entry, int block_threads) : kernel(entry, block_threads) {}
-  void prepare(const Grid&, const std::string&) override { refuse(); }
+  GridPlan prepare(const Grid&, const std::string&) override { refuse(); }
   KernelAttributes attributes() override { refuse(); }
   int occupancy(std::int64_t, std::int64_t, const std::string&) override { refuse(); }
   int suggested_block_size(std::int64_t, const std::string&) override { refuse(); }
+  int cluster_occupancy(const Grid&, const std::string&) override { refuse(); }
+  void set_shared_carveout(std::optional<int>) override { refuse(); }
+  void* native_handle() override { return nullptr; }
   [[noreturn]] static void refuse() {
     fail<UnsupportedError>("the CPU has no grids, registers or occupancy to speak of");
   }
@@ -62,6 +65,8 @@ class SharedObject : public Library {
   std::span<std::byte> variable(const std::string&) override {
     fail<UnsupportedError>("CPU code has no variables");
   }
+
+  void* native_handle() override { return nullptr; }
 
  private:
   Descriptor file_;

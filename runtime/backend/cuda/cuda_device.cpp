@@ -2,11 +2,13 @@
 
 #include <array>
 
+#include "compiler/artifact/convention/convention.hpp"
 #include "compiler/artifact/image/ptx.hpp"
 #include "runtime/backend/cuda/cuda_backend.hpp"
 #include "runtime/backend/cuda/cuda_library.hpp"
 #include "runtime/backend/cuda/cuda_pool.hpp"
 #include "runtime/backend/cuda/cuda_queue.hpp"
+#include "runtime/backend/cuda/cuda_tensor_map.hpp"
 #include "runtime/backend/cuda/cuda_texels.hpp"
 #include "support/fail.hpp"
 
@@ -24,6 +26,25 @@ void check_ptx_version(int version, const std::string& name) {
         "update it, or use a cubin",
         name, version / 10, version % 10, version_text(needed), version_text(driver().version));
   }
+}
+
+/// They come from the binary itself, so they hold for code from any source. The dialect's own
+/// kernels make none.
+CudaLibrary::DemandsBySymbol demands_in(const Artifact& artifact, const std::string& name) try {
+  CudaLibrary::DemandsBySymbol demands;
+  if (artifact.entries.empty() || artifact.entries.front().abi != plain_convention) return demands;
+  for (const Image& image : read_images(artifact.binary)) {
+    for (const Image::Kernel& kernel : image.kernels)
+      demands.emplace(kernel.symbol, kernel.demands);
+  }
+  return demands;
+} catch (const LoadError& error) {
+  fail<LoadError>("cannot load {}: {}", name, error.what());
+}
+
+CUlimit limit_for(Reserve reserve) {
+  if (reserve == Reserve::heap) return CU_LIMIT_MALLOC_HEAP_SIZE;
+  return reserve == Reserve::stack ? CU_LIMIT_STACK_SIZE : CU_LIMIT_PRINTF_FIFO_SIZE;
 }
 
 }  // namespace
@@ -111,6 +132,19 @@ void CudaDevice::synchronize() {
   check(driver().cuCtxSynchronize(), "cuCtxSynchronize");
 }
 
+std::size_t CudaDevice::reserved(Reserve reserve) {
+  const RelaxedScope scope(context_);
+  std::size_t bytes = 0;
+  KJIT_CUDA(cuCtxGetLimit, &bytes, limit_for(reserve));
+  return bytes;
+}
+
+bool CudaDevice::try_reserve(Reserve reserve, std::size_t bytes) {
+  const RelaxedScope scope(context_);
+  const CUresult result = driver().cuCtxSetLimit(limit_for(reserve), bytes);
+  return result != CUDA_ERROR_INVALID_VALUE && got_memory(result, "cuCtxSetLimit");
+}
+
 void CudaDevice::run_in_context(const std::function<void()>& work) {
   const RelaxedScope scope(context_);
   work();
@@ -126,15 +160,26 @@ std::unique_ptr<Marker> CudaDevice::create_marker(bool timing) {
   return make_cuda_marker(context_, timing);
 }
 
-std::unique_ptr<TexelStorage> CudaDevice::create_texels(DType type, const Shape& shape,
-                                                        int channels) {
-  return make_cuda_texels(context_, type, shape, channels);
+std::unique_ptr<TexelStorage> CudaDevice::create_texels(const Texels& texels) {
+  return make_cuda_texels(context_, texels);
+}
+LinearTextureLimits CudaDevice::linear_texture_limits() {
+  return cuda_linear_texture_limits(context_);
+}
+std::unique_ptr<LinearTexture> CudaDevice::create_texture(const LinearTexturePlan& plan,
+                                                          const TextureOptions& options) {
+  return make_cuda_texture(context_, plan, options);
+}
+void CudaDevice::encode_tensor_map(const TensorMapPlan& plan,
+                                   std::span<std::byte, TensorMap::size_bytes> map) {
+  encode_cuda_tensor_map(context_, plan, map);
 }
 
 std::unique_ptr<Library> CudaDevice::load(const Artifact& artifact, const std::string& name) {
   if (artifact.target.starts_with("compute_"))
     check_ptx_version(read_ptx(artifact.binary).ptx_version, name);
-  return std::make_unique<CudaLibrary>(context_, artifact.binary.c_str(), name);
+  return std::make_unique<CudaLibrary>(context_, artifact.binary.c_str(), name,
+                                       demands_in(artifact, name));
 }
 
 void* CudaDevice::allocate(std::size_t bytes) {

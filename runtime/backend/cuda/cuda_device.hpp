@@ -29,13 +29,19 @@ class CudaDevice : public DeviceBackend {
   void* native_handle() override { return context_.handle(); }
   bool is_usable() override;
   void synchronize() override;
+  std::size_t reserved(Reserve reserve) override;
+  bool try_reserve(Reserve reserve, std::size_t bytes) override;
   void run_in_context(const std::function<void()>& work) override;
 
   std::unique_ptr<Queue> create_queue(int priority) override;
   std::unique_ptr<Queue> wrap_queue(void* handle) override;
   std::unique_ptr<Marker> create_marker(bool timing) override;
-  std::unique_ptr<TexelStorage> create_texels(DType type, const Shape& shape,
-                                              int channels) override;
+  std::unique_ptr<TexelStorage> create_texels(const Texels& texels) override;
+  LinearTextureLimits linear_texture_limits() override;
+  std::unique_ptr<LinearTexture> create_texture(const LinearTexturePlan& plan,
+                                                const TextureOptions& options) override;
+  void encode_tensor_map(const TensorMapPlan& plan,
+                         std::span<std::byte, TensorMap::size_bytes> map) override;
   std::unique_ptr<Library> load(const Artifact& artifact, const std::string& name) override;
 
   void* allocate(std::size_t bytes) override;

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <optional>
+#include <utility>
 
+#include "runtime/backend/cuda/cuda_function.hpp"
 #include "support/fail.hpp"
 #include "support/small_list.hpp"
 
@@ -50,6 +52,9 @@ class CudaMarker : public Marker {
 struct CudaRecording : Recording {
   explicit CudaRecording(Context& context) : graph(context), executable(context) {}
 
+  void* native_handle() override { return graph.get(); }
+  void* native_executable() override { return executable.get(); }
+
   Owned<CUgraph, &Driver::cuGraphDestroy> graph;
   Owned<CUgraphExec, &Driver::cuGraphExecDestroy> executable;
 };
@@ -77,7 +82,7 @@ class CudaQueue : public Queue {
     std::size_t size = launch.arguments.size();
     std::array<void*, 5> packed = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch.arguments.data(),
                                    CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
-    const auto narrow = [](std::int64_t checked) { return static_cast<unsigned>(checked); };
+    const bool follows_wait = std::exchange(has_just_waited_, false);
     const auto& [x, y, z, width, height] = launch.dialect_grid;
     const ContextScope scope(context());
     if (launch.grid == nullptr && launch.is_word_aligned) {
@@ -90,23 +95,14 @@ class CudaQueue : public Queue {
     if (launch.grid == nullptr) arguments.push_back(launch.arguments.data());
     for (const std::uint32_t offset : launch.offsets)
       arguments.push_back(&launch.arguments[offset]);
-    const Grid grid = launch.grid != nullptr ? *launch.grid : Grid{{x, y, z}, {width, height}};
-    std::array<CUlaunchAttribute, 2> attributes;
-    CUlaunchConfig config{narrow(grid.blocks.x),     narrow(grid.blocks.y),
-                          narrow(grid.blocks.z),     narrow(grid.threads.x),
-                          narrow(grid.threads.y),    narrow(grid.threads.z),
-                          narrow(grid.shared_bytes), stream_,
-                          attributes.data(),         0};
-    if (grid.cooperative)
-      attributes[config.numAttrs++] = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
-                                       .value = {.cooperative = 1}};
-    if (has_clusters(grid)) {
-      attributes[config.numAttrs++] = {
-          .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-          .value = {.clusterDim = {narrow(grid.cluster.x), narrow(grid.cluster.y),
-                                   narrow(grid.cluster.z)}}};
-    }
-    KJIT_CUDA(cuLaunchKernelEx, &config, function, arguments.items().data(), nullptr);
+    GridPlan plan = launch.grid != nullptr
+                        ? *launch.grid
+                        : GridPlan{{x, y, z}, {width, height, 1}, {}, 0, false, false};
+    // A stream waits for another's work to end. A capture would instead let a dependent launch
+    // overlap that work too, so that a graph would be ordered less strictly than the stream.
+    plan.dependent &= !follows_wait;
+    KJIT_CUDA(cuLaunchKernelEx, LaunchConfig(plan, stream_).get(), function,
+              arguments.items().data(), nullptr);
   }
 
   [[gnu::hot]] void transfer(const Transfer& transfer) override {
@@ -178,6 +174,7 @@ class CudaQueue : public Queue {
   void wait(Marker& marker) override {
     const RelaxedScope scope(context());
     KJIT_CUDA(cuStreamWaitEvent, stream_, CudaMarker::of(marker), 0);
+    has_just_waited_ = true;
   }
 
   void synchronize() override {
@@ -252,6 +249,8 @@ class CudaQueue : public Queue {
   CudaDevice* device_;
   Owned<CUstream, &Driver::cuStreamDestroy> owned_;
   CUstream stream_ = nullptr;
+  /// Whether it has waited for a marker since the last launch.
+  bool has_just_waited_ = false;
 };
 
 }  // namespace

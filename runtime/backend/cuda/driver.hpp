@@ -39,6 +39,8 @@ namespace kjit::detail {
   X(cuFuncGetAttribute, 2020) X(cuFuncSetAttribute, 9000)                                          \
   X(cuModuleGetGlobal, 3020) X(cuLaunchKernelEx, 11060)                                            \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) X(cuOccupancyMaxPotentialBlockSize, 6050)   \
+  X(cuOccupancyMaxActiveClusters, 11070) X(cuTensorMapEncodeTiled, 12000)                          \
+  X(cuCtxGetLimit, 3010) X(cuCtxSetLimit, 3010)                                                    \
   X(cuArray3DCreate, 3020) X(cuArrayDestroy, 2000) X(cuMemcpy3DAsync, 3020)                        \
   X(cuTexObjectCreate, 5000) X(cuTexObjectDestroy, 5000)                                           \
   X(cuSurfObjectCreate, 5000) X(cuSurfObjectDestroy, 5000)                                         \
