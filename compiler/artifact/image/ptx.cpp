@@ -124,6 +124,16 @@ std::string read_variable(Scanner& in) {
   }
 }
 
+/// ptxas takes line markers anywhere, but the driver does not know text that opens with one as PTX.
+/// Line breaks stay, so that its errors name the right lines.
+void blank_opening_markers(std::string& text) {
+  const auto opening = static_cast<std::size_t>(Scanner(text).next().data() - text.data());
+  if (text.find('#') >= opening) return;
+  for (std::size_t i = 0; i < opening; ++i) {
+    if (text[i] != '\n') text[i] = ' ';
+  }
+}
+
 void read_header(Scanner& in, Image& ptx) {
   if (in.next() != ".version") fail<LoadError>("it is not PTX: there is no .version directive");
   const std::size_t major = number(in.expect());
@@ -146,6 +156,7 @@ bool looks_like_ptx(std::string_view text) try {
 Image read_ptx(std::string_view text) {
   Image ptx{.bytes = normalise_source(text)};
   ptx.bytes.resize(std::min(ptx.bytes.find('\0'), ptx.bytes.size()));  // The driver stops there.
+  blank_opening_markers(ptx.bytes);
   Scanner in(ptx.bytes);
   read_header(in, ptx);
   std::optional<Image::Kernel> pending;  // Until a body shows that it is no mere declaration.
