@@ -7,23 +7,8 @@
 namespace kjit::detail {
 namespace {
 
-bool is_within(const Dim3& size, const Dim3& limit) {
-  return size.x > 0 && size.x <= limit.x && size.y > 0 && size.y <= limit.y && size.z > 0 &&
-         size.z <= limit.z;
-}
-
-/// 0 unless each size is from 1 to its limit, so that the product cannot overflow.
-std::int64_t volume_within(const Dim3& size, const Dim3& limit) {
-  return is_within(size, limit) ? size.x * size.y * size.z : 0;
-}
-
 std::string sizes_text(const Dim3& size) {
   return fmt::format("{} x {} x {}", size.x, size.y, size.z);
-}
-
-GridPlan::Sizes narrowed(const Dim3& size) {
-  return {static_cast<unsigned>(size.x), static_cast<unsigned>(size.y),
-          static_cast<unsigned>(size.z)};
 }
 
 const Dim3& checked_threads(const Dim3& given, const GridRules& rules, const std::string& name) {
@@ -77,23 +62,17 @@ GridPlan plan_grid(const Grid& grid, const GridRules& rules, const std::string& 
     fail<ArgumentError>("{}: a grid of {} blocks is beyond the limit of {}", name,
                         sizes_text(grid.blocks), sizes_text(rules.most_blocks));
   }
-  GridPlan plan{.grid = narrowed(grid.blocks),
-                .threads = narrowed(checked_threads(grid.threads, rules, name)),
-                .cluster = {},
-                .shared_bytes = static_cast<unsigned>(grid.shared_bytes),
-                .cooperative = grid.cooperative,
-                .dependent = grid.dependent && rules.has_dependent_launch};
+  GridPlan plan = plan_without_clusters(grid, checked_threads(grid.threads, rules, name), rules);
   if (rules.needs_cluster || rules.required_cluster || grid.cluster != Dim3())
     add_cluster(plan, grid, rules, name);
   return plan;
 }
 
 GridPlan plan_one_cluster(const Grid& grid, const GridRules& rules, const std::string& name) {
-  const Grid one{.blocks = rules.required_cluster.value_or(grid.cluster), .cluster = grid.cluster};
-  GridPlan plan{};
-  plan.grid = narrowed(one.blocks);
-  plan.threads = narrowed(checked_threads(grid.threads, rules, name));
-  plan.shared_bytes = static_cast<unsigned>(grid.shared_bytes);
+  const Grid one{.blocks = rules.required_cluster.value_or(grid.cluster),
+                 .shared_bytes = grid.shared_bytes,
+                 .cluster = grid.cluster};
+  GridPlan plan = plan_without_clusters(one, checked_threads(grid.threads, rules, name), rules);
   add_cluster(plan, one, rules, name);
   return plan;
 }

@@ -46,6 +46,41 @@ struct GridPlan {
   unsigned cluster_blocks() const { return cluster[0] * cluster[1] * cluster[2]; }
 };
 
+inline bool is_within(const Dim3& size, const Dim3& limit) {
+  return size.x > 0 && size.x <= limit.x && size.y > 0 && size.y <= limit.y && size.z > 0 &&
+         size.z <= limit.z;
+}
+
+/// 0 unless each size is from 1 to its limit, so that the product cannot overflow.
+inline std::int64_t volume_within(const Dim3& size, const Dim3& limit) {
+  return is_within(size, limit) ? size.x * size.y * size.z : 0;
+}
+
+inline GridPlan::Sizes narrowed(const Dim3& size) {
+  return {static_cast<unsigned>(size.x), static_cast<unsigned>(size.y),
+          static_cast<unsigned>(size.z)};
+}
+
+/// Checks nothing.
+inline GridPlan plan_without_clusters(const Grid& grid, const Dim3& threads,
+                                      const GridRules& rules) {
+  return {.grid = narrowed(grid.blocks),
+          .threads = narrowed(threads),
+          .cluster = {},
+          .shared_bytes = static_cast<unsigned>(grid.shared_bytes),
+          .cooperative = grid.cooperative,
+          .dependent = grid.dependent && rules.has_dependent_launch};
+}
+
+/// Whether the grid is valid as it stands, and has no clusters or cooperation. This usual case is
+/// inline because the driver leaves the instruction cache cold, so that every call counts.
+inline bool is_plain(const Grid& grid, const GridRules& rules) {
+  const std::int64_t threads = volume_within(grid.threads, rules.most_threads);
+  return threads != 0 && threads <= rules.most_threads_in_all &&
+         is_within(grid.blocks, rules.most_blocks) && !grid.cooperative && grid.cluster == Dim3() &&
+         !rules.required_threads && !rules.required_cluster && !rules.needs_cluster;
+}
+
 /// The caller has checked `grid.shared_bytes`. Throws ArgumentError, stating the limit, or
 /// UnsupportedError for clusters on a GPU that has none.
 GridPlan plan_grid(const Grid& grid, const GridRules& rules, const std::string& name);

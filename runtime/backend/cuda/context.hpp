@@ -39,7 +39,7 @@ class Context {
 /// Makes a context current, and afterwards the one that was.
 class ContextScope {
  public:
-  explicit ContextScope(Context& context) {
+  [[gnu::always_inline]] explicit ContextScope(Context& context) {
     CUcontext current = nullptr;
     KJIT_CUDA(cuCtxGetCurrent, &current);
     if (CUcontext wanted = context.handle(); wanted != current) switch_to(context, wanted, current);

@@ -60,7 +60,15 @@ void CudaFunction::allow_shared(std::int64_t bytes, const std::string& name) {
   allowed_shared_ = limit - fixed;
 }
 
-GridPlan CudaFunction::prepare(const Grid& grid, const std::string& name) {
+[[gnu::hot]] GridPlan CudaFunction::prepare(const Grid& grid, const std::string& name) {
+  if (grid.shared_bytes <= allowed_shared_.load(std::memory_order_acquire) &&
+      is_plain(grid, rules_)) [[likely]]
+    return plan_without_clusters(grid, grid.threads, rules_);
+  return prepare_in_general(grid, name);
+}
+
+[[gnu::noinline]] GridPlan CudaFunction::prepare_in_general(const Grid& grid,
+                                                            const std::string& name) {
   allow_shared(grid.shared_bytes, name);
   const GridPlan plan = plan_grid(grid, rules_, name);
   if (!plan.cooperative && plan.cluster_blocks() <= portable_cluster_blocks) return plan;

@@ -32,7 +32,7 @@ class LaunchConfig {
 
  private:
   CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
-    CUlaunchAttribute& added = attributes_[config_.numAttrs++] = {};
+    CUlaunchAttribute& added = attributes_[config_.numAttrs++];
     added.id = id;
     return added.value;
   }
@@ -60,6 +60,7 @@ class CudaFunction : public Function {
   GridRules rules_of(const LaunchDemands& demands) const;
   std::optional<int> required_thread_count() const;
   void allow_shared(std::int64_t bytes, const std::string& name);
+  GridPlan prepare_in_general(const Grid& grid, const std::string& name);
   int clusters_at_once(GridPlan plan);
 
   CUfunction handle_;

@@ -69,7 +69,7 @@ inline const Driver* open_driver() noexcept {
 
 /// Opens and initialises the driver on first use. Throws DeviceError if that failed, and in a child
 /// that was forked after it.
-inline const Driver& driver() {
+[[gnu::always_inline]] inline const Driver& driver() {
   const Driver* ready = open_driver();
   return ready != nullptr ? *ready : load_driver();
 }
