@@ -26,6 +26,9 @@ kjit_tests(kjit-unit-tests kjit_runtime
   compiler/stored_formats_test.cpp
   compiler/toolkit_search_test.cpp
   runtime/copy_plans_test.cpp
+  runtime/fp8_test.cpp
+  runtime/image_demands_test.cpp
+  runtime/launch_plans_test.cpp
   runtime/numbers_test.cpp
   support/settings_test.cpp
   support/support_test.cpp)
@@ -68,7 +71,9 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/array_test.cpp
   runtime/blocks_test.cpp
   runtime/copy_test.cpp
+  runtime/cuda_arguments_test.cpp
   runtime/cuda_features_test.cpp
+  runtime/cuda_launches_test.cpp
   runtime/device_test.cpp
   runtime/dialect_launch_test.cpp
   runtime/graph_test.cpp
@@ -126,10 +131,12 @@ else()
   test_image(zstd.fatbin kernels.cu ${several} -Xfatbin=-compress-all -compress-mode=size)
   test_image(library.ltoir library.cu -ltoir -dlto -rdc=true -arch=sm_90)
 endif()
+test_image(demands.cubin demands.ptx -cubin -arch=sm_90)
 test_image(library.ptx library.cu -ptx -rdc=true -arch=compute_80)
 test_image(library.cubin library.cu -cubin -rdc=true -arch=sm_90)
 add_custom_target(kjit-test-images DEPENDS ${images})
 add_dependencies(kjit-tests kjit-test-images)
+add_dependencies(kjit-unit-tests kjit-test-images)
 
 # Several GPUs, old drivers and failing calls.
 add_library(fake-cuda MODULE fake_driver/devices.cpp fake_driver/memory.cpp fake_driver/modules.cpp
