@@ -26,6 +26,13 @@ using In = kjit::View<const float>;
 }
 )";
 
+constexpr const char* step_source = R"(
+extern "C" __global__ void step(float* y) {
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
+  y[blockIdx.x * blockDim.x + threadIdx.x] += 1;
+}
+)";
+
 constexpr int runs = 10'000;
 constexpr int batch = 100;
 constexpr int counted_launches = 1000;
@@ -151,6 +158,55 @@ class Overhead {
           BARE(cuLaunchKernel, function, blocks, 1, 1, 256, 1, 1, 0, bare_.stream(),
                pointers.data(), nullptr);
         });
+  }
+
+  /// The time of each step in a chain of tiny kernels, until the last has ended. Both sides launch
+  /// the same function.
+  void dependent_chain() {
+    if (kjit::current_device().compute_capability().major < 9) return;
+    constexpr int steps = 1000;
+    constexpr int chains = 100;
+    const kjit::Kernel step = kjit::Module::from_cuda(step_source).kernel("step");
+    CUfunction function = step.native_handle();
+    const kjit::Array<float> y = kjit::zeros<float>(padded);
+    float* data = y.data();
+    void* argument = static_cast<void*>(&data);
+    CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                              .value = {.programmaticStreamSerializationAllowed = 1}};
+    const CUlaunchConfig config{blocks, 1, 1, 256, 1, 1, 0, bare_.stream(), &overlap, 1};
+    const auto ours = [&] {
+      repeat(steps, [&] {
+        step.launch(kjit::Grid{.blocks = blocks, .threads = 256, .dependent = true}, y);
+      });
+    };
+    const auto theirs = [&] {
+      repeat(steps, [&] { BARE(cuLaunchKernelEx, &config, function, &argument, nullptr); });
+    };
+    const auto each_step = [](auto chain) -> Sample {
+      return [chain] {
+        idle();
+        return time_of([&] { chain(), idle(); }) / steps;
+      };
+    };
+    const auto add_chains = [&](const char* name, auto by_kjit, auto by_hand) {
+      const auto [kjit, driver] = compare(chains, 10, each_step(by_kjit), each_step(by_hand));
+      results_->push_back({name, "bare driver", kjit, driver, {1.05}});
+    };
+    add_chains("dependent launch, a step in a chain", ours, theirs);
+
+    const kjit::Graph graph = kjit::capture(ours);
+    CUgraph captured = nullptr;
+    CUgraphExec executable = nullptr;
+    BARE(cuStreamBeginCapture, bare_.stream(), CU_STREAM_CAPTURE_MODE_RELAXED);
+    theirs();
+    BARE(cuStreamEndCapture, bare_.stream(), &captured);
+    BARE(cuGraphInstantiateWithFlags, &executable, captured, 0);
+    add_chains(
+        "dependent launch, a step in a graph", [&] { graph.launch(); },
+        [&] { BARE(cuGraphLaunch, executable, bare_.stream()); });
+    BARE(cuGraphExecDestroy, executable);
+    BARE(cuGraphDestroy, captured);
+    require(holds_only(y, 4 * (chains / 10 * 11) * steps), "the chains");
   }
 
   /// The threads share one kernel, and launch in bursts that start together.
@@ -285,6 +341,7 @@ void measure_overhead(Results& results) {
   attempt("launches", [&] { overhead.launches(); });
   attempt("one argument", [&] { overhead.one_argument(); });
   attempt("sixteen arguments", [&] { overhead.sixteen_arguments(); });
+  attempt("dependent chain", [&] { overhead.dependent_chain(); });
   attempt("eight threads", [&] { overhead.eight_threads(); });
   attempt("cross device", [&] { overhead.cross_device(); });
 }
