@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "runtime/backend/cuda/cuda_function.hpp"
 #include "runtime/backend/cuda/cuda_library.hpp"
 #include "support/fail.hpp"
 
@@ -13,30 +14,35 @@ namespace {
 /// the cluster that the compiler chose, and it is those that the cubin declares.
 class TileFunction : public CudaFunction {
  public:
-  TileFunction(Context& context, CUfunction handle)
-      : CudaFunction(context, handle),
-        most_tiles_(context.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X) / cluster_size(context),
-                    context.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
-                    context.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)) {}
+  TileFunction(Context& context, CUfunction handle) : CudaFunction(context, handle, {}) {
+    const Dim3 cluster = CudaFunction::attributes().required_cluster.value_or(Dim3());
+    tile_rules_ = {
+        .most_blocks = {context.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X) / cluster.x,
+                        context.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                        context.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},
+        .most_threads_in_all = 1};
+  }
 
-  void prepare(const Grid& grid, const std::string& name) override {
-    const Dim3& blocks = grid.blocks;
-    if (blocks.x > most_tiles_.x || blocks.y > most_tiles_.y || blocks.z > most_tiles_.z) {
-      fail<ArgumentError>("{}: a grid of {} x {} x {} blocks is beyond the limit of {} x {} x {}",
-                          name, blocks.x, blocks.y, blocks.z, most_tiles_.x, most_tiles_.y,
-                          most_tiles_.z);
-    }
+  GridPlan prepare(const Grid& grid, const std::string& name) override {
     check_block(grid.threads, grid.shared_bytes, name);
-    if (has_clusters(grid) || grid.cooperative) {
+    if (grid.cluster != Dim3() || grid.cooperative) {
       fail<ArgumentError>("{}: a tile kernel takes no Grid::{}", name,
                           grid.cooperative ? "cooperative" : "cluster; its compiler chooses one");
     }
+    return plan_grid(grid, tile_rules_, name);
   }
 
   KernelAttributes attributes() override {
     KernelAttributes found = CudaFunction::attributes();
     found.max_threads_per_block = 1;
+    found.required_threads = Dim3();
+    found.required_cluster.reset();
+    found.needs_cluster = false;
     return found;
+  }
+
+  int cluster_occupancy(const Grid&, const std::string& name) override {
+    fail<ArgumentError>("{}: a tile kernel takes no cluster; its compiler chooses one", name);
   }
 
   int occupancy(std::int64_t threads, std::int64_t shared_bytes, const std::string& name) override {
@@ -50,15 +56,8 @@ class TileFunction : public CudaFunction {
   }
 
  private:
-  int cluster_size(Context& context) const {
-    const RelaxedScope scope(context);
-    int width = 0;
-    KJIT_CUDA(cuFuncGetAttribute, &width, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, handle());
-    return std::max(width, 1);
-  }
-
   static void check_block(const Dim3& threads, std::int64_t shared_bytes, const std::string& name) {
-    if (threads.x != 1 || threads.y != 1 || threads.z != 1) {
+    if (threads != Dim3()) {
       fail<ArgumentError>(
           "{}: a tile kernel needs a block of 1 thread, got {} x {} x {}; leave Grid::threads out",
           name, threads.x, threads.y, threads.z);
@@ -68,7 +67,7 @@ class TileFunction : public CudaFunction {
                           shared_bytes);
   }
 
-  Dim3 most_tiles_;
+  GridRules tile_rules_;
 };
 
 class TileLibrary : public Library {
@@ -77,8 +76,12 @@ class TileLibrary : public Library {
       : context_(&context),
         tile_code_(read_images(cubins.tile).at(0)),
         tile_(context, tile_code_.bytes.c_str(), name) {
-    if (!cubins.ordinary.empty())
-      ordinary_.emplace(context, std::string(cubins.ordinary).c_str(), name);
+    if (cubins.ordinary.empty()) return;
+    const Image image = read_images(cubins.ordinary).at(0);
+    CudaLibrary::DemandsBySymbol demands;
+    for (const Image::Kernel& kernel : image.kernels)
+      demands.emplace(kernel.symbol, kernel.demands);
+    ordinary_.emplace(context, image.bytes.c_str(), name, std::move(demands));
   }
 
   std::unique_ptr<Function> function(const EntryPoint& entry) override {
@@ -93,6 +96,9 @@ class TileLibrary : public Library {
       return ordinary_->variable(symbol);
     return tile_.variable(symbol);
   }
+
+  /// With both kinds of kernel, the ordinary ones' module.
+  void* native_handle() override { return (ordinary_ ? *ordinary_ : tile_).native_handle(); }
 
  private:
   Context* context_;
