@@ -50,10 +50,14 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/cuda_headers_test.cpp
   compiler/cuda_library_test.cpp
   compiler/cuda_options_test.cpp
+  compiler/cuda_readings_test.cpp
+  compiler/cutlass_test.cpp
   compiler/diagnostics_test.cpp
   compiler/dialect_test.cpp
   compiler/emit_test.cpp
   compiler/flags_followed_test.cpp
+  compiler/host_code_test.cpp
+  compiler/instantiations_test.cpp
   compiler/language_test.cpp
   compiler/language_lookup_test.cpp
   compiler/language_objects_test.cpp
@@ -108,6 +112,10 @@ set_source_files_properties(runtime/vector_types_test.cpp PROPERTIES SKIP_UNITY_
 add_library(failing-calls MODULE cache/failing_calls.cpp)
 target_compile_options(failing-calls PRIVATE -fno-sanitize=all)
 add_dependencies(kjit-tests failing-calls fake-cuda)
+
+foreach(name ampere hopper)
+  configure_file(cutlass/${name}.cu ${PROJECT_BINARY_DIR}/share/cutlass-kernels/${name}.cu COPYONLY)
+endforeach()
 
 # What earlier releases stored.
 file(COPY fixtures DESTINATION ${PROJECT_BINARY_DIR}/share)

@@ -24,9 +24,9 @@ struct Suite {
 const std::vector<Suite> suites = {
     {"overhead", true, measure_overhead}, {"kernels", true, measure_kernels},
     {"memory", true, measure_memory},     {"startup", true, measure_startup},
-    {"compile", false, measure_compile},  {"hits", true, measure_hits},
-    {"cpu", false, measure_cpu},          {"scale", false, measure_scale},
-    {"tile", true, measure_tile}};
+    {"compile", false, measure_compile},  {"templates", measure_templates, false},
+    {"hits", true, measure_hits},         {"cpu", false, measure_cpu},
+    {"scale", false, measure_scale},      {"tile", true, measure_tile}};
 
 SCENARIO(one_suite) {
   const auto suite = std::ranges::find(suites, arguments.at(0), &Suite::name);

@@ -88,6 +88,7 @@ add_library(kjit_compilers OBJECT
   reading/host_code.cpp
   reading/host_macros.cpp
   reading/host_needs.cpp
+  reading/includes.cpp
   reading/macros.cpp
   reading/outline.cpp
   reading/prepared.cpp

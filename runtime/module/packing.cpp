@@ -71,6 +71,10 @@ void pack_value(const Slot& slot) {
 std::size_t alignment_behind(const Parameter& parameter, const std::optional<CudaVector>& vector) {
   if (vector && parameter.dtype == DType())
     return vector->alignment;  // An image gives only the name.
+  // It is laid out as on the host, and not as `float2`, which it takes too.
+  if (parameter.type.starts_with("std::complex<") ||
+      parameter.type.starts_with("const std::complex<"))
+    return 1;
   return std::max(parameter.equivalent.alignment(), vector ? parameter.dtype.alignment() : 1);
 }
 

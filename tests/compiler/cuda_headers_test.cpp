@@ -26,7 +26,10 @@ struct CudaHeadersRun : GpuTest, testing::WithParamInterface<Case> {};
 TEST_P(CudaHeaders, CompileWithNoOptionAndNoWarning) {
   const kjit::CompileReport report = module_of(GetParam()).compile(kjit::Target("sm_90"));
   EXPECT_EQ(report.kernels.at(0).name, "k");
-  EXPECT_EQ(report.log, "");
+  // The second reading says that it was used. Braces that narrow get a warning, as from nvcc.
+  const bool narrows = GetParam().name == std::string("Narrowing");
+  EXPECT_EQ(report.log.find("warning") != std::string::npos, narrows) << report.log;
+  EXPECT_EQ(report.log.empty(), report.reading == kjit::Reading::nvrtc) << report.log;
 }
 
 TEST_P(CudaHeadersRun, GiveTheRightResult) {
@@ -215,11 +218,9 @@ TEST(CudaStandard, RisesForDesignatedInitialisers) {
 }
 
 TEST(CudaAdvice, PointsToNvccForWhatOnlyItCompiles) {
-  for (const char* source : {"__global__ void k(int2* p) { *p = (int2){1, 2}; }",
-                             "#include <stdio.h>\nvoid complain() { fprintf(stderr, \"no\"); }"}) {
-    EXPECT_REFUSED(CompileError, "--backend nvcc",
-                   kjit::Module::from_cuda(source).compile(kjit::Target("sm_90")));
-  }
+  EXPECT_REFUSED(CompileError, "--backend nvcc",
+                 kjit::Module::from_cuda("__global__ void k(int2* p) { *p = (int2){1, 2}; }")
+                     .compile(kjit::Target("sm_90")));
 }
 
 using CudaComplex = GpuTest;

@@ -72,13 +72,13 @@ extern "C" __global__ void clear(int* y) { *y = 0; }
 void run(int* y) { std::vector<int> unused(1); clear<<<1, 1>>>(y); }
 )";
 
-TEST(CudaLog, SaysWhatToDoAboutHostCodeAndTextureReferences) {
-  EXPECT_REFUSED(
-      CompileError, "host code or a <<<>>> launch",
-      kjit::Module::from_cuda(with_host_code, {.headers = {{"value.h", "#define VALUE 1"}}})
-          .compile(sm_90));
-  EXPECT_REFUSED(CompileError, "host code",
-                 kjit::Module::from_cuda("int main() {}").compile(sm_90));
+TEST(CudaLog, SaysThatHostCodeIsLeftOutAndWhatToDoAboutTextureReferences) {
+  for (const char* source : {with_host_code, "int main() {}"}) {
+    EXPECT_THAT(kjit::Module::from_cuda(source, {.headers = {{"value.h", "#define VALUE 1"}}})
+                    .compile(sm_90)
+                    .log,
+                HasSubstr("read as nvcc reads it"));
+  }
   EXPECT_REFUSED(CompileError, "cudaTextureObject_t",
                  kjit::Module::from_cuda("texture<float, 2> image;").compile(sm_90));
 }
@@ -127,7 +127,7 @@ TEST(NameExpressions, ThatWouldSplitAVariableMustBeDeclared) {
 }
 
 TEST(NameExpressions, AreBuiltFromTypesAndValues) {
-  EXPECT_EQ(kjit::name_expression<float>("predict", 4, -2L, true), "predict<float, 4, -2, true>");
+  EXPECT_EQ(kjit::name_expression<float>("predict", 4, -2L, true), "predict<float, 4, -2L, true>");
   EXPECT_EQ(kjit::name_expression("k", kjit::type<const long long*>, kjit::dtype_of<kjit::half>(),
                                   "Mine", kjit::type<std::complex<double>>),
             "k<long long const*, __half, Mine, std::complex<double>>");

@@ -15,7 +15,6 @@ struct HopperLaunches : GpuTest {
 
 const kjit::Module& launches_module() {
   static const kjit::Module module = kjit::Module::from_cuda(R"(
-    #include <cuda_device_runtime_api.h>
     extern "C" __global__ void step(int* x) {
       cudaGridDependencySynchronize();
       *x += 1;

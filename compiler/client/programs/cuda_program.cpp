@@ -63,9 +63,11 @@ class CudaProgram : public BinaryProgram {
   /// Jobs may run side by side, each on a copy of the snapshot. One that saw a file change runs
   /// again.
   std::optional<Outcome> run(const Job& job) {
+    Input input = input_;
+    input.source.name_expressions = job.source.name_expressions;
     for (;;) {
       Snapshot copy = snapshot();
-      std::optional<Outcome> outcome = runner_->run(job, copy, {name(), &input_});
+      std::optional<Outcome> outcome = runner_->run(job, copy, {name(), &input});
       const std::lock_guard lock(mutex_);
       if (snapshot_.merge(std::move(copy))) return outcome;
     }

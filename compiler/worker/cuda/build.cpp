@@ -99,6 +99,9 @@ Attempt attempt(const Request& request, SourceFiles& files, reading::Prepared so
     made.artifact->state = state_of(*made.artifact, made.source.outline, built.ptx);
     made.artifact->reading = made.source.reading;
   } else {
+    // A mistake in the source spoils the questions about it too.
+    if (!made.said.blames_name_expression())
+      std::erase_if(made.said.all, std::mem_fn(&Diagnostic::is_in_name_expression));
     add_advice(made.source, made.said);
   }
   return made;
@@ -113,29 +116,28 @@ Attempt attempt_as_nvcc(const Request& request, SourceFiles& files) {
                                                                          : std::move(made);
 }
 
-/// When both readings fail, the user's own mistakes are those that both find. Failing that, the
-/// second reading's are the likelier, as it takes more.
-Diagnostics errors_of(const Diagnostics& first, Diagnostics second) {
-  if (first.blames_name_expression()) return first;
-  const auto is_in_both = [&](const Diagnostic& error) {
-    return error.severity == Severity::error &&
-           std::ranges::any_of(first.all, [&](const Diagnostic& other) {
-             return other.severity == Severity::error && other.where.line == error.where.line &&
-                    other.where.file == SourceFiles::without_virtual_folders(error.where.file);
-           });
-  };
-  if (std::ranges::count(first.all, Severity::error, &Diagnostic::severity) == 1 &&
-      second.first_error() != nullptr && is_in_both(*second.first_error()) &&
-      second.all.size() < first.all.size())
+/// The second reading takes more than the first, so its errors are the user's own. The first
+/// reading's one error may be too, where the source tells the compilers apart.
+Diagnostics errors_of(Diagnostics first, Attempt second) {
+  const Diagnostic* alone = first.first_error();
+  if (alone == nullptr) return std::move(second.said);
+  const bool is_in_both = std::ranges::any_of(second.said.all, [&](const Diagnostic& each) {
+    return each.severity == Severity::error && each.where.line == alone->where.line &&
+           SourceFiles::without_virtual_folders(each.where.file) == alone->where.file;
+  });
+  if (first.blames_name_expression() ||
+      (is_in_both && second.source.said.first_error() != nullptr)) {
+    std::erase_if(first.all, [](const Diagnostic& each) {
+      return each.severity == Severity::verbatim && !each.message.starts_with("note:");
+    });
     return first;
-  if (std::ranges::any_of(second.all, is_in_both) || first.first_error() == nullptr ||
-      second.blames_name_expression())
-    return second;
-  Diagnostic alone = *first.first_error();
-  alone.severity = Severity::note;
-  alone.message.insert(0, "that is as nvcc reads this source; NVRTC alone stops here: ");
-  second.all.push_back(std::move(alone));
-  return second;
+  }
+  if (!is_in_both && !second.said.blames_name_expression())
+    second.said.all.push_back(
+        {Severity::note,
+         "that is as nvcc reads this source; NVRTC alone stops here: " + alone->message,
+         alone->where});
+  return std::move(second.said);
 }
 
 Diagnostic note_of_reading(const Request& request, const Diagnostics& first) {
@@ -167,7 +169,7 @@ Artifact build_cuda(const Request& request, SourceFiles& files) {
   if (!made.artifact && wanted == Reading::automatic) {
     first = std::move(made.said);
     made = attempt_as_nvcc(request, files);
-    if (!made.artifact) made.said = errors_of(first, std::move(made.said));
+    if (!made.artifact) throw CompileFailure(shown(errors_of(first, std::move(made)), files));
   }
   if (!made.artifact) throw CompileFailure(shown(std::move(made.said), files));
 

@@ -19,7 +19,8 @@ endforeach()
 alias_headers("#include <cmath>" tgmath.h)
 alias_headers("#include <complex>" ccomplex complex.h)
 alias_headers("#include <algorithm>\n#include <cmath>\n#include <cstdint>\n#include <cstdio>" bits/stdc++.h)
-alias_headers("#include <cublas_v2.h>" cublas.h cublasLt.h cusparse.h cusparse_v2.h cusolverDn.h)
+alias_headers("#include <cublas_v2.h>" cublas.h cublasLt.h cusparse.h cusparse_v2.h cusolverDn.h
+  cublasXt.h cublas_api.h cusolver_common.h cusolverMg.h cusolverRf.h cusolverSp.h)
 alias_headers("#include <cuda_runtime.h>" cuda_runtime_api.h cudnn.h curand.h device_functions.h
   channel_descriptor.h cuda_surface_types.h cuda_texture_types.h driver_functions.h
   surface_functions.h texture_fetch_functions.h)
@@ -47,10 +48,15 @@ alias_headers(""
 foreach(name adjacent_difference binary_search count device_free device_malloc equal find for_each
     gather generate inner_product logical merge mismatch partition remove replace reverse scatter
     set_operations shuffle swap system/cuda/execution_policy tabulate transform_reduce transform_scan
-    unique universal_vector)
+    unique universal_vector device_allocator device_delete device_malloc_allocator device_new
+    device_reference memory system_error system/cuda/error system/cuda/memory
+    system/cuda/memory_resource system/cuda/vector uninitialized_copy uninitialized_fill)
   alias_headers("" thrust/${name}.h)
 endforeach()
-foreach(name histogram merge_sort partition radix_sort reduce run_length_encode scan
+foreach(name linear_congruential_engine normal_distribution uniform_int_distribution uniform_real_distribution)
+  alias_headers("#include <kjit_stream_names.h>\n#include_next <thrust/random/${name}.h>" thrust/random/${name}.h)
+endforeach()
+foreach(name for transform histogram merge_sort partition radix_sort reduce run_length_encode scan
     segmented_radix_sort segmented_reduce segmented_sort select)
   alias_headers("" cub/device/device_${name}.cuh)
 endforeach()

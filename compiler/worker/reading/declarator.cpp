@@ -299,6 +299,12 @@ class DeclarationReader {
 
 }  // namespace
 
+bool takes_address_of(const Tokens& tokens, std::size_t at, const Names& templates) {
+  if (tokens[at + 1].text != "<" || !templates.contains(tokens[at].text)) return false;
+  while (tokens[at - 1].text == "::" && tokens[at - 2].is_name()) at -= 2;
+  return tokens[at - 1].text == "&";
+}
+
 bool is_built_in_type(const Token& token) {
   return token.kind == Token::Kind::keyword &&
          token.is({"void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float",

@@ -12,6 +12,9 @@ void read_declaration(const Tokens& tokens, std::size_t end, std::string_view cl
 /// For the `<` at `at`, where its `>` is; `at` itself if it has none before `end`.
 std::size_t closing_angle(const Tokens& tokens, std::size_t at, std::size_t end);
 
+/// Whether the token at `at` is one of `templates`, as in `&n::k<`.
+bool takes_address_of(const Tokens& tokens, std::size_t at, const Names& templates);
+
 /// Whether it is a keyword such as `unsigned` or `float`.
 bool is_built_in_type(const Token& token);
 

@@ -153,7 +153,7 @@ std::string device_text(const Tokens& tokens, const Declarations& declarations, 
   auto directive = tokens.directives.begin();
   auto next = left.begin();
   for (std::size_t at = 0; at <= tokens.source_end; ++at) {
-    const bool is_left = next != left.end() && *next == at;
+    const bool is_left = at < tokens.source_end && next != left.end() && *next == at;
     for (; directive != tokens.directives.end() && directive->before <= at; ++directive) {
       const bool is_lost = directive->kind == Directive::Kind::pragma && !is_left &&
                            !is_between_declarations[at] && at < tokens.source_end;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "compiler/worker/reading/declarator.hpp"
 #include "compiler/worker/reading/host_needs.hpp"
 
 namespace kjit::reading {
@@ -130,12 +131,24 @@ class Reach {
             name == "get" || name == "type" || name == "value");
   }
 
+  /// Whether it is a function that takes a kernel's address, and holds no other host code.
+  bool instantiates(std::size_t index) const {
+    const Declaration& each = (*all_)[index];
+    if (each.kind != Kind::function || each.is_template || each.parent || needs_[index].head ||
+        needs_[index].body)
+      return false;
+    for (std::size_t at = each.body; at < each.end; ++at) {
+      if (takes_address_of(*tokens_, at, kernels_)) return true;
+    }
+    return false;
+  }
+
   bool is_wanted(std::size_t index) const {
     const Declaration& each = (*all_)[index];
     if (each.parent && cut_.fates[*each.parent] != Fate::kept) return false;
     if (const auto owner = owner_of(each); owner && !is_kept(*owner)) return false;
-    return is_named_[index] || each.is_field() || is_root(each) || is_offered(each) ||
-           is_implied(each);
+    return is_named_[index] || instantiates(index) || each.is_field() || is_root(each) ||
+           is_offered(each) || is_implied(each);
   }
 
   Fate fate_of(std::size_t index) const {

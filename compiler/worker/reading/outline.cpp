@@ -24,6 +24,24 @@ std::string qualified_name(const Tokens& tokens, const Declaration& declaration,
   return text;
 }
 
+/// `&k<float>` in a function, which is how sources for NVRTC ask for an instantiation.
+void add_addresses(const Tokens& tokens, const Declaration& function, const Names& templates,
+                   Outline& outline) {
+  for (std::size_t at = function.body; at < function.end; ++at) {
+    if (!takes_address_of(tokens, at, templates)) continue;
+    const std::size_t close = closing_angle(tokens, at + 1, function.end);
+    // Its arguments must mean the same outside the function.
+    const auto is_local = [&](const Token& argument) {
+      return argument.is_name() &&
+             std::any_of(&tokens[function.begin], &tokens[at], [&](const Token& earlier) {
+               return earlier.text == argument.text && (&earlier + 1)->is({"=", "{"});
+             });
+    };
+    if (std::none_of(&tokens[at + 1], &tokens[close], is_local))
+      outline.kernels.push_back(qualified_name(tokens, function, at));
+  }
+}
+
 void add_kernels(const Tokens& tokens, const std::vector<Declaration>& declarations,
                  Outline& outline) {
   Names templates;
@@ -32,6 +50,7 @@ void add_kernels(const Tokens& tokens, const std::vector<Declaration>& declarati
     if (each.kind != Declaration::Kind::function || each.names.empty() || each.parent) continue;
     const Token& name = tokens[each.names[0]];
     if (each.is_kernel && each.is_template) templates.insert(name.text);
+    if (each.scope.empty() && !each.is_template) add_addresses(tokens, each, templates, outline);
     // Inside a namespace, an instance's arguments may mean nothing outside it.
     const bool is_instance = each.is_instance && !each.is_extern && each.scope.empty() &&
                              templates.contains(name.text) &&

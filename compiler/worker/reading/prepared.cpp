@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <set>
-
 #include "compiler/worker/reading/declarator.hpp"
 #include "compiler/worker/reading/device_text.hpp"
+#include "compiler/worker/reading/includes.hpp"
 #include "compiler/worker/reading/macros.hpp"
 #include "compiler/worker/reading/preprocess.hpp"
 #include "compiler/worker/reading/vocabulary.hpp"
@@ -32,32 +31,6 @@ Positions name_expression_tokens(const Tokens& tokens) {
   Positions positions;
   for (std::size_t at = tokens.source_end; at < tokens.all.size(); ++at) positions.push_back(at);
   return positions;
-}
-
-/// `#include` lines for the standard names at those positions that the source does not declare.
-std::string includes_for(const Tokens& tokens, const Declarations& declarations,
-                         const Positions& positions) {
-  const Vocabulary vocabulary(tokens, declarations);
-  const bool uses_std = std::ranges::any_of(declarations.all, [&](const Declaration& each) {
-    return each.kind == Declaration::Kind::using_namespace && tokens[each.begin + 2].text == "std";
-  });
-  std::set<std::string_view> headers;
-  for (const std::size_t at : positions) {
-    const std::string_view name = tokens[at].text;
-    if (!tokens[at].is_name()) continue;
-    if (tokens.is_in("thrust", at) && is_thrust_algorithm(name)) headers.insert("kjit_thrust.h");
-    const std::string_view header = supplier_of(name);
-    const bool is_bare = !tokens[at - 1].is({"::", ".", "->"}) && !vocabulary.is_users(name);
-    const bool is_bare_std = is_bare && uses_std && tokens[at + 1].is({"<", "("}) &&
-                             !tokens[at].is({"min", "max", "move", "forward"});
-    if (!header.empty() &&
-        ((tokens.is_in("std", at) && !vocabulary.is_in_own_std(name)) || is_bare_std ||
-         (is_bare && is_c_header(header) && name.find('_') != std::string_view::npos)))
-      headers.insert(header);
-  }
-  std::string lines;
-  for (const std::string_view header : headers) lines += fmt::format("#include <{}>\n", header);
-  return lines;
 }
 
 /// `--minimal` leaves textures and the runtime's API out of NVRTC's built-in header, which is a
@@ -196,6 +169,9 @@ Prepared read_as_nvrtc(const Request& request, SourceFiles& files) {
   if (!includes.empty()) prepared.text += "\n\n" + includes;
   prepared.suits_minimal = includes.empty() && can_be_minimal(job, tokens);
 
+  // One error settles it, and the rest of a large library would take seconds.
+  if (job.source.reading == Reading::automatic)
+    prepared.options.emplace_back("-Xcudafe=--error_limit=1");
   if (prepared.can_describe) prepared.options.push_back(pre_include("kjit_reflection.h"));
   if (!files.find(SourceFiles::defines_path())->empty())
     prepared.options.push_back("--pre-include=" + SourceFiles::defines_path());
@@ -207,12 +183,14 @@ Prepared read_as_nvrtc(const Request& request, SourceFiles& files) {
 Prepared read_as_nvcc(const Request& request, SourceFiles& files, bool admits_nvrtc) {
   const Job& job = request.job;
   yield_to({}, files);
-  const Tokens tokens = preprocess(
+  Tokens tokens = preprocess(
       request, files, {.is_nvccs = true, .reads_toolkit = true, .admits_nvrtc = admits_nvrtc});
   const Declarations declarations = read_declarations(tokens);
   yield_to(own_names_in(tokens, declarations.all), files);
   const Cut cut = cut_host_code(tokens, declarations, is_relocatable(job));
   Positions left = tokens_left(tokens, declarations, cut);
+  std::ranges::copy(name_expression_tokens(tokens), std::back_inserter(left));
+  if (cut.has_host_code) drop_idle_includes(tokens, declarations, left);
 
   Prepared prepared{.reading = Reading::nvcc,
                     .text = device_text(tokens, declarations, cut, left),
@@ -221,7 +199,6 @@ Prepared read_as_nvcc(const Request& request, SourceFiles& files, bool admits_nv
                     .denied_nvrtc = tokens.absent_macros.contains("__CUDACC_RTC__")};
   report_missing_headers(tokens, declarations, cut, prepared.said);
   describe_cut(tokens, declarations, cut, prepared);
-  std::ranges::copy(name_expression_tokens(tokens), std::back_inserter(left));
   const std::string includes = includes_for(tokens, declarations, left);
   prepared.text.insert(0, includes);
 

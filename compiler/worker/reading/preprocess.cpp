@@ -124,9 +124,10 @@ Tokens preprocess(const Request& request, SourceFiles& files, Manner manner) {
                                        &listener, false);
   diagnostics.setSeverity(clang::diag::warn_pp_undef_identifier, clang::diag::Severity::Warning,
                           {});
-  // The recorder knows whose macro it was; and `"%"PRId64` is C that host compilers take.
-  for (const char* group :
-       {"macro-redefined", "pragma-once-outside-header", "reserved-user-defined-literal"})
+  // The recorder knows whose macro it was; pragmas are for other compilers; and `"%"PRId64` is C
+  // that they take.
+  for (const char* group : {"macro-redefined", "unknown-warning-option", "unknown-pragmas",
+                            "pragma-once-outside-header", "reserved-user-defined-literal"})
     diagnostics.setSeverityForGroup(clang::diag::Flavor::WarningOrError, group,
                                     clang::diag::Severity::Ignored);
 

@@ -68,7 +68,7 @@ void Recorder::run() {
     if (owner_ != Owner::system) {
       add(token);
     } else if (token.is(clang::tok::identifier)) {
-      system_names_.insert(token.getIdentifierInfo());
+      new_system_names_.insert(token.getIdentifierInfo());
     }
   }
   tokens_->is_balanced &= open_brackets_.empty();
@@ -109,6 +109,11 @@ void Recorder::set_macro(clang::IdentifierInfo* name, clang::MacroInfo* macro) {
 
 void Recorder::move_to(Owner owner) {
   const Owner old = std::exchange(owner_, owner);
+  if (old == Owner::system && owner != Owner::system) {
+    if (!is_left_out_) system_names_.insert(new_system_names_.begin(), new_system_names_.end());
+    new_system_names_.clear();
+    may_be_for_host_ = is_left_out_ = false;
+  }
   const auto swap = [&](Scoped& macro) {
     set_macro(macro.name, std::exchange(macro.outside, preprocessor_->getMacroInfo(macro.name)));
   };
@@ -189,6 +194,18 @@ void Recorder::add_directive(Directive::Kind kind, std::string name, std::string
   tokens_->directives.push_back({kind, tokens_->all.size(), std::move(name), std::move(text)});
 }
 
+/// NVRTC too would stop in the toolkit's header that is being read. So it is one for the host.
+void Recorder::leave_out_system_header() {
+  if (!std::exchange(may_be_for_host_, false)) return;
+  tokens_->has_host_header = true;
+  tokens_->said.all.push_back(
+      {Severity::note,
+       tokens_->directives.back().name + " is left out as a header for the host",
+       {.file = tokens_->files[0]}});
+  tokens_->directives.pop_back();
+  is_left_out_ = true;
+}
+
 void Recorder::add_pragma(clang::Token token) {
   if (token.is(clang::tok::eod)) return;
   const std::string name = preprocessor_->getSpelling(token);
@@ -205,12 +222,16 @@ void Recorder::InclusionDirective(clang::SourceLocation at, const clang::Token&,
                                   clang::OptionalFileEntryRef file, llvm::StringRef,
                                   llvm::StringRef, const clang::Module*, bool,
                                   clang::SrcMgr::CharacteristicKind) {
-  if (owner_ == Owner::system) return;
-  if (!file) {
+  if (owner_ == Owner::system) {
+    if (!file) leave_out_system_header();
+  } else if (!file) {
     tokens_->missing_headers.push_back({name.str(), !is_angled, place_of(at)});
   } else if (owner_of_(file->getName()) == Owner::system &&
              std::string_view(name) != implied_header) {
     tokens_->has_host_header |= is_host_header(file->getName());
+    // libcu++ also refuses old standards, which the second reading goes on to raise.
+    may_be_for_host_ = preprocessor_->getLangOpts().CPlusPlus17 &&
+                       !std::string_view(file->getName()).starts_with(SourceFiles::builtin_folder);
     add_directive(Directive::Kind::include, name.str(), '<' + name.str() + '>');
   }
 }
@@ -275,6 +296,8 @@ void Recorder::Ifdef(clang::SourceLocation, const clang::Token& name,
 
 void Recorder::add_diagnostic(clang::DiagnosticsEngine::Level level,
                               const clang::Diagnostic& diagnostic) {
+  if (owner_ == Owner::system && diagnostic.getID() == clang::diag::err_pp_hash_error)
+    leave_out_system_header();
   if (owner_ == Owner::system || level < clang::DiagnosticsEngine::Warning) return;
   if (diagnostic.getID() == clang::diag::warn_pp_undef_identifier) {
     note_absent(diagnostic.getLocation(), diagnostic.getArgIdentifier(0)->getName());

@@ -62,6 +62,7 @@ class Recorder : public clang::PPCallbacks {
   clang::SourceLocation stand_in_macro_behind(clang::SourceLocation at);
   void add(const clang::Token& token);
   void note_absent(clang::SourceLocation at, llvm::StringRef name);
+  void leave_out_system_header();
   void add_directive(Directive::Kind kind, std::string name, std::string text = {});
   std::string_view keep(llvm::StringRef text);
   SourceLocation place_of(clang::SourceLocation at) const;
@@ -78,6 +79,11 @@ class Recorder : public clang::PPCallbacks {
   bool admits_nvrtc_;
 
   llvm::DenseSet<const clang::IdentifierInfo*> system_names_;
+  // Of the system header that the user's code is including now.
+  llvm::DenseSet<const clang::IdentifierInfo*> new_system_names_;
+  bool may_be_for_host_ = false;
+  bool is_left_out_ = false;
+
   llvm::StringMap<std::uint32_t> file_numbers_;
   std::vector<std::size_t> open_brackets_;
   /// The name behind the last token, and where the first token of its expansion is spelled.

@@ -36,23 +36,6 @@ std::string_view text_of(std::string_view header) {
   return {};
 }
 
-/// The names in a header, but for those in comments, and those that it takes from a namespace only
-/// to use them.
-Names names_in(std::string_view header) {
-  Names names;
-  for (std::string_view line : split(text_of(header), '\n')) {
-    line = trimmed(line.substr(0, line.find("//")));
-    if (line.starts_with("#include") || line.starts_with("#if")) continue;
-    for (std::size_t start = 0, end = 0; start < line.size(); start = end + 1) {
-      for (end = start; end < line.size() && is_identifier_character(line[end]);) ++end;
-      const bool is_used = start >= 2 && line.substr(start - 2, 2) == "::" &&
-                           !(line.starts_with("using ::") && line.substr(end) == ";");
-      if (end > start && !is_used) names.insert(line.substr(start, end - start));
-    }
-  }
-  return names;
-}
-
 std::string yielded(std::string_view line, const OwnNames& names) {
   if (line.starts_with("#define ")) {
     const std::string_view rest = line.substr(line.find(' ') + 1);
@@ -76,6 +59,21 @@ std::string yielded(std::string_view line, const OwnNames& names) {
 
 }  // namespace
 
+Names names_in_stand_in(std::string_view header) {
+  Names names;
+  for (std::string_view line : split(text_of(header), '\n')) {
+    line = trimmed(line.substr(0, line.find("//")));
+    if (line.starts_with("#include") || line.starts_with("#if")) continue;
+    for (std::size_t start = 0, end = 0; start < line.size(); start = end + 1) {
+      for (end = start; end < line.size() && is_identifier_character(line[end]);) ++end;
+      const bool is_used = start >= 2 && line.substr(start - 2, 2) == "::" &&
+                           !(line.starts_with("using ::") && line.substr(end) == ";");
+      if (end > start && !is_used) names.insert(line.substr(start, end - start));
+    }
+  }
+  return names;
+}
+
 std::string stand_in_folder() { return std::string(SourceFiles::builtin_folder) + "/cuda"; }
 
 bool is_host_header(std::string_view path) {
@@ -92,7 +90,7 @@ std::string_view supplier_of(std::string_view name) {
   static const auto suppliers = [] {
     std::unordered_map<std::string_view, std::string_view> all;
     const auto add = [&](std::string_view header) {
-      for (const std::string_view each : names_in(header)) all.emplace(each, header);
+      for (const std::string_view each : names_in_stand_in(header)) all.emplace(each, header);
     };
     std::ranges::for_each(c_headers, add);
     std::ranges::for_each(basic_headers, add);
@@ -109,7 +107,7 @@ std::string_view supplier_of(std::string_view name) {
 }
 
 bool is_thrust_algorithm(std::string_view name) {
-  static const Names names = names_in("kjit_thrust.h");
+  static const Names names = names_in_stand_in("kjit_thrust.h");
   return names.contains(name);
 }
 

@@ -20,6 +20,10 @@ std::string stand_in_folder();
 /// Whether the header at `path` is one of them that holds nothing for a device, such as <vector>.
 bool is_host_header(std::string_view path);
 
+/// The names in a header, but for those in comments, and those that it takes from a namespace only
+/// to use them.
+Names names_in_stand_in(std::string_view header);
+
 /// The standard header that has this name; empty if none has.
 std::string_view supplier_of(std::string_view name);
 

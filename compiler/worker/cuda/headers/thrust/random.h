@@ -1,13 +1,4 @@
 #pragma once
 
-#include <cstdint>
-
-// The engines declare stream operators, which need only these names.
-namespace std {
-template <class, class>
-class basic_istream;
-template <class, class>
-class basic_ostream;
-}  // namespace std
-
+#include <kjit_stream_names.h>
 #include_next <thrust/random.h>
