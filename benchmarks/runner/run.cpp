@@ -24,7 +24,7 @@ struct Suite {
 const std::vector<Suite> suites = {
     {"overhead", true, measure_overhead}, {"kernels", true, measure_kernels},
     {"memory", true, measure_memory},     {"startup", true, measure_startup},
-    {"compile", false, measure_compile},  {"templates", measure_templates, false},
+    {"compile", false, measure_compile},  {"templates", false, measure_templates},
     {"hits", true, measure_hits},         {"cpu", false, measure_cpu},
     {"scale", false, measure_scale},      {"tile", true, measure_tile}};
 

@@ -84,6 +84,9 @@ add_library(kjit_compilers OBJECT
   reading/declarations.cpp
   reading/declarator.cpp
   reading/device_text.cpp
+  reading/edits.cpp
+  reading/fates.cpp
+  reading/hiding.cpp
   reading/hooked_files.cpp
   reading/host_code.cpp
   reading/host_macros.cpp

@@ -81,12 +81,40 @@ const std::vector<WithHostCode> with_host_code_cases = {
     {"Declarators",
      "#include <stdio.h>\ntypedef struct { int a, b; } Pair, *PairPointer;\nenum { first = 1 << 2, "
      "second };\ntypedef int (*Function)(int);\n"
-     "constexpr int table[] = {1, 6995}, unused = 0;\nstatic FILE* logs[2] = {stdout, "
+     "constexpr int table[] = {1, 6995}, zero = 0;\nstatic FILE* logs[2] = {stdout, "
      "stderr};\nvoid (*on_exit_hook)(int) = exit;\n"
      "extern \"C\" { __device__ int (same)(int n) { return n; } }\nauto host_lambda = [](int n) { "
      "return rand() % n; };\n"
      "int guarded() try { return 1; } catch (...) { return 2; }",
-     "Function(same)(Pair{second, table[1]}.a) + table[1]"},
+     "Function(same)(Pair{second, table[1]}.a) + table[1] + zero"},
+    {"GlobalsThatLocalsHide",
+     "float length = 1;\nfloat dx = length / 100;\nstruct Config { int n; Config() { n = 1; } } "
+     "config;\n"
+     "double now() { float table[int(dx)]; return table[0]; }\n"
+     "__device__ int step(int dx, Config*) { int a = 1, now = dx; for (int length = 0; length < 1; "
+     "++length) now += a; return now; }",
+     "step(6999, nullptr)"},
+    {"LayoutsThatHostPartsDecide",
+     "#include <string>\n#include <vector>\nstruct B { int a; char c; B(const std::string&); "
+     "};\nstruct D : B { char d; };\n"
+     "struct P { int n; alignas(16) std::vector<int>* host = nullptr; void (*log)(std::string) = "
+     "nullptr; float (*data); };\n"
+     "#pragma pack(push, 1)\nclass Gone { std::string s;\n#pragma pack(pop)\n};\nstruct After { "
+     "char c; int i; };",
+     "6936 + sizeof(D) + sizeof(P) + sizeof(After) + (P().host != nullptr)"},
+    {"MacrosOfMissingHeaders",
+     "#include <catch.hpp>\nBEGIN_NAMESPACE\n__device__ int g(double) { return 1; "
+     "}\nTEST_CASE(\"adds\") { REQUIRE(1 == 1); }\nHOST_DEVICE inline int f(int n) { return n; "
+     "}\n__device__ int g(int n) { return f(n); }\n"
+     "namespace at::native { using namespace at::cuda; }",
+     "g(7000)"},
+    {"NamesInPragmasAndMacrosThatWereNotExpanded",
+     "constexpr int unrolled = 2;\n__device__ int f(int n) {\n#pragma unroll unrolled\nfor (int i "
+     "= 0; i < 2; ++i) ++n;\nreturn n; }\n#define f(x) 1\n#define NOTHING",
+     "f NOTHING(6998)"},
+    {"ALauncherOfItsKernelsName",
+     "template <class T> __global__ void add(T*) {}\ntemplate <class T> void add(T* v, int n) { "
+     "add<T><<<1, n>>>(v); }\ntemplate void add<int>(int*, int);"},
     {"MadeByOneMacro",
      "#define BOTH(n) __device__ int get_##n() { return n; } void run_##n() { puts(#n); abort(); "
      "}\nBOTH(7000)",
@@ -166,6 +194,26 @@ TEST(WhatIsLeftOut, IsNeverAKernelNorAMistakeInTheSourcesDeviceCode) {
   EXPECT_THAT(refusal_of_cuda("__device__ int unused() { return nope; }\nint main() {}"),
               HasSubstr("\"nope\" is undefined"));
   EXPECT_THAT(refusal_of_cuda("void run() { {\n__global__ void k() {}\n}"), HasSubstr("error"));
+}
+
+TEST(WhatIsLeftOut, IsNeverReplacedByANamesakeInSilence) {
+  EXPECT_THAT(refusal_of_cuda(
+                  "#include <string>\ntemplate <class T> struct Of { static const int n = 1; };\n"
+                  "template <> struct Of<float> { static const int n = 2; std::string name; "
+                  "};\n__global__ void k(int* y) { *y = Of<float>::n; }"),
+              HasSubstr("so \"Of\" was left out"));
+  EXPECT_THAT(CompiledCuda("#include <real.h>\n__device__ int f(double) { return 1; }\n__device__ "
+                           "int f(real_t) { return 2; }\n"
+                           "__global__ void k(int* y) { *y = f(1.0f); }\nint main() {}")
+                  .report.log,
+              HasSubstr("kernel.cu:3:18: warning: this declaration is left out"));
+}
+
+TEST(WhatIsLeftOut, HidesNoFailedAssertionAndNoMisspelledKernel) {
+  EXPECT_THAT(refusal_of_cuda("constexpr int warp = 32;\nstatic_assert(100 % warp == 0, \"whole "
+                              "warps\");\nint main() {}"),
+              HasSubstr("whole warps"));
+  EXPECT_THAT(refusal_of_cuda("__globl__ void k() {}\nint main() {}"), HasSubstr("kernel.cu:1"));
 }
 
 TEST(HostLaunches, AreOfferedWhenThereIsNoKernel) {

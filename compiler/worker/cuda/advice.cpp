@@ -46,9 +46,9 @@ void add_advice(const reading::Prepared& source, Diagnostics& said) {
     const auto is_in = [&](const std::string& text) {
       return words.find(text) != std::string::npos;
     };
-    if (is_in('"' + name + '"') || is_in('\'' + name + '\'') ||
-        is_in(std::to_string(name.size()) + name) || is_in('\n' + name + " is not") ||
-        words.starts_with(name + " is not"))
+    if (is_in('"' + name + '"') || is_in('"' + name + '<') || is_in("::" + name + '"') ||
+        is_in('\'' + name + '\'') || is_in(std::to_string(name.size()) + name) ||
+        is_in('\n' + name + " is not") || words.starts_with(name + " is not"))
       causes.push_back(loss);
   }
   for (const Diagnostic& cause : causes) words += cause.message;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/artifact/image/ptx.hpp"
 #include "compiler/worker/cuda/advice.hpp"
@@ -73,7 +74,7 @@ struct Attempt {
 /// Those that the code uses get a warning. The others were reached only by a name that is the same.
 void settle_host_variables(const std::string& ptx, Attempt& attempt, Artifact& artifact) {
   std::erase_if(artifact.variables, [&](const Variable& variable) {
-    const auto declared = attempt.source.host_variables.find(unqualified(variable.name));
+    const auto declared = attempt.source.host_variables.find(variable.name);
     if (declared == attempt.source.host_variables.end()) return false;
     if (!uses_variable(ptx, variable.symbol)) return attempt.source.has_host_code;
     attempt.said.all.push_back(
@@ -118,7 +119,8 @@ Attempt attempt_as_nvcc(const Request& request, SourceFiles& files) {
 
 /// The second reading takes more than the first, so its errors are the user's own. The first
 /// reading's one error may be too, where the source tells the compilers apart.
-Diagnostics errors_of(Diagnostics first, Attempt second) {
+Diagnostics errors_of(Attempt first_attempt, Attempt second) {
+  Diagnostics& first = first_attempt.said;
   const Diagnostic* alone = first.first_error();
   if (alone == nullptr) return std::move(second.said);
   const bool is_in_both = std::ranges::any_of(second.said.all, [&](const Diagnostic& each) {
@@ -130,22 +132,14 @@ Diagnostics errors_of(Diagnostics first, Attempt second) {
     std::erase_if(first.all, [](const Diagnostic& each) {
       return each.severity == Severity::verbatim && !each.message.starts_with("note:");
     });
-    return first;
+    return std::move(first);
   }
-  if (!is_in_both && !second.said.blames_name_expression())
+  if (!is_in_both && first_attempt.source.denied_nvcc && !second.said.blames_name_expression())
     second.said.all.push_back(
         {Severity::note,
          "that is as nvcc reads this source; NVRTC alone stops here: " + alone->message,
          alone->where});
   return std::move(second.said);
-}
-
-Diagnostic note_of_reading(const Request& request, const Diagnostics& first) {
-  Diagnostic note{Severity::note, "read as nvcc reads it", {.file = request.job.source.name}};
-  if (const Diagnostic* cause = first.first_error())
-    note.message +=
-        fmt::format(", since NVRTC alone stops at {}:{}", cause->where.file, cause->where.line);
-  return note;
 }
 
 /// Gives the places that came from the preprocessor their text.
@@ -165,17 +159,19 @@ Artifact build_cuda(const Request& request, SourceFiles& files) {
   Attempt made = wanted == Reading::nvcc
                      ? attempt_as_nvcc(request, files)
                      : attempt(request, files, reading::read_as_nvrtc(request, files));
-  Diagnostics first;
+  Diagnostic note{Severity::note, "read as nvcc reads it", {.file = request.job.source.name}};
   if (!made.artifact && wanted == Reading::automatic) {
-    first = std::move(made.said);
-    made = attempt_as_nvcc(request, files);
-    if (!made.artifact) throw CompileFailure(shown(errors_of(first, std::move(made)), files));
+    Attempt first = std::exchange(made, attempt_as_nvcc(request, files));
+    if (!made.artifact)
+      throw CompileFailure(shown(errors_of(std::move(first), std::move(made)), files));
+    if (const Diagnostic* cause = first.said.first_error())
+      note.message +=
+          fmt::format(", since NVRTC alone stops at {}:{}", cause->where.file, cause->where.line);
   }
   if (!made.artifact) throw CompileFailure(shown(std::move(made.said), files));
 
   if (may_use_clock(files.users_texts())) files.note_use_of_clock();
-  if (made.source.reading == Reading::nvcc)
-    made.said.all.push_back(note_of_reading(request, first));
+  if (made.source.reading == Reading::nvcc) made.said.all.push_back(std::move(note));
   if (!made.has_kernels() && !made.source.launched.empty())
     made.said.all.push_back(
         {Severity::note,

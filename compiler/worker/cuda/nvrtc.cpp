@@ -80,6 +80,7 @@ Nvrtc::Output Nvrtc::compile(const Input& input) const {
   };
   Output output{.succeeded = result == NVRTC_SUCCESS,
                 .log = fetch(NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog), true)};
+  std::erase(output.log, '\0');  // ptxas ends its part with one.
   if (!output.succeeded) {
     if (result != NVRTC_ERROR_COMPILATION) output.log += describe_failure(result);
     return output;

@@ -1,20 +1,13 @@
 #include "compiler/worker/cuda/quoted_paths.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "support/text.hpp"
 
 namespace kjit {
 namespace {
 
-/// Adds the parts of the path that it changes to `changed`.
-void hide_quotes(std::string& path, std::set<std::string>& changed) {
-  std::ranges::replace(path, '"', stand_in_for_quote);
-  for (const std::string_view part : split(path, '/')) {
-    if (part.find(stand_in_for_quote) != std::string_view::npos) changed.emplace(part);
-  }
-}
+void hide_quotes(std::string& path) { std::ranges::replace(path, '"', stand_in_for_quote); }
 
 void replace_in_lines(std::string& text, std::string_view start, std::string_view from,
                       std::string_view to) {
@@ -35,23 +28,14 @@ Nvrtc::Output compile_at_any_path(const Nvrtc::Input& input,
       }))
     return compile(input);
   Nvrtc::Input plain = input;
-  std::set<std::string> changed;
-  hide_quotes(plain.name, changed);
+  hide_quotes(plain.name);
   for (std::string& option : plain.options) {
-    if (option.starts_with("-I")) hide_quotes(option, changed);
+    if (option.starts_with("-I")) hide_quotes(option);
   }
   replace_in_lines(plain.text, "#line ", "\\\"", "\\177");
 
   Nvrtc::Output output = compile(plain);
-  const bool is_ptx = output.binary == output.ptx;
   std::ranges::replace(output.log, stand_in_for_quote, '"');
-  replace_in_lines(output.ptx, "\t.file", "\\177", "\\042");
-  if (is_ptx) output.binary = output.ptx;
-  for (const std::string& part : changed) {
-    std::string real = part;
-    std::ranges::replace(real, stand_in_for_quote, '"');
-    replace_all(output.binary, part, real);
-  }
   return output;
 }
 

@@ -10,7 +10,7 @@ namespace kjit {
 
 inline constexpr char stand_in_for_quote = '\x7f';
 
-/// Calls `compile`, which must run NVRTC under FileHooks. The output has the real paths again.
+/// Calls `compile`, which must run NVRTC under FileHooks. The log has the real paths again.
 Nvrtc::Output compile_at_any_path(const Nvrtc::Input& input,
                                   FunctionRef<Nvrtc::Output(const Nvrtc::Input&)> compile);
 

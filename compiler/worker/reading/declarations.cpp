@@ -1,5 +1,7 @@
 #include "compiler/worker/reading/declarations.hpp"
 
+#include <unordered_map>
+
 #include "compiler/worker/reading/declarator.hpp"
 
 namespace kjit::reading {
@@ -65,12 +67,48 @@ class ScopeReader {
   Declarations found_;
 };
 
+/// The types of a function's parameters, more or less: their tokens without the names.
+std::string signature_of(const Tokens& tokens, const Declaration& function) {
+  std::string text(tokens[function.names[0]].text);
+  const std::size_t open = function.names[0] + 1;
+  for (std::size_t at = open; at < tokens[open].last; ++at) {
+    if (tokens[at].text == "=") {
+      while (at + 1 < tokens[open].last && tokens[at + 1].text != ",") at = tokens[at + 1].last;
+    } else if (!tokens[at].is_name() || !tokens[at + 1].is({",", ")", "=", "["}) ||
+               tokens[at - 1].is({"(", ",", "::"})) {
+      text.append(" ").append(tokens[at].text);
+    }
+  }
+  return text;
+}
+
+/// A definition need not repeat the marks of a declaration before it.
+void inherit_marks(const Tokens& tokens, std::vector<Declaration>& all) {
+  std::unordered_map<std::string, const Declaration*> marked;
+  for (Declaration& each : all) {
+    if (each.kind != Declaration::Kind::function || each.names.empty() ||
+        (!each.is_for_host() && each.has_body()))
+      continue;
+    if (each.is_marked || each.is_kernel) {
+      marked[signature_of(tokens, each)] = &each;
+    } else if (const auto earlier = each.has_body() && !each.parent
+                                        ? marked.find(signature_of(tokens, each))
+                                        : marked.end();
+               earlier != marked.end()) {
+      each.is_marked = earlier->second->is_marked;
+      each.is_kernel = earlier->second->is_kernel && each.scope == earlier->second->scope;
+    }
+  }
+}
+
 }  // namespace
 
 Declarations read_declarations(const Tokens& tokens) {
   ScopeReader reader(tokens);
   if (tokens.is_balanced) reader.read(0, tokens.source_end, "", std::nullopt);
-  return reader.take();
+  Declarations found = reader.take();
+  inherit_marks(tokens, found.all);
+  return found;
 }
 
 }  // namespace kjit::reading

@@ -1,5 +1,7 @@
 #include "compiler/worker/reading/declarator.hpp"
 
+#include <utility>
+
 namespace kjit::reading {
 namespace {
 
@@ -9,6 +11,12 @@ bool is_kernel_mark(const Token& token) { return token.is({"__global__", "__tile
 
 bool is_device_mark(const Token& token) {
   return token.is({"__device__", "__constant__", "__managed__", "__shared__", "__tile__"});
+}
+
+bool is_misspelled_mark(const Token& token) {
+  return token.is_name() && token.text.starts_with("__") && !is_kernel_mark(token) &&
+         !is_device_mark(token) &&
+         !token.is({"__host__", "__forceinline__", "__noinline__", "__inline_hint__"});
 }
 
 bool is_class_key(const Token& token) { return token.is({"struct", "class", "union", "enum"}); }
@@ -51,6 +59,11 @@ class DeclarationReader {
 
   /// `REGISTER(x)` or `BEGIN_NAMESPACE`, with no semicolon.
   bool read_unknown_macro() {
+    if (is_misspelled_mark(here()) && token(at_ + 1).text == "void") {
+      made_->kind = Kind::unknown;
+      ++at_;
+      return true;
+    }
     if (!here().is_name() || is_attribute(here()) || here().text == class_name_) return false;
     const bool has_arguments = token(at_ + 1).text == "(";
     const std::size_t next = (has_arguments ? token(at_ + 1).last : at_) + 1;
@@ -59,10 +72,23 @@ class DeclarationReader {
         (has_arguments &&
          (is_class_key(token(next)) || starts_declaration(token(next)) ||
           is_built_in_type(token(next)) || (token(next).is_name() && !is_attribute(token(next)))));
-    if (!is_followed_by_another && (next < end_ || tokens_->missing_headers.empty())) return false;
+    // With no type before it, `NAME(x);` declares nothing.
+    const bool stands_alone = has_arguments && token(next).text == ";";
+    if (!is_followed_by_another && !stands_alone && (has_arguments || !has_type_and_name(next)) &&
+        (next < end_ || tokens_->missing_headers.empty()))
+      return false;
     made_->kind = Kind::unknown;
     at_ = next;
     return true;
+  }
+
+  /// Whether what starts at `at` lacks no type, so that a name before it, such as `EXPORT`, cannot
+  /// be one.
+  bool has_type_and_name(std::size_t at) const {
+    while (starts_declaration(token(at)) || token(at).is({"const", "virtual", "explicit"})) ++at;
+    return is_built_in_type(token(at)) || is_class_key(token(at)) ||
+           (token(at).is_name() && !is_attribute(token(at)) && token(at + 1).is_name() &&
+            !is_attribute(token(at + 1)));
   }
 
   void read_template_heads() {
@@ -181,7 +207,13 @@ class DeclarationReader {
     for (++at_; at_ < end_ && !here().is({",", ";"});) {
       // After a missing semicolon. A kernel is never left out.
       made_->is_kernel |= is_kernel_mark(here());
-      here().text == "<" && token(at_ - 1).is_name() ? step_over_angles() : step();
+      const bool may_open = here().text == "<" && token(at_ - 1).is_name();
+      const std::size_t close = may_open ? closing_angle(*tokens_, at_, end_) : here().last;
+      // In `a < b, c = d > e` it compares.
+      const bool compares = may_open && std::any_of(&here(), &token(close), [](const Token& each) {
+                              return each.text == "=";
+                            });
+      at_ = compares ? at_ + 1 : close + 1;
     }
   }
 
@@ -204,15 +236,17 @@ class DeclarationReader {
 
   void read_parentheses() {
     const std::size_t close = here().last;
-    const bool is_followed = token(close + 1).is({"(", "["});
+    const bool is_followed = token(close + 1).is({"(", "["}) || token(at_ + 1).is({"*", "&"});
+    const bool has_type = name_ != made_->begin;
     if (has_parameters_) {
       // They are an attribute's, or a return type's.
     } else if (is_followed && close == at_ + 2 && token(at_ + 1).is_name()) {
       name_ = at_ + 1;  // T (max)(T a, T b)
     } else if (is_followed && read_nested_declarator(close)) {
-      at_ = token(close + 1).last + 1;
+      at_ = token(close + 1).is({"(", "["}) ? token(close + 1).last + 1 : close + 1;
       return;
-    } else if (token(at_ + 1).kind != Token::Kind::literal && token(at_ + 1).text != "-") {
+    } else if (!has_type ||
+               (token(at_ + 1).kind != Token::Kind::literal && token(at_ + 1).text != "-")) {
       has_parameters_ = true;
       if (!made_->is_typedef) made_->kind = Kind::function;
       made_->is_special |=
@@ -231,6 +265,12 @@ class DeclarationReader {
     for (name_ = none; at < close && !token(at).is({"(", "["}); ++at) {
       if (token(at).is({"const", "*"})) is_const_ = token(at).text == "const";
       if (token(at).is_name()) name_ = at;
+    }
+    if (name_ == none && token(at).text == "(") {
+      const std::size_t outer = std::exchange(at_, at);
+      read_nested_declarator(token(at).last);
+      at_ = outer;
+      return true;
     }
     has_parameters_ = token(at).text == "(";
     if (has_parameters_ && !made_->is_typedef) made_->kind = Kind::function;
@@ -275,7 +315,7 @@ class DeclarationReader {
     made_->is_class = !is_enum;
     for (std::size_t at = at_ + 1; is_enum && at < here().last; at = token(at).last + 1) {
       if (token(at).is_name() && token(at - 1).is({"{", ","}) &&
-          token(at + 1).is({",", "=", "}", "["}))
+          token(at + 1).is({",", "=", "}", "[", "__attribute__"}))
         made_->names.push_back(at);
     }
     step();
@@ -298,6 +338,11 @@ class DeclarationReader {
 };
 
 }  // namespace
+
+std::size_t end_of_class_name(const Tokens& tokens, const Declaration& definition) {
+  const std::size_t next = definition.names[0] + 1;
+  return tokens[next].text == "<" ? closing_angle(tokens, next, definition.body) + 1 : next;
+}
 
 bool takes_address_of(const Tokens& tokens, std::size_t at, const Names& templates) {
   if (tokens[at + 1].text != "<" || !templates.contains(tokens[at].text)) return false;

@@ -12,6 +12,9 @@ void read_declaration(const Tokens& tokens, std::size_t end, std::string_view cl
 /// For the `<` at `at`, where its `>` is; `at` itself if it has none before `end`.
 std::size_t closing_angle(const Tokens& tokens, std::size_t at, std::size_t end);
 
+/// Where its name and any template arguments end.
+std::size_t end_of_class_name(const Tokens& tokens, const Declaration& definition);
+
 /// Whether the token at `at` is one of `templates`, as in `&n::k<`.
 bool takes_address_of(const Tokens& tokens, std::size_t at, const Names& templates);
 

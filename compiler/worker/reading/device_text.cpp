@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <utility>
 
 #include "compiler/worker/reading/stand_ins.hpp"
 #include "support/text.hpp"
@@ -10,29 +11,15 @@
 namespace kjit::reading {
 namespace {
 
-/// The first token that this fate takes from the declaration.
-std::size_t first_lost(const Declaration& declaration, Fate fate) {
-  return fate == Fate::declared || fate == Fate::trapping ? declaration.body : declaration.begin;
-}
-
-/// What stands in place of the tokens that it loses.
-std::string stub_for(const Tokens& tokens, const Declaration& declaration, Fate fate) {
-  constexpr const char* trap = "{ for (;;) __trap(); }";
-  if (fate == Fate::declared) return ";";
-  if (fate == Fate::trapping) return trap;
-  if (fate == Fate::slot)
-    return fmt::format("virtual void __kjit_slot_{}() {}", declaration.begin, trap);
-  std::string fields;
-  for (const std::size_t name : declaration.names)
-    fields += fmt::format("void* {};", tokens[name].text);
-  return fields;
-}
-
 /// Those that nvcc leaves to the host's compiler, or that are about calls of host functions.
-bool is_host_pragma(const Directive& directive) {
-  return directive.kind == Directive::Kind::pragma &&
-         Token{directive.name}.is({"omp", "acc", "warning", "comment", "ivdep", "diag_suppress",
-                                   "diag_default", "nv_exec_check_disable", "hd_warning_disable"});
+bool is_host_pragma(const Directive& pragma) {
+  return Token{pragma.name}.is({"omp", "acc", "warning", "comment", "ivdep", "diag_suppress",
+                                "diag_default", "nv_exec_check_disable", "hd_warning_disable"});
+}
+
+/// It holds for all that follows, and not only for the next statement.
+bool is_lasting(const Directive& pragma) {
+  return pragma.name == "pack" || pragma.name.starts_with("nv_diag");
 }
 
 /// Under `-default-device` a mark says nothing, and NVRTC refuses `__host__` alone, and any mark on
@@ -44,36 +31,33 @@ bool is_needless(const Tokens& tokens, std::size_t at) {
   return tokens[at - 1].text == "]" && tokens[at - 2].text != "]";
 }
 
+/// The user's macros are expanded already, so they are defined only where a system header or a name
+/// expression may need them.
 class Printer {
  public:
   explicit Printer(const Tokens& tokens) : tokens_(&tokens) {}
 
   void print(const Directive& directive) {
-    switch (directive.kind) {
-      case Directive::Kind::include:
-        return add_line("#include " + directive.text);
-      case Directive::Kind::define:
-        // The source's macro replaces one of a header that it never asked for.
-        if (is_c_header(supplier_of(directive.name))) add_line("#undef " + directive.name);
-        macros_[directive.name] = &directive;
-        return add_line("#define " + directive.text);
-      case Directive::Kind::undefine:
-        macros_.erase(directive.name);
-        return add_line("#undef " + directive.name);
-      case Directive::Kind::pragma:
-        return add_line("#pragma " + directive.text);
+    if (directive.kind == Directive::Kind::include) {
+      define_macros();
+      add_line("#include " + directive.text);
+    } else if (directive.kind == Directive::Kind::pragma) {
+      undefine_macros();
+      add_line("#pragma " + directive.text);
+    } else if (directive.kind == Directive::Kind::define) {
+      // The source's macro replaces one of a header that it never asked for.
+      if (is_c_header(supplier_of(directive.name))) add_line("#undef " + directive.name);
+      macros_[directive.name] = &directive;
+      if (are_defined_) add_line("#define " + directive.text);
+    } else {
+      macros_.erase(directive.name);
+      add_line("#undef " + directive.name);
     }
   }
 
-  void print(const Token& token) {
-    const auto macro = token.is_spent_macro ? macros_.find(token.text) : macros_.end();
-    if (macro != macros_.end()) add_line("#undef " + std::string(token.text));
-    add_text(token, token.text);
-    if (macro != macros_.end()) add_line("#define " + macro->second->text);
-  }
-
-  void add_text(const Token& place, std::string_view text) {
+  void print(const Token& place, std::string_view text) {
     constexpr int longest_gap = 40;
+    undefine_macros();
     if (line_ == 0 || place.file != file_ || place.line < line_ ||
         place.line > line_ + longest_gap) {
       add_line(fmt::format("#line {} {}", place.line, string_literal(tokens_->files[place.file])));
@@ -83,21 +67,34 @@ class Printer {
     for (; line_ < place.line; ++line_) end_line();
     const int column = static_cast<int>(text_.size() - line_start_) + 1;
     // Tokens touch only where they did in the file, or they might become one.
-    const bool touches = place.column == column && (column == 1 || &place == last_ + 1) &&
-                         text_.size() == exact_end_;
-    const int spaces = touches ? 0 : std::max(column == 1 ? 0 : 1, place.column - column);
+    const bool may_touch = column == 1 || (&place - 1 == exact_ && !place.is_from_macro);
+    const int spaces = std::max(may_touch ? 0 : 1, place.column - column);
     text_.append(static_cast<std::size_t>(spaces), ' ').append(text);
     line_ += static_cast<int>(std::ranges::count(text, '\n'));
-    if (column + spaces == place.column) exact_end_ = text_.size();
-    last_ = &place;
+    exact_ = column + spaces == place.column && text == place.text && !place.is_from_macro
+                 ? &place
+                 : nullptr;
   }
 
-  std::string take() { return std::move(text_) + '\n'; }
+  std::string finish() {
+    define_macros();
+    return std::move(text_) + '\n';
+  }
 
  private:
+  void define_macros() {
+    if (std::exchange(are_defined_, true)) return;
+    for (const auto& [name, macro] : macros_) add_line("#define " + macro->text);
+  }
+
+  void undefine_macros() {
+    if (!std::exchange(are_defined_, false)) return;
+    for (const auto& [name, macro] : macros_) add_line("#undef " + name);
+  }
+
   void end_line() {
     text_ += '\n';
-    line_start_ = exact_end_ = text_.size();
+    line_start_ = text_.size();
   }
 
   void add_line(const std::string& line) {
@@ -109,63 +106,37 @@ class Printer {
 
   const Tokens* tokens_;
   std::string text_;
-  std::map<std::string, const Directive*, std::less<>> macros_;
+  std::map<std::string, const Directive*> macros_;
+  bool are_defined_ = false;
   std::uint32_t file_ = 0;
   /// 0 when NVRTC's count of lines is not the file's.
   int line_ = 0;
   std::size_t line_start_ = 0;
-  /// The end of the last token that stands at its own column.
-  std::size_t exact_end_ = 0;
-  const Token* last_ = nullptr;
+  /// The last token, if it stands just as in the file.
+  const Token* exact_ = nullptr;
 };
 
 }  // namespace
 
-std::vector<std::size_t> tokens_left(const Tokens& tokens, const Declarations& declarations,
-                                     const Cut& cut) {
-  std::vector<std::size_t> left;
-  std::size_t at = 0;
-  const auto keep_until = [&](std::size_t end) {
-    for (; at < end; ++at) left.push_back(at);
-  };
-  for (std::size_t i = 0; i < declarations.all.size(); ++i) {
-    const Declaration& each = declarations.all[i];
-    if (cut.fates[i] == Fate::kept || each.begin < at) continue;
-    keep_until(first_lost(each, cut.fates[i]));
-    at = each.end;
-  }
-  keep_until(tokens.source_end);
-  return left;
-}
-
-std::string device_text(const Tokens& tokens, const Declarations& declarations, const Cut& cut,
-                        const std::vector<std::size_t>& left) {
-  std::map<std::size_t, std::string> stubs;
-  std::vector<bool> is_between_declarations(tokens.all.size() + 1);
-  for (std::size_t i = 0; i < declarations.all.size(); ++i) {
-    const Declaration& each = declarations.all[i];
-    is_between_declarations[each.begin] = !each.parent || cut.fates[*each.parent] == Fate::kept;
-    if (cut.fates[i] != Fate::kept && cut.fates[i] != Fate::left_out)
-      stubs[first_lost(each, cut.fates[i])] = stub_for(tokens, each, cut.fates[i]);
-  }
-
+std::string device_text(const Tokens& tokens, const std::vector<Edit>& edits) {
   Printer printer(tokens);
   auto directive = tokens.directives.begin();
-  auto next = left.begin();
+  auto edit = edits.begin();
   for (std::size_t at = 0; at <= tokens.source_end; ++at) {
-    const bool is_left = at < tokens.source_end && next != left.end() && *next == at;
+    while (edit != edits.end() && edit->end <= at) ++edit;
+    const bool is_edited = edit != edits.end() && edit->begin <= at;
     for (; directive != tokens.directives.end() && directive->before <= at; ++directive) {
-      const bool is_lost = directive->kind == Directive::Kind::pragma && !is_left &&
-                           !is_between_declarations[at] && at < tokens.source_end;
-      if (!is_lost && !is_host_pragma(*directive)) printer.print(*directive);
+      const bool is_lost = directive->kind == Directive::Kind::pragma &&
+                           (is_host_pragma(*directive) || (is_edited && !is_lasting(*directive)));
+      if (!is_lost) printer.print(*directive);
     }
-    if (const auto stub = stubs.find(at); stub != stubs.end())
-      printer.add_text(tokens[at], stub->second);
-    if (!is_left) continue;
-    ++next;
-    if (!is_needless(tokens, at)) printer.print(tokens[at]);
+    if (is_edited) {
+      if (edit->begin == at && !edit->text.empty()) printer.print(tokens[at], edit->text);
+    } else if (at < tokens.source_end && !is_needless(tokens, at)) {
+      printer.print(tokens[at], tokens[at].text);
+    }
   }
-  return printer.take();
+  return printer.finish();
 }
 
 }  // namespace kjit::reading

@@ -2,17 +2,12 @@
 
 #include <string>
 
-#include "compiler/worker/reading/host_code.hpp"
+#include "compiler/worker/reading/edits.hpp"
 
 namespace kjit::reading {
 
-/// The positions of the tokens that the cut leaves, in order.
-std::vector<std::size_t> tokens_left(const Tokens& tokens, const Declarations& declarations,
-                                     const Cut& cut);
-
-/// Those tokens as a source for NVRTC, each at its own file, line and column, and among them the
-/// directives. It is meant for `-default-device`.
-std::string device_text(const Tokens& tokens, const Declarations& declarations, const Cut& cut,
-                        const std::vector<std::size_t>& left);
+/// The edited source as a text for NVRTC, with each token at its own file, line and column. It is
+/// meant for `-default-device`.
+std::string device_text(const Tokens& tokens, const std::vector<Edit>& edits);
 
 }  // namespace kjit::reading

@@ -20,6 +20,9 @@ struct HostNeeds {
 std::vector<HostNeeds> find_host_needs(const Tokens& tokens, const Declarations& declarations,
                                        const Vocabulary& vocabulary);
 
+/// Whether the token at `at` starts a call such as `cudaMalloc(`.
+bool calls_runtime(const Tokens& tokens, std::size_t at);
+
 /// Whether it is a data member such as `FILE* log;`, whose size does not depend on its type.
 bool is_pointer_field(const Tokens& tokens, const Declaration& declaration);
 

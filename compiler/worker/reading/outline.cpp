@@ -97,17 +97,23 @@ Outline outline_of(const Tokens& tokens, const std::vector<Declaration>& declara
   Outline outline;
   add_kernels(tokens, declarations, outline);
   const bool has_mutable_member = std::ranges::any_of(declarations, [&](const Declaration& each) {
-    return each.is_field() && tokens[each.begin].text == "mutable";
+    return each.is_field() && std::any_of(&tokens[each.begin], &tokens[each.end - 1],
+                                          [](const Token& word) { return word.text == "mutable"; });
   });
   for (const Declaration& each : declarations) {
     if (each.kind == Declaration::Kind::function) add_static_locals(tokens, each, outline);
+    // `__device__ int n(zero);` looks like a function.
+    if (each.kind == Declaration::Kind::function && each.is_marked && !each.has_body() &&
+        !each.parent && !each.names.empty())
+      add_variable(tokens[each.names[0]].text, false, outline);
     if (each.kind != Declaration::Kind::variable || each.is_field()) continue;
     const auto is_shared = [&](std::size_t name) {
       return std::any_of(&tokens[each.begin], &tokens[name],
                          [](const Token& word) { return word.text == "__shared__"; });
     };
     for (const std::size_t name : each.names) {
-      const bool is_constant = each.is_const && (!has_mutable_member || each.is_constexpr);
+      const bool is_constant = each.is_const && (!has_mutable_member || each.is_constexpr ||
+                                                 is_built_in_type(tokens[name - 1]));
       if (!is_shared(name)) add_variable(tokens[name].text, is_constant, outline);
       if (!each.parent && !each.is_template && !each.is_addition && !each.is_constexpr &&
           (each.is_marked || !each.is_const) && !is_shared(name))

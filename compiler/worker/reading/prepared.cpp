@@ -86,6 +86,10 @@ void describe_cut(const Tokens& tokens, const Declarations& declarations, const 
                   Prepared& prepared) {
   std::vector<Declaration> kept;
   Names templates;
+  const auto name_of_class = [&](const Declaration& member) {
+    const Declaration& owner = declarations.all[*member.parent];
+    return owner.names.empty() ? "" : std::string(tokens[owner.names[0]].text) + "::";
+  };
   for (std::size_t i = 0; i < declarations.all.size(); ++i) {
     const Declaration& each = declarations.all[i];
     if (each.is_kernel && each.is_template && !each.names.empty())
@@ -96,15 +100,26 @@ void describe_cut(const Tokens& tokens, const Declarations& declarations, const 
         each.is_field() || each.is_addition)
       continue;
     for (const std::size_t name : each.names)
-      prepared.host_variables.emplace(tokens[name].text, tokens.place_of(name));
+      prepared.host_variables.emplace(std::string(each.scope)
+                                          .append(each.parent ? name_of_class(each) : "")
+                                          .append(tokens[name].text),
+                                      tokens.place_of(name));
   }
   prepared.outline = outline_of(tokens, kept);
 
-  for (const auto& [name, cause] : cut.losses) {
+  for (const auto& [name, cause, is_silent] : cut.losses) {
+    if (is_silent) {
+      prepared.said.all.push_back(
+          {Diagnostic::Severity::warning,
+           fmt::format("this declaration is left out, as a header that was not found may define "
+                       "\"{}\"; device code that needs it may compile to something else",
+                       tokens[cause].text),
+           tokens.place_of(cause)});
+    }
     const std::string what =
-        tokens[cause].is_name()
+        tokens[cause].is_name() && cause != name
             ? fmt::format("\"{}\" is undefined in device code", tokens[cause].text)
-            : "only host code can do this";
+            : "this is host code";
     prepared.losses.emplace(tokens[name].text, Diagnostic{Diagnostic::Severity::error,
                                                           fmt::format("{}, so \"{}\" was left out",
                                                                       what, tokens[name].text),
@@ -167,6 +182,7 @@ Prepared read_as_nvrtc(const Request& request, SourceFiles& files) {
           ? includes_for(tokens, declarations, name_expression_tokens(tokens))
           : "";
   if (!includes.empty()) prepared.text += "\n\n" + includes;
+  prepared.denied_nvcc = tokens.absent_macros.contains("__NVCC__");
   prepared.suits_minimal = includes.empty() && can_be_minimal(job, tokens);
 
   // One error settles it, and the rest of a large library would take seconds.
@@ -188,12 +204,12 @@ Prepared read_as_nvcc(const Request& request, SourceFiles& files, bool admits_nv
   const Declarations declarations = read_declarations(tokens);
   yield_to(own_names_in(tokens, declarations.all), files);
   const Cut cut = cut_host_code(tokens, declarations, is_relocatable(job));
-  Positions left = tokens_left(tokens, declarations, cut);
-  std::ranges::copy(name_expression_tokens(tokens), std::back_inserter(left));
+  const std::vector<Edit> edits = edits_for(tokens, declarations, cut);
+  const Positions left = tokens_left(tokens, edits);
   if (cut.has_host_code) drop_idle_includes(tokens, declarations, left);
 
   Prepared prepared{.reading = Reading::nvcc,
-                    .text = device_text(tokens, declarations, cut, left),
+                    .text = device_text(tokens, edits),
                     .said = tokens.said,
                     .has_host_code = cut.has_host_code,
                     .denied_nvrtc = tokens.absent_macros.contains("__CUDACC_RTC__")};

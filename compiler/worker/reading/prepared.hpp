@@ -24,10 +24,12 @@ struct Prepared {
   /// It uses nothing that `--minimal` takes out of NVRTC's built-in header.
   bool suits_minimal = false;
 
+  /// The source asked about `__NVCC__`, and was told that it is not defined.
+  bool denied_nvcc = false;
   bool has_host_code = false;
   /// The source asked about `__CUDACC_RTC__`, and was told that it is not defined.
   bool denied_nvrtc = false;
-  /// Where each variable of the host's that stays is declared, by its unqualified name.
+  /// Where each variable of the host's that stays is declared, by its qualified name.
   std::map<std::string, SourceLocation, std::less<>> host_variables;
   /// By name: why a declaration that device code may want is left out.
   std::multimap<std::string, Diagnostic> losses;

@@ -63,17 +63,27 @@ Recorder::Recorder(clang::Preprocessor& preprocessor, Tokens& tokens, OwnerOf ow
 
 void Recorder::run() {
   preprocessor_->EnterMainSourceFile();
-  for (clang::Token token; preprocessor_->Lex(token), token.isNot(clang::tok::eof);) {
+  llvm::DenseSet<const clang::IdentifierInfo*> scopes;
+  clang::Token last{};
+  for (clang::Token token; preprocessor_->Lex(token), token.isNot(clang::tok::eof); last = token) {
+    using namespace clang::tok;
     if (token.isAnnotation()) continue;
     if (owner_ != Owner::system) {
       add(token);
-    } else if (token.is(clang::tok::identifier)) {
+    } else if (token.is(identifier)) {
       new_system_names_.insert(token.getIdentifierInfo());
+      if (last.isOneOf(kw_namespace, kw_struct, kw_class, kw_union, kw_enum, kw_using))
+        scopes.insert(token.getIdentifierInfo());
+    } else if (last.is(identifier) && token.isOneOf(coloncolon, l_brace, semi)) {
+      scopes.insert(last.getIdentifierInfo());
     }
   }
   tokens_->is_balanced &= open_brackets_.empty();
-  for (const clang::IdentifierInfo* name : system_names_)
-    tokens_->system_names.insert(keep(name->getName()));
+  for (const clang::IdentifierInfo* name : system_names_) {
+    const std::string_view text = keep(name->getName());
+    tokens_->system_names.insert(text);
+    if (scopes.contains(name)) tokens_->system_scopes.insert(text);
+  }
 }
 
 std::string_view Recorder::keep(llvm::StringRef text) {
@@ -162,13 +172,13 @@ void Recorder::add(const clang::Token& token) {
     made.text = text;
   } else {
     made.text = keep(preprocessor_->getSpelling(token, buffer));
-    made.is_spent_macro = token.isExpandDisabled();
   }
 
   const clang::PresumedLoc place = sources_->getPresumedLoc(at);
   const auto [number, is_new] =
       file_numbers_.try_emplace(place.getFilename(), tokens_->files.size());
   if (is_new) tokens_->files.emplace_back(place.getFilename());
+  made.is_from_macro = at.isMacroID();
   made.file = number->second;
   made.line = static_cast<int>(place.getLine());
   const clang::PresumedLoc written =

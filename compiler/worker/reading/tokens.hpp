@@ -24,12 +24,11 @@ struct Token {
 
   std::string_view text;
   Kind kind = Kind::punctuation;
-  /// It names a macro that was not expanded, as it came from that macro's own expansion.
-  bool is_spent_macro = false;
+  bool is_from_macro = false;
   /// Into Tokens::files.
   std::uint32_t file = 0;
   int line = 0;
-  /// 0 where a macro made it.
+  /// 0 where it is written on another line.
   int column = 0;
   /// For an opening bracket, where it closes. Otherwise its own position.
   std::size_t last = 0;
@@ -70,6 +69,8 @@ struct Tokens {
 
   /// Every name in the system headers that were read.
   Names system_names;
+  /// Those of them that may be a namespace or a type.
+  Names system_scopes;
   std::vector<MissingHeader> missing_headers;
   /// It includes a header that holds nothing for a device, such as <vector>.
   bool has_host_header = false;

@@ -31,18 +31,26 @@ bool is_built_in(std::string_view name) {
                              [&](const char* start) { return name.starts_with(start); });
 }
 
-/// The toolkit's headers mention these, and declare none of them.
+}  // namespace
+
 bool is_host_name(std::string_view name) {
   static const Names names = words_of(
-      "string vector map set list ostream istream cout cerr endl exception function thread");
+      "string vector map set list ostream istream cout cerr endl exception function thread "
+      "fprintf stderr stdout exit abort rand time steady_clock high_resolution_clock");
   return names.contains(name);
 }
 
-}  // namespace
-
 Vocabulary::Vocabulary(const Tokens& tokens, const Declarations& declarations)
     : tokens_(&tokens), declared_(declarations.namespaces) {
+  if (!tokens.missing_headers.empty()) open_namespaces_ = declarations.namespaces;
   for (const Declaration& each : declarations.all) {
+    if (each.kind == Declaration::Kind::using_name && !each.names.empty())
+      imported_.insert(tokens[each.names[0]].text);
+    // What a namespace gets from one of the toolkit's cannot be listed.
+    if (each.kind == Declaration::Kind::using_namespace &&
+        tokens.system_scopes.contains(tokens[each.begin + 2].text)) {
+      for (const std::string_view name : split(each.scope, ':')) open_namespaces_.erase(name);
+    }
     // `using a::b;` and `struct b<int> {};` need a `b`, and give none.
     if (each.is_addition || (each.kind == Declaration::Kind::using_name && each.scope != "std::"))
       continue;
@@ -62,17 +70,21 @@ Names Vocabulary::locals_in(std::size_t begin, std::size_t end) const {
   const Tokens& tokens = *tokens_;
   Names locals;
   for (std::size_t at = begin; at < end; ++at) {
-    if (!tokens[at].is_name()) continue;
+    if (!tokens[at].is_name() ||
+        (tokens[at - 1].text == "namespace" && tokens[at - 2].text == "using"))
+      continue;
     const Token& before = tokens[at - 1];
     const Token& after = tokens[at + 1];
-    const bool follows_type =
-        before.is_name() || is_built_in_type(before) ||
-        before.is({">", ">>", "*", "&", "&&", "...", "const", "__restrict__", "__restrict", "class",
-                   "struct", "union", "enum", "typename", "using", "namespace", "goto"});
+    const bool follows_type = before.is_name() || is_built_in_type(before) ||
+                              before.is({">", ">>", "*", "&", "&&", "...", "const", "volatile",
+                                         "__restrict__", "__restrict", "class", "struct", "union",
+                                         "enum", "typename", "using", "namespace", "goto"});
     const bool ends_declarator =
         after.is({"=", ",", ")", ";", "[", "]", "{", "}", ":", ">", ">>"}) || is_attribute(after);
     if ((follows_type && (ends_declarator || after.text == "(")) ||
-        (before.is({",", "{", "}", "[", ")"}) && ends_declarator))
+        (before.is({",", "{", "}", "[", ")"}) && ends_declarator) ||
+        (before.text == "," && after.text == "(" &&
+         tokens[tokens[at + 1].last + 1].is({";", ","}) && tokens[at - 2].text == ")"))
       locals.insert(tokens[at].text);
   }
   return locals;
@@ -94,7 +106,20 @@ bool Vocabulary::is_unknown(std::size_t at, const Names& locals) const {
     return is_host_name(name) ? !declared_in_std_.contains(name)
                               : supplier_of(name).empty() && !is_built_in(name) &&
                                     !declared_in_std_.contains(name);
+  if (tokens[at - 1].text == "::" && tokens[at - 2].text == "chrono" && is_host_name(name))
+    return true;
   if (tokens.is_in("thrust", at) && is_thrust_algorithm(name)) return false;
+  const bool is_scope = tokens[at + 1].text == "::" ||
+                        (tokens[at - 1].text == "namespace" && tokens[at - 2].text == "using");
+  if (is_scope && is_free(at, locals) && tokens[at - 1].text != "::" &&
+      !tokens[at].is({"std", "thrust"}))
+    return !is_users(name) && !tokens.system_scopes.contains(name) && !name.starts_with("__") &&
+           supplier_of(name) != "chrono";
+  // The source may add to a namespace of a library that is not there.
+  const bool is_in_own_namespace = tokens[at - 1].text == "::" &&
+                                   open_namespaces_.contains(tokens[at - 2].text) &&
+                                   !tokens.system_scopes.contains(tokens[at - 2].text);
+  if (is_in_own_namespace) return !is_users(name) && !imported_.contains(name);
   // What follows another `::` is a member, unless a namespace of the toolkit comes before it.
   const bool is_member = tokens[at - 1].text == "::" &&
                          (tokens[at - 2].is_name() || tokens[at - 2].is({">", ">>", ")"})) &&

@@ -6,6 +6,10 @@
 
 namespace kjit::reading {
 
+/// Whether it is one of the names that only the host has, though the toolkit's headers may mention
+/// it.
+bool is_host_name(std::string_view name);
+
 /// Tells the names that device code can use from those that only a header for the host declares.
 class Vocabulary {
  public:
@@ -31,6 +35,9 @@ class Vocabulary {
   Names declared_;
   /// What the source puts into `std` itself.
   Names declared_in_std_;
+  /// Namespaces of the source's to which a missing header may have added.
+  Names open_namespaces_;
+  Names imported_;
 };
 
 }  // namespace kjit::reading

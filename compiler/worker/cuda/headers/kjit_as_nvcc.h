@@ -8,6 +8,14 @@
 #include <cfloat>
 #include <cstdint>
 
+// For a using-directive whose header is for the host.
+namespace cub {}
+namespace thrust {}
+
+// Stands for a type of the host's in the parameters of a constructor.
+template <unsigned long>
+struct __kjit_slot {};
+
 // NVRTC has these only in relocatable code. As templates, they yield to a source's own.
 #ifndef __CUDACC_RDC__
 template <class = void>

@@ -11,7 +11,8 @@
 #include <cstring>
 #include <ctime>
 
-// From <endian.h>.
+// From <endian.h> and <bits/wordsize.h>.
+#define __WORDSIZE 64
 #define __LITTLE_ENDIAN 1234
 #define __BIG_ENDIAN 4321
 #define __BYTE_ORDER __LITTLE_ENDIAN
