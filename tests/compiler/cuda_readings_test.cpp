@@ -132,13 +132,14 @@ TEST(Readings, KjitsHeadersYieldToTheSourcesOwnNamesInBoth) {
 }
 
 TEST(Readings, MacrosMeanTheSameInTheSecond) {
-  const CompiledCuda compiled(R"cu(
+  const CompiledCuda compiled(
+      R"cu(
     constexpr int again = 7000;
     #define again again + 1
     #define TEXT(x) #x
     #define UNROLLED _Pragma("unroll")
     #define MINUS -
-    #pragma pack(push, 1)
+    #pragma pack(push, ONE)
     struct Packed { char c; int i; };
     #pragma pack(pop)
     template <int N> __global__ void k(int* y) {
@@ -148,7 +149,7 @@ TEST(Readings, MacrosMeanTheSameInTheSecond) {
       assert(y != NULL);
     }
     int main() {})cu",
-                              {.defines = {{"COUNT", "20"}}, .name_expressions = {"k<COUNT>"}});
+      {.defines = {{"COUNT", "20"}, {"ONE", "1"}}, .name_expressions = {"k<COUNT>"}});
   EXPECT_THAT(compiled.ptx, HasSubstr("7021"));
 }
 

@@ -40,7 +40,8 @@ const std::vector<WithHostCode> with_host_code_cases = {
      "torch::nn;\nREGISTER(k)\n"
      "torch::Tensor forward(torch::Tensor x) { return x; }\nPYBIND11_MODULE(m, n) { n.def(\"f\", "
      "&forward); }\n"
-     "__device__ int widen(at::Half h) { return h; }\n__device__ int widen(int n) { return n; }",
+     "__device__ int widen(at::Half h) { return h; }\n__device__ int widen(int n) { return n + "
+     "sizeof(half) - 2; }",
      "widen(7000)"},
     {"NamesThatAKernelHasToo",
      "#include <watch.h>\nStopWatch* timer = make_watch();\nvoid name() { fprintf(stderr, \"x\"); "

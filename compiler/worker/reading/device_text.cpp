@@ -28,7 +28,7 @@ bool is_needless(const Tokens& tokens, std::size_t at) {
   if (tokens[at].is({"__host__", "register"})) return true;
   if (tokens[at].text != "__device__") return false;
   while (tokens[at - 1].text == "__host__") --at;
-  return tokens[at - 1].text == "]" && tokens[at - 2].text != "]";
+  return tokens[at - 1].text == "]";
 }
 
 /// The user's macros are expanded already, so they are defined only where a system header or a name

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <set>
 
+#include "compiler/worker/reading/declarator.hpp"
 #include "compiler/worker/reading/stand_ins.hpp"
 #include "compiler/worker/reading/vocabulary.hpp"
 
@@ -15,6 +17,12 @@ bool uses_namespace_std(const Tokens& tokens, const Declarations& declarations) 
     return each.scope.starts_with("std::") ||
            (each.kind == Declaration::Kind::using_namespace && tokens[each.end - 2].text == "std");
   });
+}
+
+std::string include_lines(const std::set<std::string_view>& headers) {
+  std::string lines;
+  for (const std::string_view header : headers) lines += fmt::format("#include <{}>\n", header);
+  return lines;
 }
 
 bool is_bare(const Tokens& tokens, std::size_t at) { return !tokens[at - 1].is({"::", ".", "->"}); }
@@ -43,9 +51,32 @@ std::string includes_for(const Tokens& tokens, const Declarations& declarations,
             : is_bare(tokens, at) && looks_standard && !vocabulary.is_users(name))
       headers.insert(header);
   }
-  std::string lines;
-  for (const std::string_view header : headers) lines += fmt::format("#include <{}>\n", header);
-  return lines;
+  return include_lines(headers);
+}
+
+std::string includes_for_missing_headers(const Tokens& tokens) {
+  if (tokens.missing_headers.empty()) return {};
+  static const std::map<std::string_view, std::string_view> headers = {
+      {"half", "cuda_fp16.h"},           {"half2", "cuda_fp16.h"},
+      {"__half", "cuda_fp16.h"},         {"__half2", "cuda_fp16.h"},
+      {"__nv_bfloat16", "cuda_bf16.h"},  {"__nv_bfloat162", "cuda_bf16.h"},
+      {"nv_bfloat16", "cuda_bf16.h"},    {"__nv_fp8_e4m3", "cuda_fp8.h"},
+      {"__nv_fp8_e5m2", "cuda_fp8.h"},   {"cuComplex", "cuComplex.h"},
+      {"cuFloatComplex", "cuComplex.h"}, {"cuDoubleComplex", "cuComplex.h"},
+      {"curandState", "curand_kernel.h"}};
+  std::set<std::string_view> wanted;
+  Names own;
+  for (std::size_t at = 0; at < tokens.all.size(); ++at) {
+    const auto found = headers.find(tokens[at].text);
+    if (found == headers.end() || tokens.system_names.contains(found->first) ||
+        !is_bare(tokens, at))
+      continue;
+    if (is_built_in_type(tokens[at - 1]) || tokens[at - 1].is({"struct", "class", "using"}) ||
+        tokens[at + 1].is({";", "="}))
+      own.insert(found->first);
+    if (!own.contains(found->first)) wanted.insert(found->second);
+  }
+  return include_lines(wanted);
 }
 
 void drop_idle_includes(Tokens& tokens, const Declarations& declarations,

@@ -199,8 +199,10 @@ Prepared read_as_nvrtc(const Request& request, SourceFiles& files) {
 Prepared read_as_nvcc(const Request& request, SourceFiles& files, bool admits_nvrtc) {
   const Job& job = request.job;
   yield_to({}, files);
-  Tokens tokens = preprocess(
-      request, files, {.is_nvccs = true, .reads_toolkit = true, .admits_nvrtc = admits_nvrtc});
+  Manner manner{.is_nvccs = true, .reads_toolkit = true, .admits_nvrtc = admits_nvrtc};
+  Tokens tokens = preprocess(request, files, manner);
+  manner.includes = includes_for_missing_headers(tokens);
+  if (!manner.includes.empty()) tokens = preprocess(request, files, manner);
   const Declarations declarations = read_declarations(tokens);
   yield_to(own_names_in(tokens, declarations.all), files);
   const Cut cut = cut_host_code(tokens, declarations, is_relocatable(job));

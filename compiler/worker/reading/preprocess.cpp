@@ -77,10 +77,11 @@ clang::LangOptions language_of(int standard, const llvm::Triple& triple) {
 }
 
 /// What comes before the source.
-std::string opening_of(const Request& request, Manner manner) {
+std::string opening_of(const Request& request, const Manner& manner) {
   std::string text = cuda_macros(request.job, Nvrtc::at(request.toolkit.nvrtc).describe().version);
   if (manner.is_nvccs) text += fmt::format("#include <{}>\n", implied_header);
   text += fmt::format("#include \"{}\"\n", SourceFiles::defines_path());
+  text += manner.includes;
   for (const std::string& flag : request.job.source.flags) {
     if (flag.starts_with("-include="))
       text += fmt::format("#include \"{}\"\n", flag.substr(flag.find('=') + 1));
@@ -113,7 +114,7 @@ std::vector<std::string> search_path(const Request& request, const SourceFiles& 
   return folders;
 }
 
-Tokens preprocess(const Request& request, SourceFiles& files, Manner manner) {
+Tokens preprocess(const Request& request, SourceFiles& files, const Manner& manner) {
   Tokens tokens{.files = {files.main_path()}};
   const Recorder::OwnerOf owner_of = owners_for(request, files);
   const std::vector<std::string> folders = search_path(request, files);

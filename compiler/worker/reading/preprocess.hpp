@@ -16,6 +16,8 @@ struct Manner {
   bool reads_toolkit = false;
   /// Otherwise only libraries and system headers see `__CUDACC_RTC__`.
   bool admits_nvrtc = true;
+  /// `#include` lines to put first.
+  std::string includes{};
 };
 
 /// The folders that both NVRTC and `preprocess` search, in order.
@@ -23,6 +25,6 @@ std::vector<std::string> search_path(const Request& request, const SourceFiles& 
 
 /// Preprocesses the job's source, and then its name expressions. A header that is not found is
 /// passed over. Errors are in the result.
-Tokens preprocess(const Request& request, SourceFiles& files, Manner manner);
+Tokens preprocess(const Request& request, SourceFiles& files, const Manner& manner);
 
 }  // namespace kjit::reading

@@ -222,7 +222,8 @@ void Recorder::add_pragma(clang::Token token) {
   std::string text;
   while (token.isNot(clang::tok::eod)) {
     text.append(text.empty() ? "" : " ").append(preprocessor_->getSpelling(token));
-    name == "unroll" ? preprocessor_->Lex(token) : preprocessor_->LexUnexpandedToken(token);
+    name == "unroll" || name == "pack" ? preprocessor_->Lex(token)
+                                       : preprocessor_->LexUnexpandedToken(token);
   }
   if (owner_ != Owner::system) add_directive(Directive::Kind::pragma, name, text);
 }

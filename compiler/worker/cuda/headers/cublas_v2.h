@@ -5,3 +5,6 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
+
+// A struct that a kernel takes may hold one.
+typedef struct cublasContext* cublasHandle_t;

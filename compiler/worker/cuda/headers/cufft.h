@@ -3,6 +3,7 @@
 // A host library. Kernels rely only on its types.
 #include <cuComplex.h>
 
+typedef int cufftHandle;
 typedef float cufftReal;
 typedef double cufftDoubleReal;
 typedef cuComplex cufftComplex;
