@@ -89,6 +89,7 @@ add_library(kjit_compilers OBJECT
   reading/hiding.cpp
   reading/hooked_files.cpp
   reading/host_code.cpp
+  reading/host_fields.cpp
   reading/host_macros.cpp
   reading/host_needs.cpp
   reading/includes.cpp

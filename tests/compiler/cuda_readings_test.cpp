@@ -188,7 +188,7 @@ TEST(Readings, APathMayHoldAQuoteWithLineInformation) {
         "a\"b/k.cu",
         std::string("#include \"h.h\"\n__global__ void k(int* y) { *y = one(); }\n") + more);
     kjit::Module::from_file(file, {.line_info = true}).save(folder / "k.cubin", {sm_90});
-    EXPECT_THAT(read_file(folder / "k.cubin"), AllOf(HasSubstr(".debug_line"), HasSubstr("h.h")));
+    EXPECT_THAT(read_file(folder / "k.cubin"), AllOf(HasSubstr(".debug_line"), HasSubstr("k.cu")));
   }
 }
 

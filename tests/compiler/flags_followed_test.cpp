@@ -26,7 +26,8 @@ TEST(FlagsFollowed, SeveralInOneItemAndThoseWithValues) {
 }
 
 TEST(FlagsFollowed, UndefiningOneOfTheCompilersMacros) {
-  const std::string source = "#ifdef __CUDACC_RTC__\n#error still defined\n#endif";
+  const std::string source =
+      "#if defined(__CUDACC_RTC__) || defined(__NVCC__)\n#error still defined\n#endif";
   EXPECT_EQ(compiled(source, {"-U__CUDACC_RTC__"}).log, "");
   EXPECT_REFUSED(CompileError, "still defined", compiled(source, {}));
 }
@@ -110,7 +111,7 @@ TEST(Nvcc, LeavesNoFilesWhenItIsInterrupted) {
   EXPECT_TRUE(is_clean());
 }
 
-TEST(Language, IsGivenForAFileOfAnyName) {
+TEST(SourceLanguage, IsGivenForAFileOfAnyName) {
   const Scratch folder;
   const std::string file = folder.write("k.h", multiply_add);
   EXPECT_REFUSED(LoadError, "--language", kjit::Module::from_file(file));
@@ -122,7 +123,7 @@ TEST(Language, IsGivenForAFileOfAnyName) {
                   .runs_on_cpu());
 }
 
-TEST(Language, StandardInputServesEveryCommand) {
+TEST(SourceLanguage, StandardInputServesEveryCommand) {
   const Scratch folder;
   const std::string file =
       folder.write("k", "[[kjit::kernel]] void k(kjit::View<int> y) { y[0] = 7; }");

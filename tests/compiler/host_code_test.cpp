@@ -1,5 +1,12 @@
 // Host code in a plain CUDA source is left out, and changes nothing in its kernels.
 
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <set>
+#include <unordered_map>
+
 #include "tests/compiler/cuda_source.hpp"
 
 namespace testing_kjit {
@@ -116,6 +123,15 @@ const std::vector<WithHostCode> with_host_code_cases = {
     {"ALauncherOfItsKernelsName",
      "template <class T> __global__ void add(T*) {}\ntemplate <class T> void add(T* v, int n) { "
      "add<T><<<1, n>>>(v); }\ntemplate void add<int>(int*, int);"},
+    {"ContainersInAClass",
+     "#include <vector>\nusing namespace std;\nstruct S { S() { all.push_back(1); } ~S(); "
+     "vector<vector<int>> all{1}; std::string a, b; std::map<int, pair<int, int>> m; char c; };\n"
+     "S::~S() { a.clear(); }\nstruct T : S { char d; };",
+     "6856 + sizeof(T)"},
+    {"ConstantsMadeOfConstants",
+     "const float a = 3500;\nstatic const double b = -a, c = -2 * b;\ninline void __check__(int) { "
+     "exit(1); }\n__device__ int same(int n) { return n; }",
+     "same(c)"},
     {"MadeByOneMacro",
      "#define BOTH(n) __device__ int get_##n() { return n; } void run_##n() { puts(#n); abort(); "
      "}\nBOTH(7000)",
@@ -132,6 +148,19 @@ const std::vector<WithHostCode> with_host_code_cases = {
 
 INSTANTIATE_TEST_SUITE_P(, HostCode, testing::ValuesIn(with_host_code_cases),
                          [](const auto& each) { return each.param.name; });
+
+TEST(HostContainers, HaveTheSizesThatThisHostGivesThem) {
+  const std::string source =
+      "#include <string>\nusing namespace std;\nstruct S { string a; vector<int> b; list<int> c; "
+      "set<int> d; map<int, int> e; "
+      "unordered_map<int, int> f; shared_ptr<int> g; function<void(int, int)> h; };\n__global__ "
+      "void k(S) {}";
+  EXPECT_EQ(CompiledCuda(source).report.kernels.at(0).parameters.at(0).dtype.size(),
+            sizeof(std::string) + sizeof(std::vector<int>) + sizeof(std::list<int>) +
+                sizeof(std::set<int>) + sizeof(std::map<int, int>) +
+                sizeof(std::unordered_map<int, int>) + sizeof(std::shared_ptr<int>) +
+                sizeof(std::function<void(int, int)>));
+}
 
 TEST(HostVariables, GetAWarningOnlyWhereAKernelUsesThem) {
   const std::string log = CompiledCuda(R"(
@@ -200,7 +229,7 @@ TEST(WhatIsLeftOut, IsNeverAKernelNorAMistakeInTheSourcesDeviceCode) {
 TEST(WhatIsLeftOut, IsNeverReplacedByANamesakeInSilence) {
   EXPECT_THAT(refusal_of_cuda(
                   "#include <string>\ntemplate <class T> struct Of { static const int n = 1; };\n"
-                  "template <> struct Of<float> { static const int n = 2; std::string name; "
+                  "template <> struct Of<float> { static const int n = 2; std::ofstream log; "
                   "};\n__global__ void k(int* y) { *y = Of<float>::n; }"),
               HasSubstr("so \"Of\" was left out"));
   EXPECT_THAT(CompiledCuda("#include <real.h>\n__device__ int f(double) { return 1; }\n__device__ "

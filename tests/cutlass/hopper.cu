@@ -1,4 +1,5 @@
-// C = A * B for sm_90a, by TMA and wgmma, with half inputs. A is M x K and B is N x K, both in rows.
+// C = A * B for sm_90a, by TMA and wgmma, with half inputs. A is M x K and B is N x K, both in
+// rows.
 
 #include <cutlass/device_kernel.h>
 
@@ -21,11 +22,13 @@ using Mainloop = cutlass::gemm::collective::CollectiveBuilder<
     cutlass::layout::ColumnMajor, 8, float, Tile, Cluster, cutlass::gemm::collective::StageCount<4>,
     cutlass::gemm::KernelTmaWarpSpecialized>::CollectiveOp;
 
-using Gemm = cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int, int>, Mainloop, Epilogue>;
+using Gemm =
+    cutlass::gemm::kernel::GemmUniversal<cute::Shape<int, int, int, int>, Mainloop, Epilogue>;
 
 // A program would fill in the parameters on the host. This spares the tests that compile.
 __global__ void prepare(void* params, int* launch, const __grid_constant__ cute::TmaDescriptor a,
-                        const __grid_constant__ cute::TmaDescriptor b, float* c, int m, int n, int k) {
+                        const __grid_constant__ cute::TmaDescriptor b, float* c, int m, int n,
+                        int k) {
   Gemm::Params made{};
   made.problem_shape = {m, n, k, 1};
   memcpy((void*)made.mainloop.tma_load_a.get_tma_descriptor(), &a, sizeof a);

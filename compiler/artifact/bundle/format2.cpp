@@ -181,7 +181,8 @@ std::string write(const Bundle& bundle) {
     FieldWriter writer;
     contents(writer);
     has_fp8 |= writer.has_written_fp8();
-    sections.push_back({name, is_required, writer.take()});
+    if (std::string bytes = writer.take(); is_required || !bytes.empty())
+      sections.push_back({name, is_required, std::move(bytes)});
   });
   if (has_fp8) sections.push_back({fp8_section, required, {}});
   return encode(sections);

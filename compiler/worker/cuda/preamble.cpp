@@ -121,6 +121,8 @@ Nvrtc::Output Preamble::compile(const Request& request, SourceFiles& files,
                 trace.toolkit_bytes >= heavy_bytes && !recipe.lines.empty() && recipe != refused_ &&
                 !(is_used && recipe == made_->recipe);
   wanted_ = std::move(recipe);
+  own_headers_ = std::move(trace.looked_up);
+  std::erase_if(own_headers_, [](const auto& file) { return !file.second || is_users(file); });
   return output;
 }
 
@@ -130,6 +132,7 @@ std::vector<std::string> Preamble::take_offer() {
 
 std::vector<std::string> Preamble::precompile(const Request& request, SourceFiles& files) {
   made_.reset();
+  for (const auto& [path, text] : own_headers_) files.replace(path, text.value_or(""));
   Made made{.recipe = wanted_, .file = memory_file("kjit-preamble", {})};
   // NVRTC writes the header when it meets the first token that is not a directive's.
   const Nvrtc::Input input{wanted_.folder + std::string(preamble_name),

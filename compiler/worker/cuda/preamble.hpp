@@ -49,6 +49,8 @@ class Preamble {
 
   std::optional<Made> made_;
   Recipe wanted_;
+  /// kjit's headers as that compile saw them, having yielded to its names.
+  FileSet own_headers_;
   Recipe refused_;
   bool is_offered_ = false;
 };

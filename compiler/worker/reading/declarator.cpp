@@ -179,12 +179,17 @@ class DeclarationReader {
     }
     if (word.text == "try") made_->body = at_;
     if (word.is({"const", "*"})) is_const_ = word.text == "const";
-    if (word.is_name() && !is_attribute(word) && !has_parameters_) {
+    // A function may have a name like `__check__`.
+    const bool is_function =
+        word.is_name() && token(at_ + 1).text == "(" && token(token(at_ + 1).last + 1).text == "{";
+    const bool is_plain =
+        !is_attribute(word) || (is_function && !has_parameters_ && word.text != "requires");
+    if (word.is_name() && is_plain && !has_parameters_) {
       name_ = at_;
       has_arguments_ = false;
     }
     step();
-    if (is_attribute(word) && here().text == "(") step();
+    if (!is_plain && here().text == "(") step();
   }
 
   void end_declarator() {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "compiler/worker/reading/declarator.hpp"
+#include "compiler/worker/reading/host_fields.hpp"
 
 namespace kjit::reading {
 namespace {
@@ -32,10 +33,37 @@ void replace_pointee(const Tokens& tokens, const Declaration& field, std::vector
   if (is_to_function) edits.push_back({parameters, tokens[parameters].last + 1, "()"});
 }
 
+void replace_container(const Tokens& tokens, const Declaration& field, std::vector<Edit>& edits) {
+  std::string text;
+  for (const std::size_t name : field.names)
+    text += fmt::format("__kjit_bytes<{}> {};", size_of_container_field(tokens, field),
+                        tokens[name].text);
+  edits.push_back({field.begin, field.end, std::move(text)});
+}
+
+/// nvcc works out `const float b = -a;` while it compiles, and NVRTC only if both are `constexpr`.
+void make_constexpr(const Tokens& tokens, const Declaration& each, std::vector<Edit>& edits) {
+  if (each.kind != Declaration::Kind::variable || each.parent || !each.is_const ||
+      !each.is_for_host() || each.is_extern || each.is_addition || each.names.empty())
+    return;
+  const Token* first = &tokens[each.begin];
+  const Token* name = &tokens[each.names[0]];
+  const bool is_real =
+      std::any_of(first, name, [](const Token& word) { return word.is({"float", "double"}); }) &&
+      std::all_of(first, name, [](const Token& word) { return word.kind == Token::Kind::keyword; });
+  // `1.0 / 0.0` is no constant expression.
+  const bool divides_by_zero = std::any_of(name, &tokens[each.end - 1], [](const Token& word) {
+    return word.text == "/" &&
+           (&word + 1)->text.find_first_not_of("0.fF") == std::string_view::npos;
+  });
+  if (is_real && !divides_by_zero)
+    edits.push_back({each.begin, each.begin + 1, fmt::format("constexpr {}", first->text)});
+}
+
 void add_edits(const Tokens& tokens, const Declaration& each, Fate fate, std::vector<Edit>& edits) {
   switch (fate) {
     case Fate::kept:
-      return;
+      return make_constexpr(tokens, each, edits);
     case Fate::left_out:
       return edits.push_back({each.begin, each.end});
     case Fate::declared:
@@ -48,8 +76,9 @@ void add_edits(const Tokens& tokens, const Declaration& each, Fate fate, std::ve
            each.is_virtual
                ? fmt::format("virtual void __kjit_slot_{}() {}", each.begin, trapping_body)
                : fmt::format("{}(__kjit_slot<{}>);", tokens[each.names[0]].text, each.begin)});
-    case Fate::pointer:
-      return replace_pointee(tokens, each, edits);
+    case Fate::bytes:
+      return is_pointer_field(tokens, each) ? replace_pointee(tokens, each, edits)
+                                            : replace_container(tokens, each, edits);
     case Fate::incomplete:
       return edits.push_back({end_of_class_name(tokens, each), each.end, ";"});
   }

@@ -1,6 +1,7 @@
 #include "compiler/worker/reading/fates.hpp"
 
 #include "compiler/worker/reading/declarator.hpp"
+#include "compiler/worker/reading/host_fields.hpp"
 
 namespace kjit::reading {
 namespace {
@@ -36,7 +37,9 @@ Fate fate_of(const Tokens& tokens, const Wanted& wanted) {
   const Declaration& each = *wanted.declaration;
   const auto& [head, body] = wanted.needs;
   if (!head && !body) return Fate::kept;
-  if (each.is_field()) return is_pointer_field(tokens, each) ? Fate::pointer : Fate::kept;
+  if (each.is_field())
+    return is_pointer_field(tokens, each) || size_of_container_field(tokens, each) > 0 ? Fate::bytes
+                                                                                       : Fate::kept;
   if (each.kind == Kind::unknown)
     return tokens.missing_headers.empty() ? Fate::kept : Fate::left_out;
   if (is_mistaken(tokens, each, head ? *head : *body)) return Fate::kept;

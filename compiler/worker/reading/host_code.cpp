@@ -218,7 +218,7 @@ class Reach {
     if (fate != Fate::kept && (is_named_[index] || (each.kind == Kind::unknown && each.parent &&
                                                     (*tokens_)[each.begin + 1].text == "(")))
       lost_.insert(index);
-    if (!is_new || fate == Fate::left_out || fate == Fate::slot || fate == Fate::pointer) return;
+    if (!is_new || fate == Fate::left_out || fate == Fate::slot || fate == Fate::bytes) return;
 
     const bool only_befriends = each.is_friend && each.end - each.begin == 4;  // friend class X;
     std::size_t end = only_befriends ? each.begin : each.end;

@@ -19,7 +19,8 @@ enum class Fate : std::uint8_t {
   declared,    ///< A function that loses its body.
   trapping,    ///< A virtual one, which a table still points to. Its body traps.
   slot,        ///< A virtual one or a constructor, replaced by another, so that the layout stays.
-  pointer,     ///< A data member that points to a type of the host's, and now to `char`.
+  bytes,       ///< A data member of a type of the host's, or a pointer to one, which keeps only its
+               ///< size.
   incomplete,  ///< A class that loses its members.
 };
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compiler/worker/reading/declarator.hpp"
+#include "compiler/worker/reading/host_fields.hpp"
 #include "compiler/worker/reading/stand_ins.hpp"
 
 namespace kjit::reading {
@@ -130,7 +131,11 @@ class NeedsFinder {
     const bool was_usable = !needs.body || !each.is_for_host();
     (is_in_body ? needs.body : needs.head) = at;
     if (each.is_field()) {
-      if (!is_pointer_field(*tokens_, each)) found_.push_back({*each.parent, at});
+      if (is_pointer_field(*tokens_, each) || size_of_container_field(*tokens_, each) > 0) {
+        note_users_of_field(each);
+      } else {
+        found_.push_back({*each.parent, at});
+      }
     } else if (gives_its_names(each) && (!is_in_body || each.is_for_host())) {
       for (const std::size_t name : each.names) {
         take_away((*tokens_)[name].text, !is_in_body, was_usable);
@@ -196,6 +201,29 @@ class NeedsFinder {
     return each.names.empty() ? "?" : (*tokens_)[each.names[0]].text;
   }
 
+  /// It stays only as so many bytes, which the host's methods of its class cannot use.
+  void note_users_of_field(const Declaration& field) {
+    const Tokens& tokens = *tokens_;
+    const std::string_view owner = name_of((*all_)[*field.parent]);
+    const auto is_field = [&](const Token& word) {
+      return std::ranges::any_of(field.names,
+                                 [&](std::size_t name) { return tokens[name].text == word.text; });
+    };
+    for (std::size_t i = 0; i < all_->size(); ++i) {
+      const Declaration& each = (*all_)[i];
+      if (each.kind != Declaration::Kind::function || !each.is_for_host() || !each.has_body())
+        continue;
+      const bool is_method =
+          each.parent == field.parent ||
+          (each.is_addition && std::any_of(&tokens[each.begin], &tokens[each.body],
+                                           [&](const Token& word) { return word.text == owner; }));
+      const Token* last = &tokens[each.end - 1];
+      if (const Token* use = is_method ? std::find_if(&tokens[each.body], last, is_field) : last;
+          use != last)
+        found_.push_back({i, static_cast<std::size_t>(use - tokens.all.data())});
+    }
+  }
+
   void take_away(std::string_view name, bool whole, bool was_usable) {
     const auto found = left_.find(name);
     if (found == left_.end() || vocabulary_->is_systems(name)) return;
@@ -230,18 +258,6 @@ bool calls_runtime(const Tokens& tokens, std::size_t at) {
          tokens[at + 1].text == "(" && !tokens[at - 1].is_name() &&
          !tokens[at].is(
              {"cudaGridDependencySynchronize", "cudaTriggerProgrammaticLaunchCompletion"});
-}
-
-bool is_pointer_field(const Tokens& tokens, const Declaration& declaration) {
-  return declaration.is_field() && !declaration.is_class && !declaration.names.empty() &&
-         std::ranges::all_of(declaration.names, [&](std::size_t name) {
-           std::size_t before = name - 1;
-           while (tokens[before].is({"const", "__restrict__", "__restrict"})) --before;
-           return tokens[before].is({"*", "&"}) &&
-                  (tokens[name + 1].is({";", ",", "=", "{", "["}) ||
-                   (declaration.names.size() == 1 && tokens[name + 1].text == ")" &&
-                    tokens[name + 2].text == "("));
-         });
 }
 
 std::vector<HostNeeds> find_host_needs(const Tokens& tokens, const Declarations& declarations,

@@ -23,9 +23,6 @@ std::vector<HostNeeds> find_host_needs(const Tokens& tokens, const Declarations&
 /// Whether the token at `at` starts a call such as `cudaMalloc(`.
 bool calls_runtime(const Tokens& tokens, std::size_t at);
 
-/// Whether it is a data member such as `FILE* log;`, whose size does not depend on its type.
-bool is_pointer_field(const Tokens& tokens, const Declaration& declaration);
-
 /// Calls `visit` with each position in the declaration, but for a class's members.
 void for_each_own_token(const Tokens& tokens, const Declaration& declaration, auto visit) {
   for (std::size_t at = declaration.begin; at < declaration.end; ++at) {

@@ -38,6 +38,7 @@ std::string includes_for(const Tokens& tokens, const Declarations& declarations,
     const std::string_view name = tokens[at].text;
     if (!tokens[at].is_name()) continue;
     if (tokens.is_in("thrust", at) && is_thrust_algorithm(name)) headers.insert("kjit_thrust.h");
+    if (name == "cudaGraphSetConditional") headers.insert("cuda_device_runtime_api.h");
     const std::string_view header = supplier_of(name);
     if (header.empty()) continue;
     // Without `std::`, a name is as likely a variable's, unless it is like `uint32_t` or is applied

@@ -114,10 +114,10 @@ bool is_thrust_algorithm(std::string_view name) {
 void yield_to(const OwnNames& names, SourceFiles& files) {
   const auto yield = [&](std::string_view header) {
     const std::string path = fmt::format("{}/{}", stand_in_folder(), header);
-    const std::vector<std::string_view> lines = split(text_of(header), '\n');
-    std::string text;
-    for (const std::string_view line : lines) text.append(yielded(line, names)).append("\n");
-    files.replace(path, std::move(text));
+    std::vector<std::string> lines;
+    for (const std::string_view line : split(text_of(header), '\n'))
+      lines.push_back(yielded(line, names));
+    files.replace(path, join(lines, "\n"));
   };
   std::ranges::for_each(c_headers, yield);
   for (const char* header : {"limits", "type_traits"}) yield(header);

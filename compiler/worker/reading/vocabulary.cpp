@@ -35,7 +35,8 @@ bool is_built_in(std::string_view name) {
 
 bool is_host_name(std::string_view name) {
   static const Names names = words_of(
-      "string vector map set list ostream istream cout cerr endl exception function thread "
+      "unordered_map shared_ptr string vector map set list ostream istream cout cerr endl "
+      "exception function thread "
       "fprintf stderr stdout exit abort rand time steady_clock high_resolution_clock");
   return names.contains(name);
 }

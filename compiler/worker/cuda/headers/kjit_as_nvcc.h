@@ -16,6 +16,12 @@ namespace thrust {}
 template <unsigned long>
 struct __kjit_slot {};
 
+// Stands for a container of the host's in a class. Like that, it is no plain old data.
+template <int __size>
+class alignas(8) __kjit_bytes {
+  char __bytes[__size];
+};
+
 // NVRTC has these only in relocatable code. As templates, they yield to a source's own.
 #ifndef __CUDACC_RDC__
 template <class = void>
