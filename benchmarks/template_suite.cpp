@@ -63,15 +63,16 @@ void instantiations(Results& results) {
                      at_least(6)});
 }
 
-/// Bare NVRTC takes CUTLASS only with `-default-device`. kjit does without it too, in its second
-/// reading.
+/// Bare NVRTC takes CUTLASS only with `-default-device`, and with traits in `std`. kjit does
+/// without the flag too, in its second reading.
 void cutlass_gemm(Results& results, const char* file, const char* kernel, const char* target) {
   const std::string headers = testing_kjit::built("share/cutlass");
   if (!std::filesystem::exists(headers))
     return fmt::print(stderr, "CUTLASS: not measured; run scripts/fetch-cutlass\n");
   const std::string source =
+      "#include <cuda/std/type_traits>\nnamespace std { using namespace cuda::std; }\n" +
       testing_kjit::read_file(testing_kjit::built("share/cutlass-kernels/") + file) +
-      fmt::format("__global__ void k() {{}}\ntemplate __global__ void {}(const Gemm::Params);\n",
+      fmt::format("__global__ void k() {{}}\n__device__ void* address() {{ return (void*)&{}; }}\n",
                   kernel);
   const BareNvrtc nvrtc(kjit::installation().nvrtc.path, target);
   const auto time_ours = [&](const Flags& flags) {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <stdio_ext.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -112,6 +113,13 @@ FILE* open_file(const char* path, const char* mode) {
                        : ::fmemopen(const_cast<char*>(text->data()), text->size(), "r");
 }
 
+/// NVRTC reads a character at a time, on one thread.
+FILE* open_unlocked(const char* path, const char* mode) {
+  FILE* file = open_file(path, mode);
+  if (file != nullptr && active_files != nullptr) ::__fsetlocking(file, FSETLOCKING_BYCALLER);
+  return file;
+}
+
 int stat_file(const char* path, struct stat* status) {
   if (is_precompiled(path)) {
     if (is_precompiled_opened) return ::fstat(active_precompiled, status);
@@ -163,8 +171,8 @@ bool LookUpWatch::saw() const { return watches.at(this).was_seen; }
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,readability-identifier-naming)
 #pragma GCC visibility push(default)
 extern "C" {
-FILE* fopen(const char* path, const char* mode) { return kjit::open_file(path, mode); }
-FILE* fopen64(const char* path, const char* mode) { return kjit::open_file(path, mode); }
+FILE* fopen(const char* path, const char* mode) { return kjit::open_unlocked(path, mode); }
+FILE* fopen64(const char* path, const char* mode) { return kjit::open_unlocked(path, mode); }
 int stat(const char* path, struct stat* status) noexcept { return kjit::stat_file(path, status); }
 int __xstat(int, const char* path, struct stat* status) { return kjit::stat_file(path, status); }
 }

@@ -21,12 +21,12 @@ class Reach {
   Reach(const Tokens& tokens, const Declarations& declarations, const Vocabulary& vocabulary,
         std::vector<HostNeeds> needs, bool exports)
       : tokens_(&tokens),
-        declarations_(&declarations),
         all_(&declarations.all),
         vocabulary_(&vocabulary),
         needs_(std::move(needs)),
         exports_(exports),
         members_(all_->size()),
+        is_hidden_(find_hidden_names(tokens, declarations)),
         is_named_(all_->size()),
         is_decided_(all_->size()) {
     cut_.fates.assign(all_->size(), Fate::left_out);
@@ -225,7 +225,8 @@ class Reach {
     if (fate != Fate::kept)
       end = fate == Fate::incomplete ? end_of_class_name(*tokens_, each) : each.body;
     for_each_own_token(*tokens_, each, [&](std::size_t at) {
-      if (at < end && !is_object_of(each, at)) mention(at);
+      if (at < end && (!is_object_of(each, at) || std::ranges::count(each.names, at) == 0))
+        mention(at);
     });
     waiting_.insert(waiting_.end(), members_[index].begin(), members_[index].end());
     for (const std::size_t name : each.names) {
@@ -269,7 +270,6 @@ class Reach {
   }
 
   const Tokens* tokens_;
-  const Declarations* declarations_;
   const std::vector<Declaration>* all_;
   const Vocabulary* vocabulary_;
   std::vector<HostNeeds> needs_;
@@ -282,7 +282,7 @@ class Reach {
   Names virtuals_;
   Names kernels_;
   Names other_templates_;
-  std::vector<bool> is_hidden_ = find_hidden_names(*tokens_, *declarations_);
+  std::vector<bool> is_hidden_;
 
   Names mentioned_;
   Names mentioned_members_;

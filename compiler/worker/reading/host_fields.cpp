@@ -26,15 +26,17 @@ constexpr std::array<Container, 8> containers = {{{"string", 32, 0},
 }  // namespace
 
 bool is_pointer_field(const Tokens& tokens, const Declaration& declaration) {
-  return declaration.is_field() && !declaration.is_class && !declaration.names.empty() &&
-         std::ranges::all_of(declaration.names, [&](std::size_t name) {
-           std::size_t before = name - 1;
-           while (tokens[before].is({"const", "__restrict__", "__restrict"})) --before;
-           return tokens[before].is({"*", "&"}) &&
-                  (tokens[name + 1].is({";", ",", "=", "{", "["}) ||
-                   (declaration.names.size() == 1 && tokens[name + 1].text == ")" &&
-                    tokens[name + 2].text == "("));
-         });
+  if (!declaration.is_field() || declaration.is_class || declaration.names.empty()) return false;
+  for (const std::size_t name : declaration.names) {
+    std::size_t before = name - 1;
+    while (tokens[before].is({"const", "__restrict__", "__restrict"})) --before;
+    const bool is_to_function = declaration.names.size() == 1 && tokens[name + 1].text == ")" &&
+                                tokens[name + 2].text == "(";
+    if (!tokens[before].is({"*", "&"}) ||
+        (!tokens[name + 1].is({";", ",", "=", "{", "["}) && !is_to_function))
+      return false;
+  }
+  return true;
 }
 
 int size_of_container_field(const Tokens& tokens, const Declaration& declaration) {

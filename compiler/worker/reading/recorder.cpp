@@ -41,7 +41,7 @@ std::string definition_of(const clang::Preprocessor& preprocessor, llvm::StringR
 }  // namespace
 
 Recorder::Recorder(clang::Preprocessor& preprocessor, Tokens& tokens, OwnerOf owner_of,
-                   std::vector<std::string> host_macros, bool admits_nvrtc)
+                   const std::vector<std::string>& host_macros, bool admits_nvrtc)
     : preprocessor_(&preprocessor),
       sources_(&preprocessor.getSourceManager()),
       tokens_(&tokens),
@@ -175,17 +175,19 @@ void Recorder::add(const clang::Token& token) {
   }
 
   const clang::PresumedLoc place = sources_->getPresumedLoc(at);
-  const auto [number, is_new] =
-      file_numbers_.try_emplace(place.getFilename(), tokens_->files.size());
-  if (is_new) tokens_->files.emplace_back(place.getFilename());
+  if (place.getFilename() != file_name_) {
+    file_name_ = place.getFilename();
+    const auto [number, is_new] = file_numbers_.try_emplace(file_name_, tokens_->files.size());
+    if (is_new) tokens_->files.emplace_back(file_name_);
+    file_number_ = number->second;
+  }
   made.is_from_macro = at.isMacroID();
-  made.file = number->second;
+  made.file = file_number_;
   made.line = static_cast<int>(place.getLine());
   const clang::PresumedLoc written =
       at.isFileID() ? place : sources_->getPresumedLoc(sources_->getFileLoc(at));
   made.column = written.getLine() == place.getLine() ? static_cast<int>(written.getColumn()) : 0;
-  if (std::string_view(place.getFilename()) != name_expression_file)
-    tokens_->source_end = made.last + 1;
+  if (tokens_->files[file_number_] != name_expression_file) tokens_->source_end = made.last + 1;
 
   if (made.is({"(", "[", "{"})) open_brackets_.push_back(made.last);
   if (made.is({")", "]", "}"})) {

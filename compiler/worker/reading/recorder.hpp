@@ -24,7 +24,7 @@ class Recorder : public clang::PPCallbacks {
 
   /// `host_macros` are hidden from system headers, which NVRTC will read without them.
   Recorder(clang::Preprocessor& preprocessor, Tokens& tokens, OwnerOf owner_of,
-           std::vector<std::string> host_macros, bool admits_nvrtc);
+           const std::vector<std::string>& host_macros, bool admits_nvrtc);
 
   /// Reads the whole source.
   void run();
@@ -85,6 +85,9 @@ class Recorder : public clang::PPCallbacks {
   bool is_left_out_ = false;
 
   llvm::StringMap<std::uint32_t> file_numbers_;
+  /// Of the last token.
+  const char* file_name_ = nullptr;
+  std::uint32_t file_number_ = 0;
   std::vector<std::size_t> open_brackets_;
   /// The name behind the last token, and where the first token of its expansion is spelled.
   clang::SourceLocation last_stand_in_macro_;
