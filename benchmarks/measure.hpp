@@ -46,7 +46,7 @@ struct Result {
   bool is_met() const {
     if (is_count) return kjit == 0;
     if (target.is_speed) return ratio() >= target.factor;
-    return ratio() <= target.factor || kjit <= baseline + target.slack;
+    return ratio() <= target.factor || (target.slack > 0 && kjit <= baseline + target.slack);
   }
 };
 

@@ -125,38 +125,61 @@ Target target_of(const Elf64_Ehdr& header, std::string_view compatibility) {
                             is_specific ? "a" : ""));
 }
 
-}  // namespace
-
-Image read_cubin(std::string_view bytes) {
-  const auto header = Decoder(bytes).get_bytes_as<Elf64_Ehdr>();
-  if (header.e_machine != cuda_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
-    fail<LoadError>("it is an ELF file, but not a 64-bit cubin");
-  // Numbers too large for the header, as with 65,280 sections or more, are in the first section's.
-  const Elf64_Shdr first = table<Elf64_Shdr>(bytes, header.e_shoff, 1, header.e_shentsize).front();
-  const std::uint64_t segment_count = header.e_phnum != PN_XNUM ? header.e_phnum : first.sh_info;
-  const std::uint64_t section_count = header.e_shnum != 0 ? header.e_shnum : first.sh_size;
-  const std::size_t names_at = header.e_shstrndx != SHN_XINDEX ? header.e_shstrndx : first.sh_link;
-  for (const auto& segment :
-       table<Elf64_Phdr>(bytes, header.e_phoff, segment_count, header.e_phentsize))
-    part(bytes, segment.p_offset, segment.p_filesz);
-  const auto sections = table<Elf64_Shdr>(bytes, header.e_shoff, section_count, header.e_shentsize);
-  const auto section_at = [&](std::size_t index) -> const Elf64_Shdr& {
-    return index < sections.size() ? sections[index] : throw DecodeError();
-  };
-
-  std::map<std::string, std::string_view> by_name;
-  const std::string_view section_names = content(bytes, section_at(names_at));
-  for (const Elf64_Shdr& section : sections) {
-    section_at(section.sh_link);
-    by_name[text_at(section_names, section.sh_name)] = content(bytes, section);
+/// A cubin's sections. Making one checks that each lies within the file.
+struct Sections {
+  explicit Sections(std::string_view bytes) : header(Decoder(bytes).get_bytes_as<Elf64_Ehdr>()) {
+    if (header.e_machine != cuda_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
+      fail<LoadError>("it is an ELF file, but not a 64-bit cubin");
+    // Numbers too large for the header, as with 65,280 sections or more, are in the first
+    // section's.
+    const Elf64_Shdr first =
+        table<Elf64_Shdr>(bytes, header.e_shoff, 1, header.e_shentsize).front();
+    const std::uint64_t segment_count = header.e_phnum != PN_XNUM ? header.e_phnum : first.sh_info;
+    const std::uint64_t section_count = header.e_shnum != 0 ? header.e_shnum : first.sh_size;
+    for (const auto& segment :
+         table<Elf64_Phdr>(bytes, header.e_phoff, segment_count, header.e_phentsize))
+      part(bytes, segment.p_offset, segment.p_filesz);
+    all = table<Elf64_Shdr>(bytes, header.e_shoff, section_count, header.e_shentsize);
+    names = content(bytes, at(header.e_shstrndx != SHN_XINDEX ? header.e_shstrndx : first.sh_link));
+    for (const Elf64_Shdr& section : all) {
+      at(section.sh_link);
+      by_name[text_at(names, section.sh_name)] = content(bytes, section);
+    }
   }
 
-  Image image{.target = target_of(header, by_name[".nv.compat"])};
-  for (const Elf64_Shdr& section : sections) {
+  const Elf64_Shdr& at(std::size_t index) const {
+    return index < all.size() ? all[index] : throw DecodeError();
+  }
+
+  Elf64_Ehdr header;
+  std::vector<Elf64_Shdr> all;
+  std::string_view names;
+  std::map<std::string, std::string_view> by_name;
+};
+
+constexpr std::string_view kernel_info = ".nv.info.";
+
+}  // namespace
+
+std::map<std::string, LaunchDemands> demands_in_cubin(std::string_view bytes) {
+  const Sections sections(bytes);
+  std::map<std::string, LaunchDemands> demands;
+  for (const auto& [name, info] : sections.by_name) {
+    if (name.starts_with(kernel_info))
+      demands.emplace(name.substr(kernel_info.size()), launch_demands(info));
+  }
+  return demands;
+}
+
+Image read_cubin(std::string_view bytes) {
+  Sections sections(bytes);
+  auto& by_name = sections.by_name;
+  Image image{.target = target_of(sections.header, by_name[".nv.compat"])};
+  for (const Elf64_Shdr& section : sections.all) {
     if (section.sh_type != SHT_SYMTAB) continue;
-    const std::string_view strings = content(bytes, section_at(section.sh_link));
+    const std::string_view strings = content(bytes, sections.at(section.sh_link));
     std::map<std::uint32_t, int> registers = register_counts(by_name[".nv.info"]);
-    const std::vector<Elf64_Word> wide = wide_indices(bytes, sections);
+    const std::vector<Elf64_Word> wide = wide_indices(bytes, sections.all);
     std::uint32_t next = 0;
     for (const auto& symbol : table<Elf64_Sym>(
              bytes, section.sh_offset, section.sh_size / sizeof(Elf64_Sym), section.sh_entsize)) {
@@ -166,11 +189,11 @@ Image read_cubin(std::string_view bytes) {
       if (symbol.st_shndx == SHN_UNDEF || (symbol.st_shndx >= SHN_LORESERVE && !is_wide)) continue;
       if (is_wide && index >= wide.size()) throw DecodeError();
       const std::string home =
-          text_at(section_names, section_at(is_wide ? wide[index] : symbol.st_shndx).sh_name);
+          text_at(sections.names, sections.at(is_wide ? wide[index] : symbol.st_shndx).sh_name);
       const unsigned type = ELF64_ST_TYPE(symbol.st_info);
       constexpr unsigned is_entry = 0x10;
       if (type == STT_FUNC && (symbol.st_other & is_entry) != 0) {
-        const std::string_view info = by_name[".nv.info." + name];
+        const std::string_view info = by_name[std::string(kernel_info) + name];
         image.kernels.push_back(
             {name, parameter_sizes(info), registers[index], launch_demands(info)});
       }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "compiler/artifact/image/image.hpp"
 
 namespace kjit {
@@ -7,5 +9,9 @@ namespace kjit {
 /// Checks that all that the ELF headers point to lies within `bytes`, and reads the outline.
 /// Throws LoadError or DecodeError.
 Image read_cubin(std::string_view bytes);
+
+/// What launches must satisfy, by each kernel's symbol. It is much quicker than `read_cubin`, as it
+/// reads no symbol table. Throws DecodeError too.
+std::map<std::string, LaunchDemands> demands_in_cubin(std::string_view bytes);
 
 }  // namespace kjit

@@ -1,5 +1,7 @@
 #include "compiler/artifact/image/tile_cubin.hpp"
 
+#include <cstring>
+
 #include "compiler/artifact/image/cubin.hpp"
 #include "support/encoding.hpp"
 #include "support/fail.hpp"
@@ -12,7 +14,9 @@ constexpr std::string_view joined_mark = "kjittile";
 /// The driver keeps what it needs to launch tile kernels in this variable.
 bool is_tile_cubin(std::string_view bytes) {
   using std::string_view_literals::operator""sv;
-  return bytes.find("\0___NV_TILE_LAUNCH_META_DATA___\0"sv) != std::string_view::npos;
+  constexpr std::string_view name = "\0___NV_TILE_LAUNCH_META_DATA___\0"sv;
+  // `find` would stop at each of a cubin's many zeros.
+  return ::memmem(bytes.data(), bytes.size(), name.data(), name.size()) != nullptr;
 }
 
 }  // namespace

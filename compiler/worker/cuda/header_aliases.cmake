@@ -34,6 +34,7 @@ endforeach()
 # Only host code can use these, so including them does nothing.
 alias_headers(""
   any cctype cerrno clocale condition_variable csignal cstdarg ctype.h cuda_gl_interop.h
+  cudaEGL.h cudaGL.h cuda_egl_interop.h
   cuda_profiler_api.h deque device_launch_parameters.h errno.h exception fcntl.h filesystem fstream
   future getopt.h iomanip ios iosfwd iostream istream list locale malloc.h map memory.h mutex nccl.h
   nvrtc.h omp.h ostream pthread.h queue regex set signal.h sstream stack stdarg.h stdbool.h

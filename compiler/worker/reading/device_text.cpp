@@ -31,6 +31,13 @@ bool is_needless(const Tokens& tokens, std::size_t at) {
   return tokens[at - 1].text == "]";
 }
 
+/// kjit_gnu.h has the GNU built-ins that NVRTC lacks under other names.
+std::string spelling_of(const Token& token) {
+  if (!token.text.starts_with("__builtin_")) return std::string(token.text);
+  const std::string ours = fmt::format("__kjit{}", token.text.substr(1));
+  return supplier_of(ours).empty() ? std::string(token.text) : ours;
+}
+
 /// The user's macros are expanded already, so they are defined only where a system header or a name
 /// expression may need them.
 class Printer {
@@ -133,7 +140,7 @@ std::string device_text(const Tokens& tokens, const std::vector<Edit>& edits) {
     if (is_edited) {
       if (edit->begin == at && !edit->text.empty()) printer.print(tokens[at], edit->text);
     } else if (at < tokens.source_end && !is_needless(tokens, at)) {
-      printer.print(tokens[at], tokens[at].text);
+      printer.print(tokens[at], spelling_of(tokens[at]));
     }
   }
   return printer.finish();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compiler/worker/cuda/nvrtc.hpp"
 #include "compiler/worker/reading/declarator.hpp"
 #include "compiler/worker/reading/device_text.hpp"
 #include "compiler/worker/reading/includes.hpp"
@@ -219,6 +220,14 @@ Prepared read_as_nvcc(const Request& request, SourceFiles& files, bool admits_nv
   describe_cut(tokens, declarations, cut, prepared);
   const std::string includes = includes_for(tokens, declarations, left);
   prepared.text.insert(0, includes);
+  // Older releases of these use the standard library without including it.
+  const auto is_cub_or_thrust = [](const Directive& each) {
+    return each.kind == Directive::Kind::include &&
+           (each.name.starts_with("cub/") || each.name.starts_with("thrust/"));
+  };
+  if (std::ranges::any_of(tokens.directives, is_cub_or_thrust) &&
+      Nvrtc::at(request.toolkit.nvrtc).major_version() == 12)
+    prepared.text.insert(0, "#include <algorithm>\n#include <limits>\n");
 
   prepared.options = {pre_include("kjit_reflection.h"), pre_include("kjit_as_nvcc.h"),
                       "-default-device", "-diag-warn=2361"};

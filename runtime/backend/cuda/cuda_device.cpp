@@ -3,6 +3,7 @@
 #include <array>
 
 #include "compiler/artifact/convention/convention.hpp"
+#include "compiler/artifact/image/cubin.hpp"
 #include "compiler/artifact/image/ptx.hpp"
 #include "runtime/backend/cuda/cuda_backend.hpp"
 #include "runtime/backend/cuda/cuda_library.hpp"
@@ -34,6 +35,7 @@ void check_ptx_version(int version, const std::string& name) {
 CudaLibrary::DemandsBySymbol demands_in(const Artifact& artifact, const std::string& name) try {
   CudaLibrary::DemandsBySymbol demands;
   if (artifact.entries.empty() || artifact.entries.front().abi != plain_convention) return demands;
+  if (artifact.target.starts_with("sm_")) return demands_in_cubin(artifact.binary);
   for (const Image& image : read_images(artifact.binary)) {
     for (const Image::Kernel& kernel : image.kernels)
       demands.emplace(kernel.symbol, kernel.demands);
@@ -41,6 +43,8 @@ CudaLibrary::DemandsBySymbol demands_in(const Artifact& artifact, const std::str
   return demands;
 } catch (const LoadError& error) {
   fail<LoadError>("cannot load {}: {}", name, error.what());
+} catch (const DecodeError&) {
+  fail<LoadError>("cannot load {}: it is truncated or damaged", name);
 }
 
 CUlimit limit_for(Reserve reserve) {

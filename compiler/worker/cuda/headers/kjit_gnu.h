@@ -17,21 +17,23 @@ struct __kjit_value<__T&> {
   typedef __T __type;
 };
 
-#define __builtin_inff() __builtin_bit_cast(float, 0x7f800000U)
-#define __builtin_inf() double(__builtin_inff())
-#define __builtin_huge_valf __builtin_inff
-#define __builtin_huge_val __builtin_inf
-#define __builtin_popcount __popc
-#define __builtin_popcountl __popcll
-#define __builtin_popcountll __popcll
-#define __builtin_clz __clz
-#define __builtin_clzl __clzll
-#define __builtin_clzll __clzll
-#define __builtin_ctz(x) __clz(__brev(x))
-#define __builtin_ctzl __builtin_ctzll
-#define __builtin_ctzll(x) __clzll(__brevll(x))
-#define __builtin_ffs __ffs
-#define __builtin_ffsll __ffsll
-#define __builtin_bswap32(x) __byte_perm(x, 0, 0x0123)
-#define __builtin_memcpy memcpy
-#define __builtin_memset memset
+// The source's tokens get these names in place of `__builtin_...`. Under their own names, libcu++
+// would take them for the compiler's.
+#define __kjit_builtin_inff() __builtin_bit_cast(float, 0x7f800000U)
+#define __kjit_builtin_inf() double(__kjit_builtin_inff())
+#define __kjit_builtin_huge_valf __kjit_builtin_inff
+#define __kjit_builtin_huge_val __kjit_builtin_inf
+#define __kjit_builtin_popcount __popc
+#define __kjit_builtin_popcountl __popcll
+#define __kjit_builtin_popcountll __popcll
+#define __kjit_builtin_clz __clz
+#define __kjit_builtin_clzl __clzll
+#define __kjit_builtin_clzll __clzll
+#define __kjit_builtin_ctz(x) __clz(__brev(x))
+#define __kjit_builtin_ctzl __kjit_builtin_ctzll
+#define __kjit_builtin_ctzll(x) __clzll(__brevll(x))
+#define __kjit_builtin_ffs __ffs
+#define __kjit_builtin_ffsll __ffsll
+#define __kjit_builtin_bswap32(x) __byte_perm(x, 0, 0x0123)
+#define __kjit_builtin_memcpy memcpy
+#define __kjit_builtin_memset memset
