@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/text.hpp"
+
 namespace kjit {
 namespace {
 
@@ -26,11 +28,16 @@ const std::vector<Advice> all_advice = {
 
 /// With the source at its place, where the message is too general to tell.
 std::string words_of(const Diagnostic& each) {
-  if (each.message != "expected an expression") return each.message;
+  const std::string& line = each.where.source_line;
+  const auto column =
+      std::min(static_cast<std::size_t>(std::max(each.where.column - 1, 0)), line.size());
   constexpr std::size_t reach = 2;
-  const auto column = std::min(static_cast<std::size_t>(std::max(each.where.column - 1, 0)),
-                               each.where.source_line.size());
-  return each.where.source_line.substr(column - std::min(column, reach), reach + 1);
+  if (each.message == "expected an expression")
+    return line.substr(column - std::min(column, reach), reach + 1);
+  if (each.message != "incomplete type is not allowed") return each.message;
+  const auto start = line.begin() + static_cast<std::ptrdiff_t>(column);
+  return '"' + std::string(start, std::find_if_not(start, line.end(), is_identifier_character)) +
+         '"';
 }
 
 }  // namespace
