@@ -40,15 +40,14 @@ bool can_be_minimal(const Job& job, const Tokens& tokens) {
   const auto may_be_missed = [](std::string_view name) {
     return name.ends_with("_H__") ||
            std::ranges::any_of(
-               std::array{"cuda", "CUDA", "CU_", "CUuuid", "CUstream", "CUevent", "libraryProperty",
-                          "tex1D", "tex2D", "tex3D", "texCube", "surf1D", "surf2D", "surf3D",
-                          "surfCube", "__CUDA", "__nv_tex", "__nv_surf"},
+               std::array{"cuda",          "CU",          "libraryProperty", "MAJOR_VERSION",
+                          "MINOR_VERSION", "PATCH_LEVEL", "tex1D",           "tex2D",
+                          "tex3D",         "texCube",     "surf1D",          "surf2D",
+                          "surf3D",        "surfCube",    "__CUDA",          "__nv_tex",
+                          "__nv_surf",     "__nv_i",      "__itex",          "__isurf"},
                [&](const char* start) { return name.starts_with(start); });
   };
-  return !is_relocatable(job) &&
-         std::ranges::count(job.source.flags, "--minimal") +
-                 std::ranges::count(job.source.flags, "-minimal") ==
-             0 &&
+  return !is_relocatable(job) && std::ranges::count(job.source.flags, "-minimal") == 0 &&
          std::ranges::count(tokens.directives, Directive::Kind::include, &Directive::kind) == 0 &&
          std::ranges::none_of(tokens.absent_macros, may_be_missed) &&
          std::ranges::none_of(tokens.all, [&](const Token& token) {
