@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <random>
 #include <system_error>
+#include <vector>
 
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -24,6 +25,13 @@ FileError::FileError(std::string_view action, const std::filesystem::path& path,
 FileError::FileError(std::string_view action, const std::filesystem::path& path,
                      std::string_view reason)
     : Error(fmt::format("cannot {} {}: {}", action, path.string(), reason)) {}
+
+Descriptor::Descriptor(int number) : number_(number) {
+  if (number < 0 || number > STDERR_FILENO) return;
+  number_ = ::fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  ::close(number);
+  if (number_ < 0) errno = EMFILE;
+}
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
@@ -135,8 +143,17 @@ void create_folders(const std::filesystem::path& path, Permissions permissions) 
 }
 
 Descriptor memory_file(const char* name, std::string_view bytes) {
-  Descriptor file(::memfd_create(name, MFD_CLOEXEC));
-  if (!file) throw FileError("create the memory file", name, errno);
+  // Another thread may already be printing to a file that had a standard stream's number, so such a
+  // file only keeps that number taken.
+  std::vector<int> fillers;
+  fillers.reserve(STDERR_FILENO + 1);
+  int number = -1;
+  while ((number = ::memfd_create(name, MFD_CLOEXEC)) >= 0 && number <= STDERR_FILENO)
+    fillers.push_back(number);
+  const int code = errno;
+  for (const int filler : fillers) ::close(filler);
+  Descriptor file(number);
+  if (!file) throw FileError("create the memory file", name, code);
   write_file(file, bytes, name);
   return file;
 }

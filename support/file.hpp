@@ -26,10 +26,13 @@ class FileError : public Error {
   bool missing_ = false;
 };
 
-/// Owns a file descriptor.
+/// Owns a file descriptor, which is never 0, 1 or 2. A program that has closed a standard stream
+/// may still print to it, or open it again with dup2.
 class Descriptor {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
+  /// Moves a standard stream's number to a higher one. If there is none, the file is closed, this
+  /// is empty, and errno says why.
+  explicit Descriptor(int number = -1);
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(Descriptor other) noexcept {
     std::swap(number_, other.number_);
