@@ -3,19 +3,18 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <condition_variable>
-#include <mutex>
 #include <set>
 #include <thread>
 
+#include "support/mutex.hpp"
 #include "support/process_local.hpp"
 
 namespace kjit {
 namespace {
 
 struct HeldNames {
-  std::mutex mutex;
-  std::condition_variable released;
+  Mutex mutex;
+  Condition released;
   std::set<std::string> names;
 };
 

@@ -1,7 +1,5 @@
 #include "cache/memory_tier.hpp"
 
-#include "support/process_local.hpp"
-
 namespace kjit {
 namespace {
 
@@ -16,7 +14,10 @@ std::uint64_t footprint(const Entry& entry) {
 
 }  // namespace
 
-MemoryTier& MemoryTier::of_process() { return ProcessLocal<MemoryTier>::get(); }
+MemoryTier& MemoryTier::of_process() {
+  static auto* const tier = new MemoryTier;
+  return *tier;
+}
 
 MemoryTier::Found MemoryTier::find(const Digest& key) {
   const std::lock_guard lock(mutex_);

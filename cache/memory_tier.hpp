@@ -4,9 +4,9 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "cache/entry.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit {
 
@@ -40,7 +40,7 @@ class MemoryTier {
 
   void erase(Place item);
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Item> newest_first_;
   std::map<Digest, Place> places_;
   std::uint64_t bytes_ = 0;

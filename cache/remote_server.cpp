@@ -3,6 +3,7 @@
 #include <map>
 
 #include "support/log.hpp"
+#include "support/mutex.hpp"
 #include "support/process_local.hpp"
 #include "support/threads.hpp"
 
@@ -20,7 +21,7 @@ constexpr int reasonable_part = 100;
 
 RemoteServer& RemoteServer::at(const RedisAddress& address) {
   struct Servers {
-    std::mutex mutex;
+    Mutex mutex;
     std::map<RedisAddress, RemoteServer> all;
   };
   Servers& servers = ProcessLocal<Servers>::get();

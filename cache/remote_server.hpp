@@ -1,10 +1,10 @@
 #pragma once
 
 #include <chrono>
-#include <mutex>
 #include <optional>
 
 #include "cache/redis.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit {
 
@@ -28,7 +28,7 @@ class RemoteServer {
   void look_again(std::chrono::milliseconds timeout);
 
   const RedisAddress address_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::optional<RedisConnection> connection_;
   /// How much longer than is reasonable the recent calls have taken.
   std::chrono::nanoseconds delay_{};

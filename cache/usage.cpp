@@ -1,8 +1,8 @@
 #include "cache/usage.hpp"
 
 #include <map>
-#include <mutex>
 
+#include "support/mutex.hpp"
 #include "support/process_local.hpp"
 #include "support/threads.hpp"
 
@@ -10,10 +10,10 @@ namespace kjit {
 namespace {
 
 struct Pending {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::string, Usage> by_folder;
   /// Held while counts are on their way, so that exit waits for them.
-  std::mutex writing;
+  Mutex writing;
 };
 
 void write(const Folder& folder, const Usage& usage) try {

@@ -47,6 +47,9 @@ target_link_libraries(kjit PRIVATE -Wl,--whole-archive ${layers} -Wl,--no-whole-
                                    ${KJIT_ZSTD_LIBRARY} ${KJIT_LZ4_LIBRARY}
                                    ${KJIT_HIREDIS_LIBRARY})
 target_link_options(kjit PRIVATE LINKER:-z,nodelete,-Bsymbolic-functions)
+foreach(step acquire release abort)  # See support/static_guards.cpp.
+  target_link_options(kjit PRIVATE LINKER:--wrap=__cxa_guard_${step})
+endforeach()
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_link_options(kjit PRIVATE -Wl,--version-script=${exports})
 set_property(TARGET kjit APPEND PROPERTY LINK_DEPENDS ${exports})

@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <cstdio>
-#include <mutex>
 #include <set>
 
+#include "support/mutex.hpp"
 #include "support/process_local.hpp"
 #include "support/settings.hpp"
 #include "support/shared_setting.hpp"
@@ -29,7 +29,7 @@ bool log_enabled(LogLevel level) { return level >= threshold().load(std::memory_
 
 bool warn_once(const std::string& topic, std::string_view message) {
   struct Warned {
-    std::mutex mutex;
+    Mutex mutex;
     std::set<std::string> topics;
   };
   Warned& warned = ProcessLocal<Warned>::get();
@@ -39,6 +39,7 @@ bool warn_once(const std::string& topic, std::string_view message) {
 }
 
 void write_log(LogLevel level, std::string_view message) noexcept {
+  const LongWait waiting;
   try {
     if (const LogSink sink = SharedSetting<LogSink>::get()) {
       sink(level, message);

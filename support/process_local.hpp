@@ -7,8 +7,8 @@
 namespace kjit {
 
 /// The process's one T, made on first use and never destroyed, so statics may use it at exit.
-/// A forked child starts with a new one: the parent's threads are gone there, and its locks may
-/// be held for ever. If T has `abandon()`, the child first calls that on the inherited one.
+/// A forked child starts with a new one: it is for what belongs to the parent's threads, which are
+/// gone there. If T has `abandon()`, the child first calls that on the inherited one.
 template <class T>
 class ProcessLocal {
  public:
@@ -19,7 +19,7 @@ class ProcessLocal {
 
  private:
   static T& create() {
-    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, forget);
+    static_cast<void>(registered);
     T* made = new T;
     T* existing = nullptr;
     if (instance.compare_exchange_strong(existing, made)) return *made;
@@ -34,6 +34,8 @@ class ProcessLocal {
     if constexpr (requires { old->abandon(); }) old->abandon();
   }
 
+  // At load, since a handler that is added while a fork is under way misses that fork.
+  static inline const int registered = pthread_atfork(nullptr, nullptr, forget);
   static inline std::atomic<T*> instance = nullptr;
   static inline T* volatile inherited = nullptr;  // Keeps leak checkers quiet in the child.
 };

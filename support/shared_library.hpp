@@ -5,6 +5,8 @@
 
 #include <string>
 
+#include "support/mutex.hpp"
+
 namespace kjit {
 
 /// A library that is opened at run time. It stays loaded until `close`, since most must outlive
@@ -15,8 +17,7 @@ class SharedLibrary {
 
   /// A bare name is searched for. Its symbols stay out of the global scope.
   explicit SharedLibrary(const std::string& name, Binding binding = Binding::now)
-      : handle_(::dlopen(name.c_str(), static_cast<int>(binding) | RTLD_LOCAL)),
-        problem_(handle_ == nullptr ? ::dlerror() : "") {}
+      : handle_(open(name, binding)), problem_(handle_ == nullptr ? ::dlerror() : "") {}
 
   explicit operator bool() const { return handle_ != nullptr; }
   /// Why it could not be opened.
@@ -36,11 +37,17 @@ class SharedLibrary {
   }
 
   void close() {
+    const NoFork scope;
     if (handle_ != nullptr) ::dlclose(handle_);
     handle_ = nullptr;
   }
 
  private:
+  static void* open(const std::string& name, Binding binding) {
+    const NoFork scope;
+    return ::dlopen(name.c_str(), static_cast<int>(binding) | RTLD_LOCAL);
+  }
+
   void* handle_;
   std::string problem_;
 };

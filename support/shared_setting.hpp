@@ -1,9 +1,7 @@
 #pragma once
 
-#include <pthread.h>
-
-#include <mutex>
 #include <utility>
+#include "support/mutex.hpp"
 
 namespace kjit {
 
@@ -30,16 +28,12 @@ class SharedSetting {
 
  private:
   struct State {
-    std::mutex mutex;
+    Mutex mutex;
     T value{};
   };
 
   static State& state() {
-    static State* const made = [] {
-      const auto unlock = [] { state().mutex.unlock(); };
-      pthread_atfork([] { state().mutex.lock(); }, unlock, unlock);
-      return new State;
-    }();
+    static auto* const made = new State;
     return *made;
   }
 };

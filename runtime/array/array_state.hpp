@@ -1,13 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "kjit/any_array.hpp"
 #include "runtime/memory/allocation.hpp"
 #include "runtime/plan/walk.hpp"
+#include "support/mutex.hpp"
 #include "support/small_list.hpp"
 
 namespace kjit::detail {
@@ -106,7 +106,7 @@ struct ArrayState : Elements {
 
   Summary summary_;
   std::atomic<bool> has_gradient_ = false;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::shared_ptr<ArrayState> gradient_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "kjit/texture.hpp"
 #include "runtime/memory/allocation.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -13,7 +14,7 @@ struct CudaArrayState {
   std::shared_ptr<Allocation> memory;
   TexelStorage* storage;
 
-  std::mutex mutex;
+  Mutex mutex;
   /// No options stand for the surface.
   std::map<std::optional<TextureOptions>, std::uint64_t> objects;
 };

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "runtime/stream/registry.hpp"
+#include "support/mutex.hpp"
 #include "support/process_local.hpp"
 
 namespace kjit::detail {
@@ -14,7 +15,7 @@ constexpr std::size_t largest_kept = std::size_t{16} << 20;
 constexpr std::size_t most_kept = std::size_t{128} << 20;
 
 struct Kept {
-  std::mutex mutex;
+  Mutex mutex;
   std::multimap<std::size_t, void*> blocks;
   std::size_t bytes = 0;
 };

@@ -4,6 +4,7 @@
 
 #include "compiler/client/workers/limits.hpp"
 #include "runtime/module/module_state.hpp"
+#include "support/mutex.hpp"
 #include "support/threads.hpp"
 
 namespace kjit {
@@ -41,13 +42,14 @@ class Tally {
     --left_[module];
     ++now_.done;
     now_.name = name;
+    const LongWait waiting;
     (*progress_)(now_);
     return true;
   }
 
  private:
   const Progress* progress_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::size_t> left_;
   std::vector<Clock::duration> times_;
   CompileProgress now_;

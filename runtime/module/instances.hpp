@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <list>
-#include <mutex>
 
 #include "compiler/artifact/names/deduction.hpp"
 #include "kjit/argument.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -29,7 +29,7 @@ class Instances {
   ModuleState* module_;
   const KernelTemplate* kernel_;
   std::string expression_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Known> known_;
   std::atomic<const Known*> first_ = nullptr;
 };

@@ -3,10 +3,10 @@
 #include <array>
 #include <atomic>
 #include <list>
-#include <mutex>
 
 #include "runtime/module/instances.hpp"
 #include "runtime/module/packing.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -100,7 +100,7 @@ class KernelState {
   ModuleState* module_;
   std::string name_;
   std::unique_ptr<Instances> instances_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<OnDevice> devices_;
   /// The same items, linked for readers that take no lock.
   std::atomic<OnDevice*> first_ = nullptr;

@@ -1,20 +1,25 @@
 #include "runtime/module/module_list.hpp"
 
 #include "runtime/module/module_state.hpp"
-#include "support/process_local.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit {
 namespace {
 
 struct AllModules {
-  std::mutex mutex;
+  Mutex mutex;
   std::vector<std::weak_ptr<detail::ModuleState>> modules;
 };
+
+AllModules& all_modules() {
+  static auto* const all = new AllModules;
+  return *all;
+}
 
 }  // namespace
 
 void detail::add_to_module_list(const std::shared_ptr<ModuleState>& module) {
-  AllModules& all = ProcessLocal<AllModules>::get();
+  AllModules& all = all_modules();
   const std::lock_guard lock(all.mutex);
   if (all.modules.size() == all.modules.capacity())
     std::erase_if(all.modules, [](const auto& each) { return each.expired(); });
@@ -22,7 +27,7 @@ void detail::add_to_module_list(const std::shared_ptr<ModuleState>& module) {
 }
 
 std::vector<std::shared_ptr<detail::ModuleState>> detail::whole_modules() {
-  AllModules& all = ProcessLocal<AllModules>::get();
+  AllModules& all = all_modules();
   std::unique_lock lock(all.mutex);
   const std::vector<std::weak_ptr<ModuleState>> modules = all.modules;
   lock.unlock();

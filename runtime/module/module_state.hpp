@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "compiler/client/programs/program.hpp"
@@ -10,6 +9,7 @@
 #include "runtime/module/kernel_state.hpp"
 #include "runtime/stream/device_state.hpp"
 #include "runtime/stream/resource.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -71,7 +71,7 @@ class ModuleState {
                                     const std::vector<std::string>& known) const;
 
   std::shared_ptr<Program> program_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<std::pair<DeviceState*, const Artifact*>, std::shared_ptr<LoadedCode>> loaded_;
   std::map<DeviceState*, std::shared_ptr<Allocation>> variables_;
   /// By each spelling that has been asked for.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/stream/release.hpp"
+#include "support/mutex.hpp"
 #include "support/process_local.hpp"
 
 namespace kjit::detail {
@@ -10,7 +11,7 @@ namespace {
 
 /// Captures by the driver's id, since other code can fork any stream into any of them.
 struct Directory {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::uint64_t, std::weak_ptr<Capture>> captures;
 
   void add(std::uint64_t id, const std::shared_ptr<Capture>& capture) {
@@ -99,7 +100,7 @@ std::shared_ptr<GraphState> Capture::end(StreamState& origin) {
 
 std::shared_ptr<GraphState> Capture::finish(StreamState& origin) {
   const std::vector<std::shared_ptr<StreamState>> members = streams();
-  std::vector<std::unique_lock<std::mutex>> locks;
+  std::vector<std::unique_lock<Mutex>> locks;
   for (const auto& member : members) {
     locks.emplace_back(member->mutex_);
     member->set_capture(nullptr);

@@ -2,12 +2,12 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "runtime/stream/stream_state.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -88,7 +88,7 @@ class Capture : public std::enable_shared_from_this<Capture> {
   std::vector<std::shared_ptr<StreamState>> streams();
 
   const bool is_foreign_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::shared_ptr<StreamState>> streams_;  // The origin first.
   std::map<DeviceState*, std::shared_ptr<StreamState>> helpers_;
   std::map<Resource*, Held> held_;

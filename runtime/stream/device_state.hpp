@@ -2,12 +2,12 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "kjit/stream.hpp"
 #include "runtime/backend/backend.hpp"
 #include "runtime/stream/access.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -71,7 +71,7 @@ class DeviceState {
   std::atomic<bool> has_allocator_ = false;
   std::atomic<Faults*> faults_ = nullptr;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<std::weak_ptr<StreamState>> streams_;
   std::shared_ptr<Allocator> allocator_;
 };

@@ -3,6 +3,7 @@
 #include "runtime/stream/capture.hpp"
 #include "runtime/stream/registry.hpp"
 #include "runtime/stream/release.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit {
 namespace detail {
@@ -12,7 +13,7 @@ struct EventState {
   bool timing;
   std::shared_ptr<Marker> marker;
 
-  std::mutex mutex;
+  Mutex mutex;
   /// Of the last record. With no stream, there has been none.
   Use use;
   /// Where that was in a capture: what a stream waits for in order to fork from it.

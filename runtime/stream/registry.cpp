@@ -8,13 +8,14 @@
 #include "runtime/backend/cuda/cuda_backend.hpp"
 #include "runtime/stream/stream_state.hpp"
 #include "support/log.hpp"
+#include "support/mutex.hpp"
 #include "support/settings.hpp"
 
 namespace kjit::detail {
 namespace {
 
 struct Registry {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<int, DeviceState*> by_ordinal;
   std::map<std::uint64_t, DeviceState*> by_context_id;
 };

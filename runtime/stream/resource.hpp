@@ -3,12 +3,11 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "kjit/fwd.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -66,22 +65,10 @@ class Resource : public std::enable_shared_from_this<Resource> {
     std::uint64_t last_write = 0;  // 0 for none.
   };
 
-  /// Held for a few instructions.
-  class SpinLock {
-   public:
-    void lock() {
-      while (held_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
-    }
-    void unlock() { held_.store(false, std::memory_order_release); }
-
-   private:
-    std::atomic<bool> held_ = false;
-  };
-
   void drop_finished(std::vector<Entry>& dropped);
 
   std::atomic<std::uint64_t> claimed_in_ = 0;
-  SpinLock lock_;
+  Mutex lock_;
   /// While just one stream uses this, its entry is here and `entries_` is empty.
   Entry sole_;
   std::vector<Entry> entries_;

@@ -52,6 +52,7 @@ bool StreamState::try_submit(std::span<const Need> needs, Enqueue enqueue, bool 
       if (conflict) break;
     }
     try {
+      const LongWait waiting;  // The CPU runs the work here.
       if (!conflict) enqueue(*queue_, nullptr);
     } catch (...) {
       finish(ticket);

@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
 #include "runtime/stream/device_state.hpp"
 #include "runtime/stream/resource.hpp"
 #include "support/function_ref.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -122,7 +122,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   std::atomic<bool> in_own_capture_ = false;
   std::atomic<std::uint64_t> completed_ = 0;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::uint64_t submitted_ = 0;
   /// See Resource::is_claimed_in. 0 between runs.
   std::uint64_t run_ = 0;

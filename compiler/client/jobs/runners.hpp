@@ -1,11 +1,11 @@
 #pragma once
 
-#include <mutex>
 #include <vector>
 
 #include "cache/settings.hpp"
 #include "compiler/client/jobs/job_runner.hpp"
 #include "kjit/cache.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit {
 
@@ -23,7 +23,7 @@ class LookUpRunner : public JobRunner {
 
  private:
   CacheSettings cache_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<CacheLookup> lookups_;
 };
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
 #include "compiler/client/programs/program.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit {
 
@@ -50,9 +50,9 @@ class BinaryProgram : public Program {
   /// For questions that name no target.
   Target any_target();
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<std::string, std::shared_ptr<const Artifact>> artifacts_;
-  std::mutex parts_mutex_;
+  Mutex parts_mutex_;
   std::map<std::string, Parts> parts_;
 };
 

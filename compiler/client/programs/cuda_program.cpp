@@ -12,6 +12,7 @@
 #include "compiler/client/programs/name_groups.hpp"
 #include "compiler/client/workers/limits.hpp"
 #include "support/fail.hpp"
+#include "support/mutex.hpp"
 #include "support/source_text.hpp"
 #include "support/text.hpp"
 #include "support/threads.hpp"
@@ -193,13 +194,13 @@ class CudaProgram : public BinaryProgram {
   }
 
   struct Extra {
-    std::mutex mutex;
+    Mutex mutex;
     Code code;
   };
 
   const Input input_;
   JobRunner* runner_;
-  std::mutex mutex_;
+  Mutex mutex_;
   Snapshot snapshot_;
   std::set<std::string> read_by_nvcc_;
   std::map<std::pair<std::string, std::string>, Extra> extras_;

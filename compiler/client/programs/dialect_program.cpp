@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <deque>
 #include <map>
-#include <mutex>
 
 #include "compiler/artifact/bundle/bundle.hpp"
 #include "compiler/artifact/bundle/instruction_sets.hpp"
@@ -17,6 +16,7 @@
 #include "kjit/kernel/abi.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
+#include "support/mutex.hpp"
 #include "support/text.hpp"
 #include "support/threads.hpp"
 
@@ -312,7 +312,7 @@ class DialectProgram : public Program {
 
   const Input input_;
   JobRunner* runner_;
-  std::mutex mutex_;
+  Mutex mutex_;
   Snapshot snapshot_;
   std::deque<Lowered> lowerings_;
   std::size_t binary_count_ = 0;

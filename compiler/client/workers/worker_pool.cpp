@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <list>
-#include <mutex>
 
 #include "compiler/client/workers/worker.hpp"
 #include "support/log.hpp"
+#include "support/mutex.hpp"
 #include "support/process_local.hpp"
 #include "support/threads.hpp"
 
@@ -170,8 +169,8 @@ class WorkerPool {
     }
   }
 
-  std::mutex mutex_;
-  std::condition_variable freed_;
+  Mutex mutex_;
+  Condition freed_;
   std::list<Slot> slots_;
   bool retiring_ = false;
 };

@@ -2,13 +2,13 @@
 
 #include <chrono>
 #include <cstring>
-#include <mutex>
 #include <vector>
 
 #include "runtime/backend/cpu/host_loops.hpp"
 #include "runtime/backend/cpu/shared_object.hpp"
 #include "runtime/plan/walk.hpp"
 #include "support/fail.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 namespace {
@@ -21,7 +21,7 @@ struct Steps : Recording {
 
 /// A capture in progress. Only the queue that began it owns it.
 struct OpenCapture {
-  std::mutex mutex;
+  Mutex mutex;
   std::unique_ptr<Steps> steps = std::make_unique<Steps>();
 };
 

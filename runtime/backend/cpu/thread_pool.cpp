@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 
+#include "support/mutex.hpp"
 #include "support/process_local.hpp"
 #include "support/threads.hpp"
 
@@ -50,8 +49,8 @@ class Signal {
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  Mutex mutex_;
+  Condition changed_;
   std::atomic<int> sleepers_ = 0;
 };
 
@@ -92,7 +91,7 @@ class ThreadPool {
     }
   }
 
-  std::mutex in_use_;
+  Mutex in_use_;
   std::int64_t threads_ = 0;
   std::atomic<Job*> job_ = nullptr;
   std::atomic<std::uint64_t> generation_ = 0;

@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 
 #include "runtime/backend/cuda/driver.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -33,7 +33,7 @@ class Context {
   CUdevice device_ = 0;
   std::uint64_t foreign_id_ = 0;
   std::atomic<CUcontext> foreign_ = nullptr;
-  std::mutex mutex_;
+  Mutex mutex_;
 };
 
 /// Makes a context current, and afterwards the one that was.

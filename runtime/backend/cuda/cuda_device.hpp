@@ -1,13 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <set>
 
 #include "runtime/backend/backend.hpp"
 #include "runtime/backend/cuda/context.hpp"
 #include "runtime/backend/cuda/element_kernels.hpp"
 #include "runtime/backend/cuda/pinned_ring.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -58,7 +58,7 @@ class CudaDevice : public DeviceBackend {
   Context context_;
   ElementKernels element_kernels_;
   PinnedRing pinned_ring_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unique_ptr<Pool> owned_pool_;
   std::atomic<Pool*> pool_ = nullptr;
   /// The driver has no query for peer access.

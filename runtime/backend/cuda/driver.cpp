@@ -16,6 +16,11 @@ constexpr int oldest_driver = 12040;
 
 std::atomic<bool> was_forked = false;
 
+// At load, since a handler that is added while a fork is under way misses that fork.
+[[maybe_unused]] const int watches_forks = pthread_atfork(nullptr, nullptr, [] {
+  if (usable_driver.exchange(nullptr) != nullptr) was_forked = true;
+});
+
 std::string describe_with(const Driver& api, CUresult result) {
   const char* name = nullptr;
   const char* text = nullptr;
@@ -86,10 +91,6 @@ const Driver& load_driver() {
     try {
       auto* loaded = new std::variant<Driver, std::string>(load());
       usable_driver = &std::get<Driver>(*loaded);
-      pthread_atfork(nullptr, nullptr, [] {
-        usable_driver = nullptr;
-        was_forked = true;
-      });
       return loaded;
     } catch (const DeviceError& error) {
       return new std::variant<Driver, std::string>(error.what());

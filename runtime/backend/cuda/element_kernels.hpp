@@ -2,9 +2,9 @@
 
 #include <array>
 #include <memory>
-#include <mutex>
 
 #include "runtime/backend/cuda/cuda_library.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -25,7 +25,7 @@ class ElementKernels {
   void load();
 
   Context* context_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unique_ptr<CudaLibrary> library_;
   Family copies_{};
   Family transposes_{};

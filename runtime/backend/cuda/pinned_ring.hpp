@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <mutex>
 
 #include "runtime/backend/backend.hpp"
 #include "runtime/backend/cuda/context.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit::detail {
 
@@ -27,7 +27,7 @@ class PinnedRing {
 
  private:
   Context* context_;
-  std::mutex mutex_;
+  Mutex mutex_;
   /// No work uses it while the mutex is free, so no stream ever waits for another's chunks.
   std::byte* buffers_ = nullptr;
 };
