@@ -4,18 +4,17 @@
 // still start where there is none.
 
 #include <cuda.h>
+#include <dlfcn.h>
 
 #include <kjit/info.hpp>
 #include <stdexcept>
 #include <string>
 
-#include "support/shared_library.hpp"
-
 namespace testing_kjit {
 
 inline void* driver_symbol(const char* name) {
-  static const kjit::SharedLibrary library(kjit::installation().driver.path);
-  void* symbol = library.find<void>(name);
+  static void* const library = ::dlopen(kjit::installation().driver.path.c_str(), RTLD_NOW);
+  void* symbol = library != nullptr ? ::dlsym(library, name) : nullptr;
   if (symbol == nullptr) throw std::runtime_error(std::string("the driver has no ") + name);
   return symbol;
 }
