@@ -48,3 +48,15 @@ function(kjit_nvcc output source)
     DEPENDS ${source} ${arg_DEPENDS}
     VERBATIM)
 endfunction()
+
+# kjit_portable_ptx(<output> <source> [DEPENDS <file>...]) compiles device code to PTX that every
+# driver and GPU of CUDA 12.4 or later loads, whichever toolkit this is. See PortablePtx.cmake.
+function(kjit_portable_ptx output source)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/PortablePtx.cmake)
+  kjit_nvcc(${output}.in ${source} FLAGS -ptx -arch=compute_75 -DKJIT_PORTABLE_PTX ${ARGN})
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DNVCC=${KJIT_NVCC} -DINPUT=${output}.in -DOUTPUT=${output} -P ${script}
+    DEPENDS ${output}.in ${script}
+    VERBATIM)
+endfunction()

@@ -6,7 +6,7 @@ set(stream capture device device_state event graph kernel_fault registry release
            stream_state timer)
 set(memory allocation memory pinned_blocks)
 set(array arange array array_state buckets copy create dlpack fill gradient tensor_map texture wrap)
-set(module argument carried_arrays compile_ahead compile_all compile_async factories instances kernel
+set(module argument carried_arrays compile_ahead compile_all compile_async factories fallback instances kernel
            kernel_state launch module module_list module_state packing save specialise widened_launch)
 set(inspect cache cache_settings info)
 set(floors)
@@ -27,11 +27,12 @@ endforeach()
 target_include_directories(kjit_runtime SYSTEM PRIVATE ${KJIT_DLPACK_INCLUDE_DIR})
 set_source_files_properties(inspect/info.cpp PROPERTIES COMPILE_DEFINITIONS KJIT_VERSION="${PROJECT_VERSION}")
 
-set(element_kernels ${CMAKE_CURRENT_BINARY_DIR}/element_kernels.fatbin)
-kjit_nvcc(${element_kernels} backend/cuda/element_kernels.cu
-  FLAGS -fatbin -arch=${KJIT_CUDA_ARCHITECTURE}
-  DEPENDS plan/elements.hpp ${PROJECT_SOURCE_DIR}/include/kjit/kernel/abi.hpp)
-kjit_embed(kjit_runtime embedded_kernels element_kernels=${element_kernels})
+set(kernels ${CMAKE_CURRENT_BINARY_DIR}/element_kernels)
+set(kernel_headers plan/elements.hpp ${PROJECT_SOURCE_DIR}/include/kjit/kernel/abi.hpp)
+kjit_nvcc(${kernels}.fatbin backend/cuda/element_kernels.cu
+  FLAGS -fatbin -arch=${KJIT_CUDA_ARCHITECTURE} DEPENDS ${kernel_headers})
+kjit_portable_ptx(${kernels}.ptx backend/cuda/element_kernels.cu DEPENDS ${kernel_headers})
+kjit_embed(kjit_runtime embedded_kernels fatbin=${kernels}.fatbin ptx=${kernels}.ptx)
 
 # libkjit.so is these layers whole. Its threads outlive any dlclose, so it is never unloaded.
 set(empty ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)

@@ -162,11 +162,14 @@ add_dependencies(kjit-tests kjit-test-images)
 add_dependencies(kjit-unit-tests kjit-test-images)
 
 # Several GPUs, old drivers and failing calls.
-add_library(fake-cuda MODULE fake_driver/devices.cpp fake_driver/memory.cpp fake_driver/modules.cpp
-                             fake_driver/streams.cpp)
+add_library(fake-cuda MODULE fake_driver/devices.cpp fake_driver/images.cpp fake_driver/memory.cpp
+                             fake_driver/modules.cpp fake_driver/streams.cpp)
 target_include_directories(fake-cuda PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(fake-cuda PRIVATE kjit_cuda_headers)
-kjit_tests(kjit-fake-driver-tests kjit::kjit fake_driver/several_gpus_test.cpp)
+kjit_tests(kjit-fake-driver-tests kjit::kjit
+  fake_driver/other_machines_test.cpp
+  fake_driver/several_gpus_test.cpp)
+add_dependencies(kjit-fake-driver-tests fake-cuda kjit-test-images)
 
 add_library(kjit_copy_matrix OBJECT runtime/copy_matrix.cpp)
 target_link_libraries(kjit_copy_matrix PRIVATE kjit_harness)

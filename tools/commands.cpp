@@ -154,6 +154,7 @@ void info(bool json) {
     fmt::print("{:8}{}\n", name == std::string_view("nvrtc") ? "NVRTC" : name,
                part->found ? fmt::format("{} ({})", part->path, part->version)
                            : "unavailable: " + part->problem);
+    if (part->found && !part->problem.empty()) fmt::print("{:8}{}\n", "", part->problem);
   }
   fmt::print(
       "{:8}{}\n", "cache",

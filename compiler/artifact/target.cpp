@@ -1,12 +1,20 @@
 #include "compiler/artifact/target.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
+namespace {
+
+bool is_tegra(int architecture) {
+  return std::ranges::count(std::array{53, 62, 72, 87, 101, 110}, architecture) > 0;
+}
+
+}  // namespace
 
 Target::Target(std::string_view name) {
   if (name == "cpu") return;
@@ -30,14 +38,22 @@ std::string Target::name() const {
   return text;
 }
 
+bool takes_cubin(int capability, int architecture) {
+  if (is_tegra(capability) || is_tegra(architecture)) return architecture == capability;
+  return architecture <= capability && architecture / 10 == capability / 10;
+}
+
 std::optional<Target> best_target(int capability, std::span<const int> supported) {
-  int best = 0;
+  int cubin = 0;
+  int ptx = 0;
   for (const int architecture : supported) {
-    if (architecture <= capability) best = std::max(best, architecture);
+    if (takes_cubin(capability, architecture)) cubin = std::max(cubin, architecture);
+    // A driver may not know a Tegra's number: 10.1 became 11.0 in CUDA 13.
+    if (architecture <= capability && !is_tegra(architecture)) ptx = std::max(ptx, architecture);
   }
-  if (best == 0) return std::nullopt;
-  const bool same_major = best / 10 == capability / 10;
-  return Target(fmt::format("{}_{}", same_major ? "sm" : "compute", best));
+  if (cubin != 0) return Target(fmt::format("sm_{}", cubin));
+  if (ptx != 0) return Target(fmt::format("compute_{}", ptx));
+  return std::nullopt;
 }
 
 Target as_kind(const Target& target, Target::Kind kind) {

@@ -9,8 +9,12 @@
 
 namespace kjit {
 
-/// What to build for a GPU of `capability` (90 for 9.0) with a compiler that knows `supported`:
-/// a cubin of the same major version, else PTX. Nothing if the GPU is older than all of them.
+/// Whether a cubin for `architecture` runs on a GPU of `capability` (90 for 9.0). It does on later
+/// GPUs of the same major version, but a Tegra shares no cubin with any other GPU.
+bool takes_cubin(int capability, int architecture);
+
+/// What to build for a GPU with a compiler that knows `supported`: a cubin that runs there, else
+/// PTX. Nothing if the GPU is older than all of them.
 std::optional<Target> best_target(int capability, std::span<const int> supported);
 
 /// The same architecture as a cubin or as PTX: `sm_90a` for `compute_90a`.

@@ -22,7 +22,7 @@ struct Component {
 struct Installation {
   /// The CUDA driver.
   Component driver;
-  /// NVIDIA's run-time compiler.
+  /// NVIDIA's run-time compiler. If it does not suit the GPUs, it is found but has a `problem`.
   Component nvrtc;
   /// `kjit-worker`, the process in which compilers run.
   Component worker;

@@ -4,6 +4,7 @@
 #include "compiler/client/jobs/supported_targets.hpp"
 #include "compiler/client/toolkit/compilers.hpp"
 #include "runtime/backend/cuda/driver.hpp"
+#include "runtime/stream/registry.hpp"
 
 namespace kjit {
 namespace {
@@ -27,11 +28,14 @@ std::string version() { return KJIT_VERSION; }
 Installation installation() {
   return {
       .driver = look_for([](Component& driver) {
+        detail::discover_gpus();
         driver.path = detail::driver().path;
         driver.version = detail::version_text(detail::driver().version);
       }),
       .nvrtc = look_for([](Component& nvrtc) {
-        nvrtc.path = find_toolkit().paths.nvrtc;
+        const Toolkit toolkit = find_toolkit();
+        nvrtc.path = toolkit.paths.nvrtc;
+        nvrtc.problem = toolkit.misfit;
         nvrtc.version = describe_nvrtc().version;
       }),
       .worker = look_for([](Component& worker) {

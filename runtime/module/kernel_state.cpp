@@ -57,14 +57,15 @@ KernelState::OnDevice& KernelState::add(DeviceState& device) {
 
 void KernelState::load_entry(OnDevice& here, Entry& entry) {
   DeviceState& device = *here.device;
-  const Code code = module_->program().code(name_, entry.plan.variant, module_->target_for(device),
-                                            entry.constants);
+  const auto [code, loaded] = module_->load(device, [&](const Target& target) {
+    return module_->program().code(name_, entry.plan.variant, target, entry.constants);
+  });
   // The arguments were packed before the code was at hand, so that bad ones cost no compile.
   if (code.entry->abi != entry.plan.convention->version ||
       code.entry->signature.parameters != here.signature.parameters)
     fail<LoadError>("{}: the variants of {} disagree about how it is called",
                     module_->program().name(), name_);
-  entry.code = &module_->load(device, code.artifact);
+  entry.code = loaded;
   entry.function = entry.code->library().function(*code.entry);
   if (here.shared_carveout) entry.function->set_shared_carveout(here.shared_carveout);
   entry.traits = code.entry->traits;

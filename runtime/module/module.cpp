@@ -44,7 +44,7 @@ void Module::load(Device device) const {
   if (!module.program().traits().is_launched_by_extent) {
     detail::DeviceState& state = detail::state_of(device);
     for (const Built& part : module.binaries(module.target_for(state)).all)
-      module.load(state, part.artifact);
+      module.load_part(state, part.artifact);
     return;
   }
   for (const Signature& kernel : compile(device).kernels)
@@ -60,9 +60,10 @@ CUmod_st* Module::native_handle(Device device) const {
         module.program().name());
   }
   detail::DeviceState& gpu = detail::state_of(device);
-  const detail::LoadedCode& code =
-      module.load(gpu, module.program().whole(module.target_for(gpu)).artifact);
-  return static_cast<CUmod_st*>(code.library().native_handle());
+  const auto whole = [&](const Target& target) {
+    return Code{module.program().whole(target).artifact};
+  };
+  return static_cast<CUmod_st*>(module.load(gpu, whole).code->library().native_handle());
 }
 
 std::string Module::emit_ir(std::string_view pass, std::string_view kernel) const {

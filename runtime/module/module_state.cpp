@@ -5,7 +5,6 @@
 #include "compiler/artifact/names/name_expression.hpp"
 #include "runtime/array/copy.hpp"
 #include "runtime/stream/registry.hpp"
-#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace kjit::detail {
@@ -17,6 +16,16 @@ bool holds_elements_of(const Parameter& elements, DType type) {
   if (elements.dtype.kind() != DType::Kind::opaque) return false;
   return type.kind() != DType::Kind::opaque || type.has_components() ||
          type.size() == elements.dtype.size();
+}
+
+/// The symbol of a variable with internal linkage may differ between targets.
+const Variable& as_held(const Artifact& artifact, const Variable& variable) {
+  auto found = std::ranges::find(artifact.variables, variable.symbol, &Variable::symbol);
+  if (found == artifact.variables.end())
+    found = std::ranges::find(artifact.variables, variable.name, &Variable::name);
+  if (found == artifact.variables.end())
+    fail<LoadError>("the code for {} lacks the variable '{}'", artifact.target, variable.name);
+  return *found;
 }
 
 }  // namespace
@@ -98,18 +107,18 @@ Elements ModuleState::variable(DeviceState& device, const std::string& name, DTy
   for (const Built& part : binaries(target_for(device)).all) {
     for (const Variable& each : part.artifact->variables) {
       if (each.name == name || each.symbol == name ||
-          (name.ends_with('>') && each.name == normalise_name_expression(name)))
-        return loaded_variable(device, part.artifact, each, type);
+          (name.ends_with('>') && each.name == normalise_name_expression(name))) {
+        const Loaded loaded = load_part(device, part.artifact);
+        return loaded_variable(device, *loaded.code, as_held(*loaded.found.artifact, each), type);
+      }
       known.push_back(printable(each.name));
     }
   }
   refuse_variable(name, known);
 }
 
-Elements ModuleState::loaded_variable(DeviceState& device,
-                                      const std::shared_ptr<const Artifact>& artifact,
+Elements ModuleState::loaded_variable(DeviceState& device, LoadedCode& code,
                                       const Variable& variable, DType type) {
-  LoadedCode& code = load(device, artifact);
   const std::span<std::byte> bytes = code.library().variable(variable.symbol);
   if (type.size() == 0 || bytes.size() % type.size() != 0 ||
       reinterpret_cast<std::uintptr_t>(bytes.data()) % type.alignment() != 0) {
@@ -128,22 +137,6 @@ Elements ModuleState::loaded_variable(DeviceState& device,
                  .memory = std::static_pointer_cast<Allocation>(code.shared_from_this())};
   array.arrange(make_walk(bytes.data(), type.size(), bytes.size() / type.size()));
   return array;
-}
-
-LoadedCode& ModuleState::load(DeviceState& device,
-                              const std::shared_ptr<const Artifact>& artifact) {
-  // A program that only launches sees no report.
-  std::string warnings = program_->flag_warnings(target_for(device));
-  replace_all(warnings, ": warning: ", ": ");
-  for (const std::string_view line : split(warnings, '\n')) {
-    if (!line.empty()) warn_once(std::string(line), line);
-  }
-  const std::lock_guard lock(mutex_);
-  std::shared_ptr<LoadedCode>& code = loaded_[{&device, artifact.get()}];
-  if (!code)
-    code = std::make_shared<LoadedCode>(device, artifact,
-                                        device.backend().load(*artifact, program_->name()));
-  return *code;
 }
 
 }  // namespace kjit::detail

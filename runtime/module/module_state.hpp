@@ -9,6 +9,7 @@
 #include "runtime/module/kernel_state.hpp"
 #include "runtime/stream/device_state.hpp"
 #include "runtime/stream/resource.hpp"
+#include "support/function_ref.hpp"
 #include "support/mutex.hpp"
 
 namespace kjit::detail {
@@ -49,8 +50,18 @@ class ModuleState {
   /// Throws ArgumentError if there is no such kernel. It lives as long as this module.
   KernelState& kernel(std::string_view name);
 
-  /// Loads the artifact, unless it is on the device already.
-  LoadedCode& load(DeviceState& device, const std::shared_ptr<const Artifact>& artifact);
+  /// What was found for the target that the device took, and where it is loaded.
+  struct Loaded {
+    Code found;
+    LoadedCode* code;
+  };
+
+  /// Loads what `find` gives for the device's target, unless it is there already. If a GPU refuses
+  /// that, it warns and loads what `find` gives for a PTX target. Throws LoadError.
+  Loaded load(DeviceState& device, FunctionRef<Code(const Target&)> find);
+
+  /// The same for one of the `binaries` for the device's target.
+  Loaded load_part(DeviceState& device, const std::shared_ptr<const Artifact>& part);
 
   Elements variable(DeviceState& device, const std::string& name, DType type);
 
@@ -64,8 +75,8 @@ class ModuleState {
   std::atomic<bool> is_part = false;
 
  private:
-  Elements loaded_variable(DeviceState& device, const std::shared_ptr<const Artifact>& artifact,
-                           const Variable& variable, DType type);
+  Elements loaded_variable(DeviceState& device, LoadedCode& code, const Variable& variable,
+                           DType type);
   Elements buffered_variable(DeviceState& device, const std::string& name, DType type);
   [[noreturn]] void refuse_variable(const std::string& name,
                                     const std::vector<std::string>& known) const;
@@ -73,6 +84,8 @@ class ModuleState {
   std::shared_ptr<Program> program_;
   Mutex mutex_;
   std::map<std::pair<DeviceState*, const Artifact*>, std::shared_ptr<LoadedCode>> loaded_;
+  /// For each binary that was wanted, the target whose code was loaded: its own, or a PTX one.
+  std::map<std::pair<DeviceState*, std::shared_ptr<const Artifact>>, Target> taken_;
   std::map<DeviceState*, std::shared_ptr<Allocation>> variables_;
   /// By each spelling that has been asked for.
   std::map<std::string, std::shared_ptr<KernelState>, std::less<>> kernels_;

@@ -1,9 +1,11 @@
 #include "runtime/stream/registry.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <list>
 #include <map>
 
+#include "compiler/client/toolkit/compilers.hpp"
 #include "runtime/backend/cpu/cpu_backend.hpp"
 #include "runtime/backend/cuda/cuda_backend.hpp"
 #include "runtime/stream/stream_state.hpp"
@@ -55,8 +57,20 @@ DeviceState& cpu_device() {
   return *cpu;
 }
 
-DeviceState& cuda_device(int ordinal) {
+int discover_gpus() {
+  static std::atomic<bool> is_done = false;
   const int count = cuda_device_count();
+  if (is_done || count == 0) return count;
+  int oldest = cuda_capability(0);
+  for (int ordinal = 1; ordinal < count; ++ordinal)
+    oldest = std::min(oldest, cuda_capability(ordinal));
+  suit_toolkit_to({cuda_driver_version(), oldest});
+  is_done = true;
+  return count;
+}
+
+DeviceState& cuda_device(int ordinal) {
+  const int count = discover_gpus();
   if (ordinal >= count)
     fail<DeviceError>("there is no cuda:{}; the driver sees {} GPU{}", ordinal, count,
                       count == 1 ? "" : "s");
@@ -70,9 +84,11 @@ std::vector<DeviceState*> cuda_devices() {
   std::vector<DeviceState*> gpus;
   int count = 0;
   try {
-    count = cuda_device_count();
-  } catch (const DeviceError& error) {
+    count = discover_gpus();
+  } catch (const NoGpuError& error) {
     log(LogLevel::info, "no GPU: {}", error.what());
+  } catch (const DeviceError& error) {
+    warn_once("the driver", fmt::format("only the CPU can be used: {}", error.what()));
   }
   gpus.reserve(static_cast<std::size_t>(count));
   for (int ordinal = 0; ordinal < count; ++ordinal) gpus.push_back(&cuda_device(ordinal));
@@ -80,6 +96,7 @@ std::vector<DeviceState*> cuda_devices() {
 }
 
 DeviceState& device_of_context(void* context) {
+  discover_gpus();
   const ContextIdentity identity = identify_context(context);
   if (identity.is_primary) return cuda_device(identity.ordinal);
   const std::lock_guard lock(registry().mutex);

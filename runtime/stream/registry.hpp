@@ -10,10 +10,14 @@ namespace kjit::detail {
 /// Never opens the driver.
 DeviceState& cpu_device();
 
+/// Opens the driver, so that the toolkit is chosen to suit it, and counts its GPUs. Throws
+/// DeviceError.
+int discover_gpus();
+
 /// Opens the driver. Throws DeviceError, with the reason, if there is no such GPU.
 DeviceState& cuda_device(int ordinal);
 
-/// Opens the driver; empty if that fails.
+/// Opens the driver; empty if that fails, with a warning unless there is simply no GPU.
 std::vector<DeviceState*> cuda_devices();
 
 DeviceState& device_of_context(void* context);

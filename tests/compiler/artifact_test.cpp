@@ -26,6 +26,15 @@ TEST(Target, AGpuNewerThanNvrtcGetsACompatibleCubinOrPtx) {
   EXPECT_EQ(kjit::best_target(70, known), std::nullopt);
 }
 
+TEST(Target, ATegraSharesNoCubinWithAnotherGpu) {
+  const std::vector known = {80, 86, 87, 90, 100, 101};
+  EXPECT_EQ(kjit::best_target(87, known), kjit::Target("sm_87"));
+  EXPECT_EQ(kjit::best_target(89, known), kjit::Target("sm_86"));
+  EXPECT_EQ(kjit::best_target(103, known), kjit::Target("sm_100"));
+  EXPECT_EQ(kjit::best_target(110, known), kjit::Target("compute_100"));
+  EXPECT_EQ(kjit::best_target(101, std::vector{90, 100}), kjit::Target("compute_100"));
+}
+
 TEST(NameExpression, HasOneSpacing) {
   EXPECT_EQ(kjit::normalise_name_expression(" &::ns :: k < unsigned  int ,a<4> , - -1,' ' >\n"),
             "ns::k<unsigned int, a<4>, - -1, ' '>");

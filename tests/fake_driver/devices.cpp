@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <sstream>
 
 #include "tests/fake_driver/model.hpp"
 // After the model, which exports cuda.h's declarations.
@@ -34,9 +35,9 @@ CUcontext live(CUcontext context) {
 int attribute(CUdevice_attribute name, CUdevice device) {
   switch (name) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-      return device == 2 ? 8 : 9;
+      return capability_of(device) / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
-      return 0;
+      return capability_of(device) % 10;
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
       return device == 2 ? 0 : 1;
     default:
@@ -73,6 +74,21 @@ void require(bool rule, const char* text, CUresult result) {
   throw Refusal{result};
 }
 
+bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+
+int driver_version() {
+  const char* chosen = std::getenv("FAKE_DRIVER_VERSION");
+  return chosen != nullptr ? std::atoi(chosen) : 13000;
+}
+
+int capability_of(CUdevice device) {
+  const char* chosen = std::getenv("FAKE_DRIVER_CAPABILITIES");
+  std::istringstream list(chosen != nullptr ? chosen : "90 90 80");
+  int capability = 0;
+  for (int i = 0, next = 0; i <= device && list >> next; ++i) capability = next;
+  return capability;
+}
+
 CUcontext current_context() { return live(stack.at(top)); }
 
 }  // namespace fake
@@ -85,8 +101,8 @@ extern "C" {
 Control* fake_control() { return &lasting<Control>(); }
 
 CUresult cuDriverGetVersion(int* version) {
-  const char* chosen = std::getenv("FAKE_DRIVER_VERSION");
-  *version = chosen != nullptr ? std::atoi(chosen) : 13000;
+  if (is_set("FAKE_DRIVER_STUB")) return CUDA_ERROR_STUB_LIBRARY;
+  *version = driver_version();
   return CUDA_SUCCESS;
 }
 
@@ -107,7 +123,8 @@ CUresult cuGetProcAddress(const char* symbol, void** function, int, cuuint64_t,
 }
 
 CUresult cuInit(unsigned) {
-  return std::getenv("FAKE_DRIVER_NO_DEVICE") != nullptr ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+  if (is_set("FAKE_DRIVER_MISMATCH")) return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+  return is_set("FAKE_DRIVER_NO_DEVICE") ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult cuGetErrorName(CUresult error, const char** text) {

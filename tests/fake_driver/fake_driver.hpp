@@ -5,7 +5,16 @@
 //
 // It has three devices. 0 and 1 have pools and are peers; 2 has neither. Work runs as late as the
 // rules allow, so a missing wait gives wrong data every time. It is strict about contexts, handles,
-// addresses and captures.
+// addresses, captures, and which images a GPU takes.
+//
+// Variables make it another machine's:
+//
+//   FAKE_DRIVER_VERSION         13000 for CUDA 13.0
+//   FAKE_DRIVER_CAPABILITIES    each device's, as in "90 90 80"; the last serves for the rest
+//   FAKE_DRIVER_NO_DEVICE       it sees no GPU
+//   FAKE_DRIVER_MISMATCH        it does not match the kernel's module
+//   FAKE_DRIVER_STUB            it is the toolkit's stub
+//   FAKE_DRIVER_REFUSES_CUBINS  it loads only PTX
 
 #include <cstddef>
 #include <string>
@@ -24,6 +33,8 @@ struct Control {
   int injected_error = 0;
 
   int modules = 0;
+  /// Each image that was loaded: its target, or "fatbin".
+  std::vector<std::string> images;
   int launches = 0;
   std::string last_kernel;
   /// Transfers that were given pageable memory.

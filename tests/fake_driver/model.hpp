@@ -90,6 +90,12 @@ CUresult entry(const char* name, const std::function<void()>& body);
 /// Records a violation and refuses the call, unless `rule` holds.
 void require(bool rule, const char* text, CUresult result = CUDA_ERROR_INVALID_VALUE);
 
+bool is_set(const char* variable);
+int driver_version();
+int capability_of(CUdevice device);
+/// Notes the image in `Control::images`, or refuses it as the current context's GPU would.
+void take_image(const void* data);
+
 CUcontext current_context();
 /// It must be live, and of the current context.
 Stream& stream_of(CUstream handle);

@@ -124,8 +124,9 @@ using namespace fake;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
-CUresult cuModuleLoadDataEx(CUmodule* module, const void*, unsigned, CUjit_option*, void**) {
-  ENTRY(unsafe_call(); *module = code().modules.add(std::make_shared<CUcontext>(current_context()));
+CUresult cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned, CUjit_option*, void**) {
+  ENTRY(unsafe_call(); take_image(image);
+        *module = code().modules.add(std::make_shared<CUcontext>(current_context()));
         ++fake_control()->modules);
 }
 
@@ -141,6 +142,12 @@ CUresult cuModuleUnload(CUmodule module) {
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   ENTRY(code().modules.at(module);
         *function = code().functions.add(std::make_shared<Function>(Function{module, name})));
+}
+
+/// Every variable is the same word, which can be found but not copied.
+CUresult cuModuleGetGlobal(CUdeviceptr* data, size_t* bytes, CUmodule module, const char*) {
+  ENTRY(code().modules.at(module); *data = reinterpret_cast<CUdeviceptr>(&lasting<int>());
+        *bytes = sizeof(int));
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute name, CUfunction function) {

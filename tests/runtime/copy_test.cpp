@@ -66,6 +66,14 @@ TEST_P(Copy, OverlapGivesWhatATemporaryWould) {
 
 TEST_P(Copy, TransposesEveryElementSizeWithRaggedEdgesAndBatches) { check_transposes(); }
 
+TEST_F(CopyOnGpu, ItsKernelsWorkAsPtxToo) {
+  const Finished finished =
+      run({built("bin/kjit-tests"), "--gtest_filter=Copy.Transposes*/cuda:*Fill*/cuda"},
+          {{"CUDA_FORCE_PTX_JIT", "1"}, {"CUDA_CACHE_DISABLE", "1"}});
+  EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
+  EXPECT_THAT(finished.out, HasSubstr("OK ] Copy.Transposes"));
+}
+
 TEST_P(Copy, LargePageableMemoryGoesThereAndBackFromSeveralThreads) {
   const auto trip = [device = here()] {
     const kjit::StreamScope scope{kjit::Stream(device)};

@@ -8,6 +8,8 @@
 // - 0x5b there: the grid counts clusters.
 // - 0x2f in .nv.info: u32 index of a symbol, u32 registers.
 // - 0x09 in .nv.compat: 1 for an `a` target.
+//
+// CUDA 13 adds .note.nv.cuinfo, an ELF note: u16 version, u16 PTX target, u16 release (130).
 
 #include "compiler/artifact/image/cubin.hpp"
 
@@ -169,6 +171,15 @@ std::map<std::string, LaunchDemands> demands_in_cubin(std::string_view bytes) {
       demands.emplace(name.substr(kernel_info.size()), launch_demands(info));
   }
   return demands;
+}
+
+int release_of_cubin(std::string_view bytes) {
+  Decoder note(Sections(bytes).by_name[".note.nv.cuinfo"]);
+  if (note.rest().empty()) return 0;
+  const std::size_t name_size = note.get_bytes_as<Elf64_Nhdr>().n_namesz;
+  note.raw(((name_size + 3) / 4 * 4) + 4);
+  const int release = note.get<std::uint16_t>();
+  return (release / 10 * 1000) + (release % 10 * 10);
 }
 
 Image read_cubin(std::string_view bytes) {

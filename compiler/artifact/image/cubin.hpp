@@ -14,4 +14,7 @@ Image read_cubin(std::string_view bytes);
 /// reads no symbol table. Throws DecodeError too.
 std::map<std::string, LaunchDemands> demands_in_cubin(std::string_view bytes);
 
+/// The release of CUDA that made it, 13000 for 13.0; 0 if it does not say. Throws DecodeError too.
+int release_of_cubin(std::string_view bytes);
+
 }  // namespace kjit

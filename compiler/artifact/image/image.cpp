@@ -10,6 +10,7 @@
 #include "compiler/artifact/image/tile_cubin.hpp"
 #include "compiler/artifact/names/demangle.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
+#include "compiler/artifact/target.hpp"
 #include "support/fail.hpp"
 #include "support/source_text.hpp"
 #include "support/text.hpp"
@@ -115,7 +116,7 @@ bool runs_on(const Target& target, int capability) {
   if (!target.is_cuda() || target.architecture() > capability) return false;
   if (target.suffix() == 'a') return target.architecture() == capability;
   return (target.kind() == Target::Kind::ptx && target.suffix() == 0) ||
-         target.architecture() / 10 == capability / 10;
+         takes_cubin(capability, target.architecture());
 }
 
 std::optional<Target> best_held(const std::vector<Target>& targets, int capability) {

@@ -14,9 +14,11 @@ namespace kjit {
 namespace {
 
 [[noreturn]] void refuse_architecture(const std::string& wanted, const NvrtcDescription& nvrtc) {
-  fail<CompileError>("NVRTC {} ({}) cannot compile for {}; it knows the architectures {}",
-                     nvrtc.version, find_toolkit().paths.nvrtc, wanted,
-                     fmt::join(nvrtc.architectures, ", "));
+  const Toolkit toolkit = find_toolkit();
+  fail<CompileError>("NVRTC {} ({}) cannot compile for {}; it knows the architectures {}{}{}",
+                     nvrtc.version, toolkit.paths.nvrtc, wanted,
+                     fmt::join(nvrtc.architectures, ", "), toolkit.misfit.empty() ? "" : "\n",
+                     toolkit.misfit);
 }
 
 }  // namespace

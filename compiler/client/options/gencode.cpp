@@ -27,8 +27,8 @@ std::vector<Target> read_gencode(std::string entry) try {
   }
   if (!architecture) return {};
   for (Target& code : codes) {
-    const bool is_same_major = code.architecture() / 10 == architecture->architecture() / 10;
-    code = as_kind(*architecture, is_same_major ? code.kind() : Target::Kind::ptx);
+    const bool cubin_serves = takes_cubin(code.architecture(), architecture->architecture());
+    code = as_kind(*architecture, cubin_serves ? code.kind() : Target::Kind::ptx);
   }
   return codes;
 } catch (const ArgumentError&) {

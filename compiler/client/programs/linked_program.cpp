@@ -48,6 +48,8 @@ class LinkedProgram : public BinaryProgram {
     return link_target(target_for_capability(capability), chosen);
   }
 
+  std::vector<Target> fallbacks(const Target&, int) const override { return {}; }
+
   Target target_to_save(const Target& asked) const override {
     if (asked.kind() != Target::Kind::cubin || asked.suffix() != 0) return asked;
     return link_target(asked, choices_of_parts(asked.architecture()));

@@ -30,9 +30,13 @@ ProgramTraits traits_of(const Units& units, const std::string& name,
   return traits;
 }
 
-/// The one for that very target, else the best that runs there, else null.
+/// The one for that very target, else the best that runs there, else null. A PTX target does not
+/// tell the GPU, so no cubin can stand in for it.
 const Image* best_image(const CodeUnit& unit, const Target& target, bool is_for_linker) {
-  const auto is_usable = [&](const Image& image) { return !is_for_linker || is_linkable(image); };
+  const auto is_usable = [&](const Image& image) {
+    if (target.kind() == Target::Kind::ptx && image.target.kind() != target.kind()) return false;
+    return !is_for_linker || is_linkable(image);
+  };
   std::vector<Target> held;
   for (const Image& image : unit.images) {
     if (is_usable(image)) held.push_back(image.target);

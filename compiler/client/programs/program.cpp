@@ -53,8 +53,11 @@ Target Program::target_for(int capability) const {
 
 std::optional<Target> Program::chosen_for(int capability) const {
   const std::vector<Target>& fixed = traits_.fixed_targets;
-  const std::optional<Target> best =
-      best_held(traits_.is_prebuilt ? fixed : named_targets(), capability);
+  std::vector<Target> held = traits_.is_prebuilt ? fixed : named_targets();
+  // -arch names a major version's GPUs. Those that share no cubin with it get its PTX.
+  if (!traits_.is_prebuilt && !fixed.empty() && fixed[0].architecture() / 10 == capability / 10)
+    held.push_back(as_kind(fixed[0], Target::Kind::ptx));
+  const std::optional<Target> best = best_held(held, capability);
   // The driver would load relocatable PTX without the device runtime.
   if (best && best->kind() == Target::Kind::ptx && is_linked())
     return link_target(target_for_capability(capability), {&*best, 1});
@@ -68,6 +71,23 @@ std::optional<Target> Program::chosen_for(int capability) const {
   if (traits_.is_prebuilt) refuse_device(device);
   fail<LoadError>("{} is compiled with -arch={}, which does not run on {}", name(), fixed[0].name(),
                   device);
+}
+
+std::vector<Target> Program::fallbacks(const Target& refused, int capability) const {
+  if (!traits_.is_prebuilt) {
+    if (refused.kind() != Target::Kind::cubin || is_linked()) return {};
+    return {as_kind(refused, Target::Kind::ptx)};
+  }
+  std::vector<Target> held = traits_.fixed_targets;
+  std::erase_if(held, [&](const Target& each) {
+    return each.kind() != Target::Kind::ptx || each == refused;
+  });
+  std::vector<Target> ranked;
+  while (const std::optional<Target> best = best_held(held, capability)) {
+    ranked.push_back(*best);
+    std::erase(held, *best);
+  }
+  return ranked;
 }
 
 std::optional<Target> Program::part_for(int capability) const {

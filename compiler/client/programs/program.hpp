@@ -123,6 +123,9 @@ class Program {
   /// The same, but nothing if no flag and no prebuilt code has a say there.
   virtual std::optional<Target> chosen_for(int capability) const;
 
+  /// The PTX targets to try on such a GPU, best first, once it has refused the code for `refused`.
+  virtual std::vector<Target> fallbacks(const Target& refused, int capability) const;
+
   /// The best of the targets that flags or prebuilt code name, as a part of a link on such a GPU.
   std::optional<Target> part_for(int capability) const;
 

@@ -10,7 +10,6 @@
 #include <cpuid.h>
 #endif
 
-#include "compiler/client/toolkit/toolkit_search.hpp"
 #include "support/build_id.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
@@ -60,6 +59,9 @@ std::vector<std::string> worker_places() {
 
 ToolkitClues toolkit_clues() {
   ToolkitClues clues;
+  clues.gpus = SharedSetting<Gpus>::get();
+  clues.driver = settings::driver.get();
+  if (clues.driver.empty()) clues.driver = "libcuda.so.1";
   clues.chosen = settings::toolkit.get();
   if (!clues.chosen.empty()) return clues;
   clues.cuda_home = anchored(environment("CUDA_HOME"));
@@ -150,8 +152,14 @@ WorkerFile find_worker() {
 
 Toolkit find_toolkit() {
   const ToolkitClues clues = toolkit_clues();
-  return remembered<Toolkit>(clues, [&] { return identify(search_for_toolkit(clues)); });
+  return remembered<Toolkit>(clues, [&] {
+    Toolkit toolkit = identify(search_for_toolkit(clues));
+    toolkit.misfit = misfit_of(toolkit.paths, clues);
+    return toolkit;
+  });
 }
+
+void suit_toolkit_to(const Gpus& gpus) { SharedSetting<Gpus>::set(gpus); }
 
 void forget_compilers() {
   Memo<std::vector<std::string>, WorkerFile>::set({});

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "compiler/artifact/protocol/request.hpp"
+#include "compiler/client/toolkit/toolkit_search.hpp"
 
 // Finds the compilers and identifies them, without running or loading any. Each answer is kept
 // until the settings change or `forget_compilers` is called.
@@ -19,11 +20,16 @@ struct Toolkit {
   /// Covers NVRTC, the programs that assemble tile kernels, and the toolkit's headers, which are
   /// too many to track one by one.
   Digest fingerprint;
+  /// Why its code will not run on this machine's GPUs, as far as they are known; else empty.
+  std::string misfit{};
 };
 
 /// Both throw a CompileError that lists where they looked.
 WorkerFile find_worker();
 Toolkit find_toolkit();
+
+/// From now on, the search prefers a toolkit whose code runs on these.
+void suit_toolkit_to(const Gpus& gpus);
 
 void forget_compilers();
 

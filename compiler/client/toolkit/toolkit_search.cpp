@@ -7,6 +7,7 @@
 
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/shared_library.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
@@ -22,6 +23,30 @@ constexpr const char* debian_libraries = "lib/aarch64-linux-gnu";
 constexpr const char* target_folder = "targets/x86_64-linux";
 constexpr const char* debian_libraries = "lib/x86_64-linux-gnu";
 #endif
+
+/// A major version of CUDA. Its cubins run on every driver for that version or a later one.
+struct Release {
+  int major;
+  int oldest_capability;
+  int first_driver;
+
+  std::string library(const char* name) const { return fmt::format("{}.so.{}", name, major); }
+
+  /// Empty if it suits them.
+  std::string misfit(const Gpus& gpus) const {
+    if (gpus.oldest_capability != 0 && gpus.oldest_capability < oldest_capability) {
+      return fmt::format("CUDA {} cannot compile for a GPU of compute capability {}.{}", major,
+                         gpus.oldest_capability / 10, gpus.oldest_capability % 10);
+    }
+    if (gpus.driver_version == 0 || gpus.driver_version / 1000 >= major) return "";
+    return fmt::format("code from CUDA {} needs driver {} or later, but this one is for CUDA {}.{}",
+                       major, first_driver, gpus.driver_version / 1000,
+                       gpus.driver_version % 1000 / 10);
+  }
+};
+
+/// In the order of preference.
+constexpr std::array releases = {Release{13, 75, 580}, Release{12, 50, 550}};
 
 bool is_there(const fs::path& path) {
   std::error_code error;
@@ -104,6 +129,19 @@ Layout split_layout(const fs::path& nvidia) {
 
 class Search {
  public:
+  /// Finds only what suits these.
+  explicit Search(const Gpus& gpus) : gpus_(gpus) {}
+
+  std::optional<ToolkitPaths> first_in(const std::vector<std::string>& places) {
+    for (const std::string& place : places) {
+      if (std::optional<ToolkitPaths> found = look_in(place)) return found;
+    }
+    return std::nullopt;
+  }
+
+  const std::vector<std::string>& too_old() const { return too_old_; }
+
+ private:
   std::optional<ToolkitPaths> look_in(const fs::path& place) {
     // NVIDIA's installer has both layouts, and users know the flat one's paths.
     if (!is_there(place / "include/cuda_runtime_api.h")) {
@@ -117,9 +155,6 @@ class Search {
     return std::nullopt;
   }
 
-  const std::vector<std::string>& too_old() const { return too_old_; }
-
- private:
   /// `place` may be `nvidia` itself, a `site-packages`, or an environment.
   static Paths wheel_folders(const fs::path& place) {
     Paths folders = {place, place / "nvidia"};
@@ -140,18 +175,20 @@ class Search {
   }
 
   std::optional<ToolkitPaths> read(const Layout& layout) {
-    for (const std::string major : {"13", "12"}) {
+    for (const Release& release : releases) {
+      if (!release.misfit(gpus_).empty()) continue;
       for (const fs::path& folder : layout.libraries) {
-        const std::string nvrtc = folder / ("libnvrtc.so." + major);
+        const std::string nvrtc = folder / release.library("libnvrtc");
         if (!is_there(nvrtc)) continue;
-        if (major != "12" || !holds_old_nvrtc(folder)) return with_parts(nvrtc, major, layout);
+        if (release.major != 12 || !holds_old_nvrtc(folder))
+          return with_parts(nvrtc, release, layout);
         too_old_.push_back(nvrtc);
       }
     }
     return std::nullopt;
   }
 
-  static ToolkitPaths with_parts(const std::string& nvrtc, const std::string& major,
+  static ToolkitPaths with_parts(const std::string& nvrtc, const Release& release,
                                  const Layout& layout) {
     const auto library = [&](const std::string& name) {
       Paths paths = layout.libraries;
@@ -167,26 +204,54 @@ class Search {
     }
     paths.nvcc = first_there({layout.programs / "nvcc"});
     paths.tile_assembler = first_there({layout.programs / "tileiras"});
-    paths.jit_link = library("libnvJitLink.so." + major);
+    paths.jit_link = library(release.library("libnvJitLink"));
     paths.device_runtime = library("libcudadevrt.a");
     return paths;
   }
 
+  Gpus gpus_;
   std::vector<std::string> too_old_;
 };
+
+/// Zero if there is no driver. This does not start it, so a child of this process can still do so.
+int version_of_driver(const std::string& library) {
+  int version = 0;
+  const auto ask = SharedLibrary(library).find<int(int*)>("cuDriverGetVersion");
+  return ask != nullptr && ask(&version) == 0 ? version : 0;
+}
 
 }  // namespace
 
 ToolkitPaths search_for_toolkit(const ToolkitClues& clues) {
   const std::vector<std::string> places = places_for(clues);
-  Search search;
-  for (const std::string& place : places) {
-    if (std::optional<ToolkitPaths> found = search.look_in(place)) return std::move(*found);
+  Search any(Gpus{});
+  const std::optional<ToolkitPaths> first = any.first_in(places);
+  if (!first) {
+    fail<CompileError>(
+        "NVRTC was not found; looked for libnvrtc.so.13 and libnvrtc.so.12 under {}{}. Set "
+        "KJIT_TOOLKIT or CUDA_HOME to a CUDA toolkit; the CPU device and prebuilt files need none",
+        join(places), any.too_old().empty() ? "" : "; older than 12.4: " + join(any.too_old()));
   }
-  fail<CompileError>(
-      "NVRTC was not found; looked for libnvrtc.so.13 and libnvrtc.so.12 under {}{}. Set "
-      "KJIT_TOOLKIT or CUDA_HOME to a CUDA toolkit; the CPU device and prebuilt files need none",
-      join(places), search.too_old().empty() ? "" : "; older than 12.4: " + join(search.too_old()));
+  Gpus gpus = clues.gpus;
+  // Code that is compiled before the driver starts must load once it has.
+  if (gpus.driver_version == 0 && !clues.driver.empty()) {
+    const auto oldest = Search({.driver_version = releases.back().major * 1000}).first_in(places);
+    if (!oldest || oldest->nvrtc == first->nvrtc) return *first;
+    gpus.driver_version = version_of_driver(clues.driver);
+  }
+  return Search(gpus).first_in(places).value_or(*first);
+}
+
+std::string misfit_of(const ToolkitPaths& found, const ToolkitClues& clues) {
+  for (const Release& release : releases) {
+    const std::string misfit = release.misfit(clues.gpus);
+    if (misfit.empty() || !found.nvrtc.ends_with(release.library("libnvrtc"))) continue;
+    return fmt::format(
+        "no CUDA toolkit suits this driver and GPU: {}. Install one from 12.4 to 12.9, or name it "
+        "in KJIT_TOOLKIT; looked under {}",
+        misfit, join(places_for(clues)));
+  }
+  return "";
 }
 
 }  // namespace kjit

@@ -20,6 +20,11 @@ int Context::attribute(CUdevice_attribute name) const {
   return value;
 }
 
+int Context::capability() const {
+  return (attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10) +
+         attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
 CUcontext Context::retain_or_verify() {
   if (!is_primary()) {  // By its id, because a new context can get an old one's handle.
     CUcontext handle = foreign_;
@@ -34,10 +39,8 @@ CUcontext Context::retain_or_verify() {
     unsigned flags = 0;
     int exists = 0;
     KJIT_CUDA(cuDevicePrimaryCtxGetState, device_, &flags, &exists);
-    if (const auto hook = before_new_context.load(); hook != nullptr && exists == 0) {
-      hook((attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10) +
-           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
-    }
+    if (const auto hook = before_new_context.load(); hook != nullptr && exists == 0)
+      hook(capability());
     KJIT_CUDA(cuDevicePrimaryCtxRetain, &handle, device_);
     primary_ = handle;
   }

@@ -18,6 +18,8 @@ class Context {
   CUdevice device() const { return device_; }
   bool is_primary() const { return foreign_id_ == 0; }
   int attribute(CUdevice_attribute name) const;
+  /// 90 for 9.0.
+  int capability() const;
 
   /// Throws DeviceError if the program has destroyed its context.
   CUcontext handle() {

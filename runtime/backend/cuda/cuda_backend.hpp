@@ -4,13 +4,24 @@
 #include <cstdint>
 #include <memory>
 
+#include "kjit/error.hpp"
 #include "runtime/backend/backend.hpp"
 
 // What the rest of the runtime knows of CUDA. All but `locate_memory` open the driver, and throw
 // DeviceError.
 namespace kjit::detail {
 
+/// There is no driver, or it sees no GPU. Any other failure to open it is a fault to report.
+class NoGpuError : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 int cuda_device_count();
+/// 13000 for CUDA 13.0.
+int cuda_driver_version();
+/// 90 for 9.0.
+int cuda_capability(int ordinal);
 
 /// If set, it is told a GPU's capability (90 for 9.0) just before kjit makes that GPU's context.
 extern std::atomic<void (*)(int capability) noexcept> before_new_context;

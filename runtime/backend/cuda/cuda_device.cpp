@@ -30,6 +30,18 @@ void check_ptx_version(int version, const std::string& name) {
   }
 }
 
+/// The driver's own error does not say this. A cubin runs on all drivers of its major version.
+void check_cubin_release(std::string_view cubin, const std::string& name) try {
+  if (const int release = release_of_cubin(cubin); release / 1000 > driver().version / 1000) {
+    fail<LoadError>(
+        "{} is a cubin from CUDA {}, which needs a driver for CUDA {} or later, but this one is "
+        "for {}; update it, or compile with an older toolkit",
+        name, version_text(release), release / 1000, version_text(driver().version));
+  }
+} catch (const DecodeError&) {
+  fail<LoadError>("cannot load {}: it is truncated or damaged", name);
+}
+
 /// They come from the binary itself, so they hold for code from any source. The dialect's own
 /// kernels make none.
 CudaLibrary::DemandsBySymbol demands_in(const Artifact& artifact, const std::string& name) try {
@@ -55,6 +67,8 @@ CUlimit limit_for(Reserve reserve) {
 }  // namespace
 
 int cuda_device_count() { return driver().device_count; }
+int cuda_driver_version() { return driver().version; }
+int cuda_capability(int ordinal) { return Context(ordinal).capability(); }
 
 ContextIdentity identify_context(void* context) {
   auto* handle = static_cast<CUcontext>(context);
@@ -183,10 +197,16 @@ void CudaDevice::encode_tensor_map(const TensorMapPlan& plan,
 std::unique_ptr<Library> CudaDevice::load(const Artifact& artifact, const std::string& name) {
   if (artifact.target.starts_with("compute_"))
     check_ptx_version(read_ptx(artifact.binary).ptx_version, name);
-  if (const Cubins cubins = split_cubins(artifact.binary); !cubins.tile.empty())
-    return load_tile_library(context_, cubins, name);
-  return std::make_unique<CudaLibrary>(context_, artifact.binary.c_str(), name,
-                                       demands_in(artifact, name));
+  const Cubins cubins = split_cubins(artifact.binary);
+  try {
+    if (!cubins.tile.empty()) return load_tile_library(context_, cubins, name);
+    return std::make_unique<CudaLibrary>(context_, artifact.binary.c_str(), name,
+                                         demands_in(artifact, name));
+  } catch (const LoadError&) {
+    if (artifact.target.starts_with("sm_"))
+      check_cubin_release(cubins.tile.empty() ? artifact.binary : cubins.tile, name);
+    throw;
+  }
 }
 
 void* CudaDevice::allocate(std::size_t bytes) {

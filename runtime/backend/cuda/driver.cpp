@@ -3,8 +3,11 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cerrno>
+#include <cstring>
 #include <variant>
 
+#include "runtime/backend/cuda/cuda_backend.hpp"
 #include "support/fail.hpp"
 #include "support/settings.hpp"
 #include "support/shared_library.hpp"
@@ -13,6 +16,8 @@ namespace kjit::detail {
 namespace {
 
 constexpr int oldest_driver = 12040;
+
+using DriverOrError = std::variant<Driver, DeviceError, NoGpuError>;
 
 std::atomic<bool> was_forked = false;
 
@@ -31,15 +36,37 @@ std::string describe_with(const Driver& api, CUresult result) {
              : fmt::format("CUDA error {}", static_cast<int>(result));
 }
 
+/// A library that is there but lacks one of its own dependencies gives the same error as one that
+/// is not there. With RTLD_NOLOAD, the loader stops once it has found the file.
+bool is_absent(const std::string& library) {
+  const NoFork scope;
+  ::dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  const char* problem = ::dlerror();
+  return problem != nullptr && std::string_view(problem).ends_with(std::strerror(ENOENT));
+}
+
 SharedLibrary open_library() {
   const std::string chosen = settings::driver.get();
-  SharedLibrary library(chosen.empty() ? "libcuda.so.1" : chosen);
+  const std::string name = chosen.empty() ? "libcuda.so.1" : chosen;
+  SharedLibrary library(name);
   if (library) return library;
-  fail<DeviceError>("the CUDA driver was not found; looked for {}: {}",
-                    chosen.empty() ? "libcuda.so.1 in LD_LIBRARY_PATH and the system's library "
-                                     "folders (KJIT_DRIVER names another)"
-                                   : chosen,
-                    library.problem());
+  if (!is_absent(name))
+    fail<DeviceError>("the CUDA driver {} cannot be loaded: {}", name, library.problem());
+  fail<NoGpuError>("the CUDA driver was not found; looked for {}: {}",
+                   chosen.empty() ? "libcuda.so.1 in LD_LIBRARY_PATH and the system's library "
+                                    "folders (KJIT_DRIVER names another)"
+                                  : chosen,
+                   library.problem());
+}
+
+[[noreturn]] void refuse_old_driver(const SharedLibrary& library, int version) {
+  const std::string problem =
+      fmt::format("the driver {} supports CUDA {}, but kjit needs {} or later", library.path(),
+                  version_text(version), version_text(oldest_driver));
+  const auto start = library.find<std::remove_pointer_t<PFN_cuInit_v2000>>("cuInit");
+  if (start != nullptr && start(0) == CUDA_ERROR_NO_DEVICE)
+    throw NoGpuError(problem + "; and it sees no GPU");
+  throw DeviceError(problem);
 }
 
 Driver load() {
@@ -56,10 +83,8 @@ Driver load() {
         "{} is the toolkit's stub, not a CUDA driver; take its folder off the library path",
         api.path);
   }
-  if (api.version < oldest_driver || get_address == nullptr) {
-    fail<DeviceError>("the driver {} supports CUDA {}, but kjit needs {} or later", api.path,
-                      version_text(api.version), version_text(oldest_driver));
-  }
+  if (api.version < oldest_driver || get_address == nullptr)
+    refuse_old_driver(library, api.version);
 
   const auto find = [&](const char* name, int version) {
     void* function = nullptr;
@@ -77,9 +102,11 @@ Driver load() {
 
   CUresult result = api.cuInit(0);
   if (result == CUDA_SUCCESS) result = api.cuDeviceGetCount(&api.device_count);
-  if (result != CUDA_SUCCESS)
-    fail<DeviceError>("the driver {} did not start: {}", api.path, describe_with(api, result));
-  return api;
+  if (result == CUDA_SUCCESS) return api;
+  const std::string problem =
+      fmt::format("the driver {} did not start: {}", api.path, describe_with(api, result));
+  if (result == CUDA_ERROR_NO_DEVICE) throw NoGpuError(problem);
+  throw DeviceError(problem);
 }
 
 }  // namespace
@@ -87,13 +114,15 @@ Driver load() {
 std::atomic<const Driver*> usable_driver = nullptr;
 
 const Driver& load_driver() {
-  static const auto* const outcome = []() -> std::variant<Driver, std::string>* {
+  static const auto* const outcome = []() -> DriverOrError* {
     try {
-      auto* loaded = new std::variant<Driver, std::string>(load());
+      auto* loaded = new DriverOrError(load());
       usable_driver = &std::get<Driver>(*loaded);
       return loaded;
+    } catch (const NoGpuError& error) {
+      return new DriverOrError(error);
     } catch (const DeviceError& error) {
-      return new std::variant<Driver, std::string>(error.what());
+      return new DriverOrError(error);
     }
   }();
   if (was_forked) {
@@ -101,7 +130,8 @@ const Driver& load_driver() {
         "CUDA cannot be used after fork, because the parent process had already started the "
         "driver; fork before the first use of a GPU, or exec");
   }
-  if (const auto* problem = std::get_if<std::string>(outcome)) throw DeviceError(*problem);
+  if (const auto* error = std::get_if<NoGpuError>(outcome)) throw NoGpuError(error->what());
+  if (const auto* error = std::get_if<DeviceError>(outcome)) throw DeviceError(error->what());
   return std::get<Driver>(*outcome);
 }
 

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/artifact/image/fatbin.hpp"
+#include "kjit/error.hpp"
 #include "runtime/plan/copy_plans.hpp"
 #include "support/embedded_file.hpp"
+#include "support/log.hpp"
 
 namespace kjit {
 
@@ -25,13 +28,35 @@ void run(CUfunction function, std::int64_t blocks, void* plan, CUstream stream) 
             stream, &plan, nullptr);
 }
 
+/// The fatbin is from the toolkit whose headers built this file.
+bool has_cubin_for(std::string_view fatbin, const Context& context) {
+  if (CUDA_VERSION / 1000 > driver().version / 1000) return false;
+  CodeUnit outline;
+  add_outline(outline, fatbin);
+  const std::optional<Target> best = best_held(outline.link_targets, context.capability());
+  return best && best->kind() == Target::Kind::cubin;
+}
+
 }  // namespace
 
 void ElementKernels::load() {
-  const std::lock_guard lock(mutex_);
-  if (library_) return;
-  auto library = std::make_unique<CudaLibrary>(*context_, embedded_kernels().front().bytes.data(),
-                                               "kjit's copy and fill kernels");
+  std::string refusal;
+  if (const std::lock_guard lock(mutex_); !library_) {
+    const std::string_view fatbin = embedded_kernels()[0].bytes;
+    const std::string_view ptx = embedded_kernels()[1].bytes;
+    try {
+      if (has_cubin_for(fatbin, *context_)) load_from(fatbin);
+    } catch (const LoadError& error) {
+      refusal = error.what();
+    }
+    if (!library_) load_from(ptx);
+  }
+  if (!refusal.empty()) warn_once(refusal, "falling back to PTX, as " + refusal);
+}
+
+void ElementKernels::load_from(std::string_view image) {
+  auto library =
+      std::make_unique<CudaLibrary>(*context_, image.data(), "kjit's copy and fill kernels");
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     copies_[i] = library->find(fmt::format("kjit_copy_{}", 1U << i));
     transposes_[i] = library->find(fmt::format("kjit_transpose_{}", 1U << i));

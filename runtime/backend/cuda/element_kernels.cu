@@ -137,21 +137,24 @@ __device__ void fill_contiguous(const FillPlan& plan) {
 
 }  // namespace
 
+// GPUs before 7.0, for which the portable PTX serves too, cannot take a parameter's address.
+#if __CUDA_ARCH__ < 700 || defined(KJIT_PORTABLE_PTX)
+#define IN_PLACE
+#else
+#define IN_PLACE __grid_constant__
+#endif
+
 extern "C" __global__ void __launch_bounds__(element_threads)
-    kjit_fill_contiguous(const __grid_constant__ FillPlan plan) {
+    kjit_fill_contiguous(const IN_PLACE FillPlan plan) {
   fill_contiguous(plan);
 }
 
-#define KERNELS(bytes, Word)                                                            \
-  extern "C" __global__ void kjit_copy_##bytes(const __grid_constant__ CopyPlan plan) { \
-    copy<Word>(plan);                                                                   \
-  }                                                                                     \
-  extern "C" __global__ void kjit_fill_##bytes(const __grid_constant__ FillPlan plan) { \
-    fill<Word>(plan);                                                                   \
-  }                                                                                     \
-  extern "C" __global__ void __launch_bounds__(element_threads)                         \
-      kjit_transpose_##bytes(const __grid_constant__ TransposePlan plan) {              \
-    transpose<Word>(plan);                                                              \
+#define KERNELS(bytes, Word)                                                                       \
+  extern "C" __global__ void kjit_copy_##bytes(const IN_PLACE CopyPlan plan) { copy<Word>(plan); } \
+  extern "C" __global__ void kjit_fill_##bytes(const IN_PLACE FillPlan plan) { fill<Word>(plan); } \
+  extern "C" __global__ void __launch_bounds__(element_threads)                                    \
+      kjit_transpose_##bytes(const IN_PLACE TransposePlan plan) {                                  \
+    transpose<Word>(plan);                                                                         \
   }
 
 KERNELS(1, unsigned char)

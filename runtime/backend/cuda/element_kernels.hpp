@@ -2,13 +2,15 @@
 
 #include <array>
 #include <memory>
+#include <string_view>
 
 #include "runtime/backend/cuda/cuda_library.hpp"
 #include "support/mutex.hpp"
 
 namespace kjit::detail {
 
-/// The copy and fill kernels that are built into the library, loaded on first use.
+/// The copy and fill kernels that are built into the library, loaded on first use. They come as a
+/// fatbin, and as PTX for the drivers and GPUs that can take none of its cubins.
 class ElementKernels {
  public:
   explicit ElementKernels(Context& context) : context_(&context) {}
@@ -23,6 +25,7 @@ class ElementKernels {
 
   static CUfunction member(const Family& family, int word_bytes);
   void load();
+  void load_from(std::string_view image);
 
   Context* context_;
   Mutex mutex_;
