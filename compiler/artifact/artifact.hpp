@@ -107,6 +107,9 @@ struct ModuleVariable {
   }
 };
 
+/// The most that they may take in all, which is more than a process can address.
+inline constexpr std::uint64_t most_variable_bytes = std::uint64_t{1} << 48;
+
 /// A `__device__` or `__constant__` variable.
 struct Variable {
   std::string name;

@@ -46,6 +46,7 @@ add_library(kjit_compilers OBJECT
   frontend/variables.cpp
   ir/bind.cpp
   ir/canonical.cpp
+  ir/division.cpp
   ir/extract.cpp
   ir/flattener.cpp
   ir/gpu_entry.cpp
@@ -53,6 +54,7 @@ add_library(kjit_compilers OBJECT
   ir/ir.cpp
   ir/leftovers.cpp
   ir/legalise.cpp
+  ir/local_size.cpp
   ir/lowering.cpp
   ir/needless_locals.cpp
   ir/maths.cpp
@@ -64,6 +66,7 @@ add_library(kjit_compilers OBJECT
   ir/simplifier.cpp
   ir/strict_maths.cpp
   ir/tables.cpp
+  ir/traps.cpp
   ir/value_names.cpp
   ir/variables.cpp
   ir/variant.cpp
@@ -106,13 +109,17 @@ add_executable(kjit-worker main.cpp)
 
 # The time goes to LLVM's own code; optimising ours further only slows the build.
 target_compile_options(kjit_compilers PUBLIC -O1)
-# g++ sees a null `this` in a branch of Clang's LazyOffsetPtr that is never taken.
-target_compile_options(kjit_compilers PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
+# g++ sees a null `this` in a branch of Clang's LazyOffsetPtr that is never taken. Where it inlines
+# LLVM's operator new and not its operator delete, it also takes them for a wrong pair.
+target_compile_options(kjit_compilers PUBLIC "$<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull;-Wno-mismatched-new-delete>")
 # Three functions of Clang's are wrapped: see frontend/embedded_bytes.cpp and short_float_conditional.cpp.
 set(read_list _ZN5clang4Sema13ActOnInitListENS_14SourceLocationEN4llvm15MutableArrayRefIPNS_4ExprEEES1_)
 set(read_number _ZN5clang4Sema20ActOnNumericConstantERKNS_5TokenEPNS_5ScopeE)
 string(CONCAT check_conditional _ZN5clang4Sema27CXXCheckConditionalOperandsERNS_12ActionResultIPNS_4Expr
   ELb1EEES5_S5_RNS_13ExprValueKindERNS_14ExprObjectKindENS_14SourceLocationE)
+# So is one of LLVM's: see ir/division.cpp.
+set(fold_constants _ZN4llvm29ConstantFoldBinaryInstructionEjPNS_8ConstantES1_)
+target_compile_definitions(kjit_compilers PRIVATE KJIT_FOLD_CONSTANTS="${fold_constants}")
 target_compile_definitions(kjit_compilers PRIVATE KJIT_READ_LIST="${read_list}"
   KJIT_READ_NUMBER="${read_number}" KJIT_CHECK_CONDITIONAL="${check_conditional}")
 # With no relocations to apply, this large program starts several times faster.
@@ -121,7 +128,7 @@ foreach(program kjit-precompile kjit-worker)
   target_link_libraries(${program} PRIVATE kjit_compilers)
   target_link_options(${program} PRIVATE -no-pie
     LINKER:--build-id,--gc-sections,--as-needed
-    LINKER:--wrap=${read_list},--wrap=${read_number},--wrap=${check_conditional})
+    LINKER:--wrap=${read_list},--wrap=${read_number},--wrap=${check_conditional},--wrap=${fold_constants})
 endforeach()
 set_target_properties(kjit-precompile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set_target_properties(kjit-worker PROPERTIES

@@ -25,6 +25,12 @@ void throw_fault(const abi::Fault& fault) {
   if (fault.kind == abi::Fault::no_memory)
     fail<OutOfMemoryError>("{}: there is no memory for what a block's threads keep across barriers",
                            kernel);
+  if (fault.kind == abi::Fault::trap) {
+    fail<DeviceError>(
+        "{}: thread {} reached a trap, or code that must never be reached, such as "
+        "__builtin_unreachable() or the end of a function that has returned no value",
+        kernel, fault.thread);
+  }
   if (fault.kind == abi::Fault::barrier) {
     fail<DeviceError>(
         "{}: only {} of the {} threads of block {} reached a barrier, thread {} among them; the "

@@ -32,6 +32,12 @@ void check_kernel(const EntryPoint& entry, bool is_dialect) {
 
 void check_contents(const Bundle& bundle) {
   require(!bundle.artifacts.empty());
+  std::uint64_t end = 0;
+  for (const ModuleVariable& each : bundle.variables) {
+    require(each.offset >= end && each.offset <= most_variable_bytes &&
+            each.bytes <= most_variable_bytes - each.offset && each.initial.size() <= each.bytes);
+    end = each.offset + each.bytes;
+  }
   for (const Artifact& artifact : bundle.artifacts) {
     const bool is_for_cpu = bundle.is_dialect && artifact.target.starts_with(cpu_prefix);
     require(is_for_cpu || Target(artifact.target).is_cuda());

@@ -10,6 +10,7 @@
 #include "compiler/worker/frontend/diagnostics.hpp"
 #include "compiler/worker/frontend/run_clang.hpp"
 #include "compiler/worker/ir/maths.hpp"
+#include "compiler/worker/ir/traps.hpp"
 #include "compiler/worker/ir/variant.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -29,11 +30,12 @@ std::string harness_for(const ir::VariantIr& variant, const ParameterLayout& lay
   const KernelTraits& traits = variant.entry.traits;
   std::string text = fmt::format(
       "#define ENTRY {}\n#define NAME {}\n#define BYTES {}\n#define ALIGNMENT {}\n#define RANK {}\n"
-      "#define HAS_BARRIERS {:d}\n",
+      "#define HAS_BARRIERS {:d}\n#define HAS_TRAPS {:d}\n",
       variant.entry.symbol, string_literal(variant.entry.signature.name), layout.size,
       std::max(layout.alignment, alignof(void*)),
       traits.widening.width > 0 ? 1 : std::max(traits.launch_rank, 1),
-      variant.module->getFunction("kjit_barrier") != nullptr);
+      variant.module->getFunction("kjit_barrier") != nullptr,
+      variant.module->getFunction(ir::trap_native) != nullptr);
   if (!traits.block.empty()) {
     text += fmt::format("#define SIZE {}\n#define BLOCK", traits.block_threads());
     for (const int size : traits.block) text += fmt::format(" {},", size);

@@ -14,6 +14,7 @@
 #include <algorithm>
 
 #include "compiler/worker/cpu/threads.hpp"
+#include "compiler/worker/ir/ir.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -30,6 +31,7 @@ std::unique_ptr<llvm::TargetMachine> machine_for(const llvm::Module& module,
   if (target == nullptr) fail<CompileError>("cannot compile for this CPU: {}", problem);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // Only where the IR allows it.
+  options.EmitStackSizeSection = true;  // The runtime finds the code a stack by it.
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
       module.getTargetTriple(), processor.name, join(processor.features, ","), options,
       llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
@@ -76,6 +78,21 @@ void inline_everything(llvm::Module& module, llvm::TargetMachine& machine,
   });
 }
 
+/// The optimiser leaves a dead end where it finds undefined behaviour. No code is made for one, so
+/// the processor would run on into whatever follows.
+void return_at_dead_ends(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.removeFnAttr(llvm::Attribute::NoReturn);
+    llvm::Type* result = function.getReturnType();
+    for (llvm::UnreachableInst* end : ir::all_in<llvm::UnreachableInst>(function)) {
+      ir::Builder(end).CreateRet(result->isVoidTy() ? nullptr
+                                                    : llvm::Constant::getNullValue(result));
+      end->eraseFromParent();
+    }
+  }
+}
+
 }  // namespace
 
 Processor this_processor() {
@@ -102,6 +119,7 @@ std::string generate_object(llvm::Module& module, const std::string& entry,
   run_passes(module, *machine, [](llvm::PassBuilder& builder) {
     return builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
   });
+  return_at_dead_ends(module);
 
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream out(object);

@@ -5,11 +5,11 @@
 //   BYTES, ALIGNMENT       of the packed arguments
 //   RANK                   of the launch, if the threads need their positions; else 1
 //   BLOCK, SIZE            a block's sizes and its threads, if there are blocks
-//   HAS_BARRIERS
+//   HAS_BARRIERS, HAS_TRAPS
 //
 // The functions that are only declared here are filled in later; see threads.hpp.
 
-#if HAS_BARRIERS
+#if HAS_BARRIERS || HAS_TRAPS
 #include "kjit/kernel/fault.hpp"
 #else
 #include "kjit/kernel/abi.hpp"
@@ -51,6 +51,14 @@ void kjit_stop() {
   kjit_self()->site = -1;
   kjit_leave();
 }
+
+#if HAS_TRAPS
+void kjit_trap() {
+  kjit::native::kjit_write_fault(kjit_errors(), kjit::abi::Fault::trap, kjit_thread_id(), NAME, "",
+                                 "", 0, 0, 0, 0, 0, 0, 0, 0, 0);
+  kjit_stop();
+}
+#endif
 
 void kjit_thread_main(Thread&, char* /*shared*/, const Arguments& arguments) { kjit_run(arguments); }
 

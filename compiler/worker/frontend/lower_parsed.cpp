@@ -3,6 +3,7 @@
 #include "compiler/worker/frontend/lower_parsed.hpp"
 
 #include <clang/Sema/Sema.h>
+#include <fmt/core.h>
 
 #include "compiler/worker/frontend/attributes.hpp"
 #include "compiler/worker/frontend/kernels.hpp"
@@ -31,6 +32,25 @@ ir::Initialisers classify_variables(Translation& translation) {
     }
   }
   return initialisers;
+}
+
+/// The compiler holds every byte of a constant, or of an initial value, several times over.
+void refuse_large_values(Translation& translation, Reporter& reporter) {
+  constexpr std::uint64_t most_bytes = std::uint64_t{1} << 30;
+  for (const llvm::GlobalVariable& global : translation.module().globals()) {
+    if (!global.hasInitializer()) continue;
+    const std::uint64_t bytes = ir::size_of(translation.module(), global.getValueType());
+    const auto* variable =
+        llvm::dyn_cast_or_null<clang::VarDecl>(translation.decl_of(global.getName()));
+    const bool is_only_room = variable != nullptr && is_module_variable(*variable) &&
+                              global.getInitializer()->isNullValue();
+    if (bytes <= most_bytes || is_only_room) continue;
+    reporter.error(variable != nullptr ? reporter.place_of(variable->getLocation()) : ir::Place(),
+                   fmt::format("a constant or an initial value has {} bytes, over the limit of 1 "
+                               "GiB; pass in a View, or set a [[kjit::global]] variable from the "
+                               "host",
+                               bytes));
+  }
 }
 
 void lower_each(FoundKernels& found, Translation& translation, ir::Lowering lowering,
@@ -85,6 +105,8 @@ Lowered lower_parsed(clang::Sema& sema, Translation& translation, const Source& 
     for (const Reached& each : reached) restrictions.check(*each.decl);
     if (!log.has_errors()) find_traits(*kernel.function, reached, reporter, kernel.lowered);
   }
+  if (!log.has_errors()) refuse_large_values(translation, reporter);
+  if (log.has_errors()) return {};
   VariableLayout layout = lay_out_variables(sema, found.variables, translation);
   if (log.has_errors()) return {};
 

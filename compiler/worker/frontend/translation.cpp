@@ -7,8 +7,10 @@
 #include <clang/Frontend/CompilerInstance.h>
 
 #include "compiler/worker/frontend/attributes.hpp"
+#include "compiler/worker/ir/division.hpp"
 #include "compiler/worker/ir/ir.hpp"
 #include "compiler/worker/ir/natives.hpp"
+#include "compiler/worker/ir/traps.hpp"
 
 namespace kjit {
 namespace {
@@ -93,6 +95,10 @@ void Translation::translate(std::vector<const ValueDecl*> roots, bool checks_bou
   fill_in_index_checks(module(),
                        checks_bounds ? module().getFunction("kjit_check_index") : nullptr);
   ir::describe_natives(module());
+  for (llvm::Function& function : module()) {
+    ir::define_divisions(function);
+    ir::mark_unreachable_code(function);
+  }
 }
 
 llvm::Module& Translation::module() { return *generator_->GetModule(); }

@@ -74,6 +74,11 @@ VariableLayout lay_out_variables(Sema& sema, const std::vector<const VarDecl*>& 
     laid.bytes =
         static_cast<std::uint64_t>(context.getTypeSizeInChars(variable->getType()).getQuantity());
     end = laid.offset + laid.bytes;
+    if (end > most_variable_bytes) {
+      report_error(sema.getDiagnostics(), variable->getLocation(),
+                   "with this, the module's variables are over the limit of 256 TiB");
+      break;
+    }
   }
   return layout;
 }

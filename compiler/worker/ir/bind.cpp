@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/worker/ir/traps.hpp"
 #include "compiler/worker/ir/variant.hpp"
 #include "kjit/kernel/abi.hpp"
 
@@ -88,6 +89,8 @@ void bind_arguments(VariantIr& variant) {
 
   replace_calls(*thread, "kjit_is_gpu",
                 [&](Builder& at, CallInst&) { return at.getInt1(variant.is_for_gpu); });
+  if (variant.is_for_gpu)
+    replace_calls(*thread, trap_native, [](Builder&, CallInst&) { return nullptr; });
   variant.simplifier->simplify(*thread);
   if (variant.entry.variant == Variant::general) return;
   inline_calls(*thread, "kjit_resolve");

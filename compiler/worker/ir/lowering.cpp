@@ -20,6 +20,7 @@ KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Loweri
   place_variables(thread, lowering);
   scalarise(thread, simplifier);
   refuse_leftovers(thread);
+  refuse_large_locals(thread);
 
   KernelIr kernel{.warnings = find_warnings(thread, simplifier),
                   .gpu_refusal = print::find_unprintable(thread)};

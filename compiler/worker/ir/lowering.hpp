@@ -50,6 +50,12 @@ void scalarise(Function& thread, Simplifier& simplifier);
 /// long double, a mutable global, or the use of something that is never defined.
 void refuse_leftovers(Function& thread);
 
+/// What the thread's local variables take in memory.
+std::uint64_t local_bytes(Function& thread);
+
+/// Refuses more of that than the CPU gives each of its threads.
+void refuse_large_locals(Function& thread);
+
 /// Warns of each unroll pragma that cannot be honoured.
 std::vector<Remark> find_warnings(Function& thread, Simplifier& simplifier);
 

@@ -1,6 +1,7 @@
 #include "compiler/worker/ir/natives.hpp"
 
 #include "compiler/worker/ir/maths.hpp"
+#include "compiler/worker/ir/traps.hpp"
 
 namespace kjit::ir {
 namespace {
@@ -37,7 +38,7 @@ std::optional<MemoryEffects> effects_of(const Function& function) {
 
 bool is_native(StringRef name) {
   return is_pure_native(name) || is_collective_native(name) || name == "kjit_site" ||
-         name == "kjit_stop";
+         name == "kjit_stop" || name == trap_native;
 }
 
 bool stays_a_call(StringRef name) {

@@ -55,6 +55,7 @@ VariantIr::VariantIr(const Job& job, const KernelBuild& kernel, LLVMContext& con
       {"bind", bind_arguments, true},
       {"widen", widen, kernel.may_widen},
       {"views", finish_views, true},
+      {"traps", report_traps, !is_for_gpu},
       {"gpu-entry", make_gpu_entry, is_for_gpu},
       {"legalise", legalise, is_for_gpu},
   });

@@ -40,6 +40,9 @@ void widen(VariantIr& variant);
 /// Fills in how elements are found, and the names that an error reports.
 void finish_views(VariantIr& variant);
 
+/// For the CPU: makes each trap and each dead end an error of the launch; see traps.hpp.
+void report_traps(VariantIr& variant);
+
 /// For a GPU: takes the launch context first, finds the thread's place from the grid, and returns
 /// at once beyond the launch's end.
 void make_gpu_entry(VariantIr& variant);

@@ -7,6 +7,7 @@
 
 #include <bit>
 
+#include "compiler/worker/ir/lowering.hpp"
 #include "compiler/worker/ir/views.hpp"
 
 namespace kjit::ir {
@@ -46,6 +47,7 @@ class WideningPlanner {
  private:
   const char* obstacle_in_code() const {
     constexpr unsigned most_instructions = 600;
+    constexpr std::uint64_t most_local_bytes = 1 << 20;  // Each lane has its own.
     const KernelTraits& traits = variant_->entry.traits;
     if (!traits.block.empty()) return "it has blocks";
     if (traits.uses_variables) return "it uses module variables";
@@ -54,6 +56,7 @@ class WideningPlanner {
     FindFunctionBackedges(*thread_, loops);
     if (!loops.empty()) return "it has a loop";
     if (thread_->getInstructionCount() > most_instructions) return "it is long";
+    if (local_bytes(*thread_) > most_local_bytes) return "it has large local arrays";
     for (const Instruction& each : instructions(*thread_)) {
       if (each.isAtomic() || each.isVolatile()) return "it has atomic or volatile accesses";
       if (isa<CallInst>(each) && !isa<IntrinsicInst>(each) && callee_name(&each) != "kjit_locate" &&
