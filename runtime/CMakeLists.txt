@@ -7,7 +7,7 @@ set(stream capture device device_state event graph kernel_fault registry release
 set(memory allocation memory pinned_blocks)
 set(array arange array array_state buckets copy create dlpack fill gradient tensor_map texture wrap)
 set(module argument carried_arrays compile_ahead compile_all compile_async factories fallback instances kernel
-           kernel_state launch module module_list module_state packing save specialise widened_launch)
+           kernel_state launch module module_file module_list module_state packing save specialise widened_launch)
 set(inspect cache cache_settings info)
 set(floors)
 foreach(floor plan stream memory array module inspect)
@@ -17,7 +17,7 @@ endforeach()
 kjit_layer(runtime SOURCES ${floors} USES kjit_client kjit_cuda_headers)
 
 # The back ends are reached through virtual calls, and each is a file of its own.
-set(cpu cpu_backend cpu_queue host_loops shared_object thread_pool)
+set(cpu code_needs cpu_backend cpu_queue host_loops kernel_stack shared_object thread_pool)
 set(cuda context cuda_device cuda_function cuda_library cuda_pool cuda_queue cuda_tensor_map cuda_texels
          driver element_kernels pinned_ring tile_library)
 foreach(kind cpu cuda)

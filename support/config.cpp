@@ -8,6 +8,7 @@
 namespace kjit {
 
 void set_worker_count(unsigned count) { settings::workers.choose_unless_empty(count); }
+void set_cpu_thread_count(unsigned count) { settings::cpu_threads.choose_unless_empty(count); }
 void set_check_bounds(std::optional<bool> is_on) { settings::check_bounds.choose(is_on); }
 void set_max_source_size(std::uint64_t bytes) {
   settings::max_source_size.choose_unless_empty(bytes);

@@ -13,6 +13,8 @@ inline constexpr Setting device{"KJIT_DEVICE", syntax::text};
 inline constexpr Setting driver{"KJIT_DRIVER", syntax::text};
 inline constexpr Setting log_level{"KJIT_LOG", syntax::log_level, "warning"};
 inline constexpr Setting check_bounds{"KJIT_CHECK_BOUNDS", syntax::on_or_off, "0"};
+/// 0 is one for each core.
+inline constexpr Setting cpu_threads{"KJIT_CPU_THREADS", syntax::count, "0"};
 
 inline constexpr Setting toolkit{"KJIT_TOOLKIT", syntax::path};
 inline constexpr Setting worker_path{"KJIT_WORKER_PATH", syntax::path};

@@ -1,7 +1,5 @@
 #include "support/threads.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <csignal>
@@ -9,15 +7,12 @@
 #include <system_error>
 #include <vector>
 
+#include "support/cores.hpp"
+
 namespace kjit {
 
-unsigned available_cores() {
-  cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) == 0) return static_cast<unsigned>(CPU_COUNT(&set));
-  return std::max(1U, std::thread::hardware_concurrency());
-}
-
 bool start_background_thread(std::function<void()> work) noexcept {
+  const Unpinned unpinned;
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);

@@ -6,11 +6,8 @@
 
 namespace kjit {
 
-/// The cores that this process may run on.
-unsigned available_cores();
-
-/// Runs `work` on a detached thread that takes none of the program's asynchronous signals.
-/// False if the system has no thread to give.
+/// Runs `work` on a detached thread that may use all of the process's cores, and takes none of the
+/// program's asynchronous signals. False if the system has no thread to give.
 bool start_background_thread(std::function<void()> work) noexcept;
 
 /// Calls `task(i)` for each i below `count`, on at most `width` threads, the caller's among them.

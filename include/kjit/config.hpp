@@ -11,8 +11,13 @@
 namespace kjit {
 
 /// The most compiler processes that run at once (KJIT_WORKERS). 0 returns the choice to the
-/// variable, whose default is one for each core.
+/// variable, whose default is one for each core that the process's affinity and CPU quota allow.
 KJIT_API void set_worker_count(unsigned count);
+
+/// The most threads that share a launch, a copy or a fill on the CPU, the caller's among them
+/// (KJIT_CPU_THREADS). 0 returns the choice to the variable, whose default is one for each core
+/// that the process's affinity and CPU quota allow.
+KJIT_API void set_cpu_thread_count(unsigned count);
 
 /// Turns `CompileOptions::check_bounds` on for every Module made from now on (KJIT_CHECK_BOUNDS).
 /// `std::nullopt` returns the choice to the variable.

@@ -1,16 +1,12 @@
 // The ways to make a Module.
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cerrno>
 
 #include "compiler/artifact/bundle/bundle.hpp"
 #include "compiler/artifact/image/image.hpp"
 #include "compiler/client/programs/make_program.hpp"
-#include "compiler/client/workers/limits.hpp"
 #include "runtime/module/compile_ahead.hpp"
+#include "runtime/module/module_file.hpp"
 #include "runtime/module/module_list.hpp"
 #include "runtime/module/module_state.hpp"
 #include "support/file.hpp"
@@ -25,42 +21,11 @@ Module make_module(std::shared_ptr<Program> program) {
   return detail::Access::make<Module>(std::move(state));
 }
 
-template <class Work>
-auto as_load_error(Work work) {
-  try {
-    return work();
-  } catch (const FileError& error) {
-    throw LoadError(error.what());
-  }
-}
-
-/// What errors call it.
-constexpr const char* standard_input = "<stdin>";
-
 /// `automatic` if neither the options nor the name say.
 Language language_of(const std::string& extension, const CompileOptions& options) {
   if (options.language != Language::automatic) return options.language;
   if (extension == ".kj") return Language::dialect;
   return extension == ".cu" || extension == ".cuh" ? Language::cuda : Language::automatic;
-}
-
-std::string read_standard_input(bool is_source) {
-  std::string bytes;
-  std::array<char, 1 << 14> block{};
-  for (ssize_t got = 0; (got = ::read(STDIN_FILENO, block.data(), block.size())) != 0;) {
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) throw FileError("read", standard_input, errno);
-    bytes.append(block.data(), static_cast<std::size_t>(got));
-    if (is_source) check_source_size(standard_input, bytes.size(), compile_limits().source_bytes);
-  }
-  return bytes;
-}
-
-std::string read_module_file(const std::filesystem::path& path, bool is_source) {
-  if (path == "-") return read_standard_input(is_source);
-  const InputFile file(path);
-  if (is_source) check_source_size(path, file.size(), compile_limits().source_bytes);
-  return file.read_all();
 }
 
 }  // namespace
@@ -76,8 +41,8 @@ Module Module::from_cuda(std::string_view source, const CompileOptions& options)
 Module Module::from_file(const std::filesystem::path& path, const CompileOptions& options) {
   const Language language = language_of(extension_of(path), options);
   const bool is_source = language != Language::automatic;
-  std::string bytes = as_load_error([&] { return read_module_file(path, is_source); });
-  const std::filesystem::path name = path == "-" ? standard_input : path;
+  std::string bytes = detail::read_module_file(path, is_source);
+  const std::filesystem::path name = detail::module_file_name(path);
   const auto is_named = [&](std::initializer_list<std::string_view> extensions) {
     return !is_source && std::ranges::count(extensions, extension_of(path)) > 0;
   };

@@ -66,16 +66,29 @@ const std::shared_ptr<Allocation>& ModuleState::variables(DeviceState& device) {
   const std::lock_guard lock(mutex_);
   std::shared_ptr<Allocation>& buffer = variables_[&device];
   if (buffer) return buffer;
-  std::string bytes(all.back().offset + all.back().bytes, '\0');
-  for (const ModuleVariable& each : all)
-    bytes.replace(each.offset, each.initial.size(), each.initial);
+  const std::uint64_t bytes = all.back().offset + all.back().bytes;
+  // The system may grant the CPU more than it has, and end the process when that is zeroed.
+  if (const std::size_t total = device.properties().total_memory; bytes > total) {
+    fail<OutOfMemoryError>(
+        "{}: its variables take {} bytes, and {} has only {}; the largest is '{}'",
+        program_->name(), bytes, device.id(), total,
+        printable(std::ranges::max_element(all, {}, &ModuleVariable::bytes)->name));
+  }
   // On a stream of kjit's own, so that a graph whose capture is open does not reset the variables.
   StreamState& stream = device.service_stream();
   const DType byte = dtype_of<unsigned char>();
-  const Elements made =
-      elements_over(allocate(stream, bytes.size(), Purpose::internal), byte, bytes.size(), false);
-  copy_elements(made, borrow_host(bytes.data(), byte, bytes.size()), stream);
-  return buffer = made.memory;
+  Elements part{
+      .dtype = byte, .device = &device, .memory = allocate(stream, bytes, Purpose::internal)};
+  auto* const start = static_cast<std::byte*>(part.memory->data());
+  const Need need = part.need(true);
+  constexpr std::byte zero{};
+  stream.submit({&need, 1}, [&](Queue& queue, Capture*) { queue.set(start, {&zero, 1}, bytes); });
+  for (const ModuleVariable& each : all) {
+    if (each.initial.empty()) continue;
+    part.arrange(make_walk(start + each.offset, 1, each.initial.size()));
+    copy_elements(part, borrow_host(each.initial.data(), byte, each.initial.size()), stream);
+  }
+  return buffer = part.memory;
 }
 
 void ModuleState::refuse_variable(const std::string& name,

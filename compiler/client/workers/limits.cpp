@@ -1,7 +1,7 @@
 #include "compiler/client/workers/limits.hpp"
 
+#include "support/cores.hpp"
 #include "support/settings.hpp"
-#include "support/threads.hpp"
 
 namespace kjit {
 namespace {

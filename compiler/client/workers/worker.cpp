@@ -12,6 +12,7 @@
 #include "compiler/artifact/protocol/channel.hpp"
 #include "compiler/artifact/protocol/work_folders.hpp"
 #include "compiler/client/workers/process_memory.hpp"
+#include "support/cores.hpp"
 #include "support/fail.hpp"
 #include "support/log.hpp"
 #include "support/setting.hpp"
@@ -47,6 +48,7 @@ Worker::Worker(WorkerFile file) try : file_(std::move(file)), work_prefix_(new_w
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
     ::setsockopt(socket_.get(), SOL_SOCKET, option, &between_checks, sizeof between_checks);
   const Descriptor theirs(ends[1]);
+  const Unpinned unpinned;
   // In a group of its own, it does not die of a Ctrl-C that the program handles.
   pid_ = spawn({.arguments = {file_.path},
                 .environment = worker_environment(work_prefix_),

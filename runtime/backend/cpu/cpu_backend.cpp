@@ -9,8 +9,8 @@
 
 #include "runtime/backend/cpu/cpu_queue.hpp"
 #include "runtime/backend/cpu/shared_object.hpp"
+#include "support/cores.hpp"
 #include "support/fail.hpp"
-#include "support/threads.hpp"
 
 namespace kjit::detail {
 namespace {

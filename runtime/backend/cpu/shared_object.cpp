@@ -4,16 +4,20 @@
 #include <chrono>
 #include <cstring>
 
+#include "runtime/backend/cpu/code_needs.hpp"
+#include "runtime/backend/cpu/kernel_stack.hpp"
 #include "runtime/backend/cpu/thread_pool.hpp"
+#include "support/encoding.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/float_mode.hpp"
 #include "support/shared_library.hpp"
 
 namespace kjit::detail {
 namespace {
 
 struct CpuFunction : Function {
-  CpuFunction(CpuEntry entry, int block_threads) : kernel(entry, block_threads) {}
+  explicit CpuFunction(CpuKernel code) : kernel(std::move(code)) {}
   GridPlan prepare(const Grid&, const std::string&) override { refuse(); }
   KernelAttributes attributes() override { refuse(); }
   int occupancy(std::int64_t, std::int64_t, const std::string&) override { refuse(); }
@@ -44,11 +48,15 @@ std::string unique_path(const Descriptor& file) {
 class SharedObject : public Library {
  public:
   SharedObject(const Artifact& artifact, const std::string& name) try
-      : file_(memory_file("kjit-kernel", artifact.binary)), library_(unique_path(file_)) {
+      : needs_(read_code_needs(artifact.binary)),
+        file_(memory_file("kjit-kernel", artifact.binary)),
+        library_(unique_path(file_)) {
     if (!library_) fail<LoadError>("cannot load {} on the CPU: {}", name, library_.problem());
     // Only debuggers need the descriptor now, and a program with many kernels must not run out.
     constexpr int spare_below = 256;
-    if (file_.get() >= spare_below) file_ = Descriptor();
+    if (!needs_.has_lines || file_.get() >= spare_below) file_ = Descriptor();
+  } catch (const DecodeError&) {
+    fail<LoadError>("cannot load {} on the CPU: its code is truncated or damaged", name);
   } catch (const FileError& error) {
     fail<LoadError>("cannot load {} on the CPU: {}", name, error.what());
   }
@@ -59,7 +67,8 @@ class SharedObject : public Library {
     const CpuEntry address = library_.find<std::remove_pointer_t<CpuEntry>>(entry.symbol.c_str());
     if (address == nullptr)
       fail<LoadError>("the CPU code of {} lacks {}", entry.signature.name, entry.symbol);
-    return std::make_unique<CpuFunction>(address, entry.traits.block_threads());
+    return std::make_unique<CpuFunction>(
+        CpuKernel(address, entry.traits.block_threads(), needs_.stack_bytes));
   }
 
   std::span<std::byte> variable(const std::string&) override {
@@ -69,6 +78,7 @@ class SharedObject : public Library {
   void* native_handle() override { return nullptr; }
 
  private:
+  CodeNeeds needs_;
   Descriptor file_;
   SharedLibrary library_;
 };
@@ -83,24 +93,45 @@ const CpuKernel& cpu_kernel(Function& function) {
   return static_cast<CpuFunction&>(function).kernel;
 }
 
+bool CpuKernel::run_part(const std::byte* arguments, std::int64_t begin, std::int64_t end) const {
+  const KernelStack stack(stack_bytes_);
+  if (!stack) return false;
+  const DefaultFloatMode mode;
+  stack.call(entry_, arguments, begin, end);
+  return true;
+}
+
+void CpuKernel::report_no_stack() const {
+  fail<OutOfMemoryError>(
+      "the CPU cannot map a stack of {} bytes for a kernel's local variables, so some of its "
+      "threads did not run",
+      stack_bytes_);
+}
+
 void CpuKernel::run(const std::byte* arguments) const {
   std::int64_t count = 0;
   std::memcpy(&count, arguments + offsetof(abi::LaunchContext, count), sizeof count);
   if (block_threads_ != 1) count /= block_threads_;
-  if (count == 1) return entry_(arguments, 0, 1);
+  if (count == 1) {
+    if (!run_part(arguments, 0, 1)) report_no_stack();
+    return;
+  }
 
+  const DefaultFloatMode mode;  // Or the estimates could trap.
   constexpr double nanoseconds_worth_sharing = 8000;
   constexpr double cheapest = 0.01;
   const double cost = std::max(cost_->load(std::memory_order_relaxed), cheapest);
   std::atomic<std::int64_t> nanoseconds = 0;
+  std::atomic<bool> lacks_stack = false;
   parallel_for(count, static_cast<std::int64_t>(nanoseconds_worth_sharing / cost) + 1,
                [&](std::int64_t begin, std::int64_t end) {
                  const auto start = std::chrono::steady_clock::now();
-                 entry_(arguments, begin, end);
+                 if (!run_part(arguments, begin, end)) lacks_stack = true;
                  nanoseconds.fetch_add(
                      std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count(),
                      std::memory_order_relaxed);
                });
+  if (lacks_stack) report_no_stack();
   cost_->store(static_cast<double>(nanoseconds) / static_cast<double>(count),
                std::memory_order_relaxed);
 }

@@ -4,8 +4,10 @@
 #include <atomic>
 #include <chrono>
 
+#include "support/cores.hpp"
 #include "support/mutex.hpp"
 #include "support/process_local.hpp"
+#include "support/settings.hpp"
 #include "support/threads.hpp"
 
 namespace kjit::detail {
@@ -54,16 +56,24 @@ class Signal {
   std::atomic<int> sleepers_ = 0;
 };
 
+std::int64_t wanted_threads() {
+  const unsigned count = settings::cpu_threads.get();
+  return count != 0 ? count : available_cores();
+}
+
+/// Nothing holds a Mutex while work runs, so a fork does not wait for it. The child gets a new
+/// pool.
 class ThreadPool {
  public:
   void run(std::int64_t count, std::int64_t grain,
            FunctionRef<void(std::int64_t, std::int64_t)> work) {
-    const std::unique_lock lock(in_use_, std::try_to_lock);
-    if (!lock) return work(0, count);
-    if (threads_ == 0) start();
+    const std::int64_t threads = wanted_threads();
+    if (threads == 1 || is_in_use_.exchange(true)) return work(0, count);
+    wanted_helpers_ = threads - 1;
+    while (helpers_ < threads - 1 && start_background_thread([this] { serve(); })) ++helpers_;
 
     // Several parts a thread, so that one slow core does not hold up the rest.
-    std::int64_t part = std::max(grain, (count / (threads_ * 8)) + 1);
+    std::int64_t part = std::max(grain, (count / (threads * 8)) + 1);
     if (part > 256) part = (part + 63) / 64 * 64;  // Whole vectors and cache lines.
     Job job{count, part, work};
     job_ = &job;
@@ -72,27 +82,31 @@ class ThreadPool {
     job.help();
     job_ = nullptr;
     finished_.await([&] { return helping_ == 0; });
+    is_in_use_ = false;
   }
 
  private:
-  void start() {
-    const std::int64_t cores = available_cores();
-    for (threads_ = 1; threads_ < cores && start_background_thread([this] { serve(); });)
-      ++threads_;
-  }
-
-  [[noreturn]] void serve() {
+  void serve() {
     for (std::uint64_t seen = 0;;) {
       posted_.await([&] { return generation_ != seen; });
       seen = generation_;
+      if (leave_if_surplus()) return;
       ++helping_;  // Before looking, so that the job cannot end while we hold it.
       if (Job* job = job_) job->help();
       if (--helping_ == 0) finished_.notify();
     }
   }
 
-  Mutex in_use_;
-  std::int64_t threads_ = 0;
+  bool leave_if_surplus() {
+    for (std::int64_t helpers = helpers_; helpers > wanted_helpers_;) {
+      if (helpers_.compare_exchange_weak(helpers, helpers - 1)) return true;
+    }
+    return false;
+  }
+
+  std::atomic<bool> is_in_use_ = false;
+  std::atomic<std::int64_t> helpers_ = 0;
+  std::atomic<std::int64_t> wanted_helpers_ = 0;
   std::atomic<Job*> job_ = nullptr;
   std::atomic<std::uint64_t> generation_ = 0;
   std::atomic<int> helping_ = 0;

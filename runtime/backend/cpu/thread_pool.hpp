@@ -6,7 +6,7 @@
 
 namespace kjit::detail {
 
-/// Calls `work(begin, end)` over parts of [0, count), on all cores and with the caller among them,
+/// Calls `work(begin, end)` over parts of [0, count), on the pool's threads and the caller's,
 /// and returns when all are done. No part is smaller than `grain`, but for the last. While another
 /// thread has the pool, the caller does all the work. `work` must not throw.
 void parallel_for(std::int64_t count, std::int64_t grain,
