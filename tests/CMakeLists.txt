@@ -32,6 +32,7 @@ kjit_tests(kjit-unit-tests kjit_runtime
   runtime/image_demands_test.cpp
   runtime/launch_plans_test.cpp
   runtime/numbers_test.cpp
+  support/cores_test.cpp
   support/settings_test.cpp
   support/support_test.cpp)
 
@@ -81,6 +82,7 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/array_test.cpp
   runtime/blocks_test.cpp
   runtime/copy_test.cpp
+  runtime/cpu_test.cpp
   runtime/cuda_arguments_test.cpp
   runtime/cuda_features_test.cpp
   runtime/cuda_launches_test.cpp

@@ -141,6 +141,15 @@ class RunTool : public DeviceTest {
   Runner tool;
 };
 
+TEST_F(RunTool, ANumberIsRoundedOnceWithItsTypeOrWithout) {
+  const std::string source = tool.folder.write(
+      "half.kj", "[[kjit::kernel]] void k(kjit::half h, kjit::View<float> y) { y[0] = h; }");
+  // Just above the midpoint of two halves, which is the nearest float.
+  for (const std::string word : {"1.00048828125001", "1.00048828125001:float16"})
+    EXPECT_THAT(tool.file(source, {"k", "--extent", "1", word, "zeros:1"}).out,
+                HasSubstr("[1.0009766]"));
+}
+
 TEST_F(RunTool, NumbersMayBeNegativeAndIntegersStayExact) {
   for (const auto& [type, word, printed] : std::vector<std::array<std::string, 3>>{
            {"long", "-9223372036854775807", "[-9223372036854775807]"},
