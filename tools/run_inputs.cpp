@@ -155,7 +155,7 @@ Input without_elements(DType type, std::size_t rank) {
 Input make_fresh(std::string_view word, DType default_type, Elements elements) {
   const auto [filler, rest] = split(word);
   const auto [sizes, suffix] = split(rest.value_or(""));
-  const kjit::Shape shape = parse_sizes(sizes, kjit::max_rank, "the shape");
+  const kjit::Shape shape = parse_sizes(sizes, kjit::max_array_rank, "the shape");
   const DType type = suffix ? parse_type(*suffix) : default_type;
   if (elements == Elements::none) return without_elements(type, shape.size());
   if (filler == "zeros") return from_array(kjit::zeros(type, shape));
@@ -189,11 +189,11 @@ Input from_file(const Word& word, const Parameter& parameter, Elements elements)
                                           type_text(type)));
   }
   const auto shape = std::span(file.shape).first(file.shape.size() - inner_extents(type).size());
-  if (shape.size() > kjit::max_rank) {
+  if (shape.size() > kjit::max_array_rank) {
     throw kjit::LoadError(fmt::format(
         "cannot read {}: it has {} dimensions, and kjit takes at most {}, besides those of a Vec "
         "or a Mat; reshape it",
-        word.path, file.shape.size(), kjit::max_rank));
+        word.path, file.shape.size(), kjit::max_array_rank));
   }
   if (shape.empty()) return {kjit::Argument(type, file.bytes), {}};
   if (elements == Elements::none) return without_elements(type, shape.size());

@@ -65,7 +65,7 @@ class KJIT_API AnyArray {
   Device device() const;
   /// The device, and whether the memory is pinned.
   Place place() const;
-  /// The number of dimensions, from 1 to 4; 0 for an empty handle.
+  /// The number of dimensions, from 0 for a scalar to `max_array_rank`; 0 for an empty handle.
   int rank() const;
   /// The extent of each dimension.
   const Shape& shape() const;
@@ -101,8 +101,10 @@ class KJIT_API AnyArray {
   /// 0.
   AnyArray slice(const Slice& first, const Slice& second = {}, const Slice& third = {},
                  const Slice& fourth = {}) const;
+  /// A view of part of one dimension. Throws as `slice` does, or if there is no such dimension.
+  AnyArray slice_along(int dimension, const Slice& part) const;
   /// A view with one dimension fixed at `index` and removed. A negative index counts from the end.
-  /// Throws ArgumentError for an index out of range, an indexed dimension, or a 1-D array.
+  /// Throws ArgumentError for an index out of range, or an indexed dimension.
   AnyArray select(int dimension, std::int64_t index) const;
   /// A view with the dimensions in reverse order.
   AnyArray transpose() const;

@@ -41,6 +41,10 @@ class Array : public AnyArray {
               const Slice& fourth = {}) const {
     return Array(AnyArray::slice(first, second, third, fourth));
   }
+  /// The typed form of AnyArray::slice_along.
+  Array slice_along(int dimension, const Slice& part) const {
+    return Array(AnyArray::slice_along(dimension, part));
+  }
   /// The typed form of AnyArray::select.
   Array select(int dimension, std::int64_t index) const {
     return Array(AnyArray::select(dimension, index));

@@ -12,8 +12,10 @@
 
 namespace kjit {
 
-/// The most dimensions that an array or a launch can have.
+/// The most dimensions that a kernel's `View` or a launch can have.
 inline constexpr int max_rank = 4;
+/// The most dimensions that an array can have.
+inline constexpr int max_array_rank = 8;
 
 /// Any integer type of up to 64 bits, except `bool`.
 template <class T>
@@ -52,13 +54,13 @@ class Dimensions {
   template <std::ranges::sized_range R>
     requires Integer<std::ranges::range_value_t<R>>
   constexpr Dimensions(const R& values) {
-    if (std::ranges::size(values) > max_rank) refuse_rank(std::ranges::size(values));
+    if (std::ranges::size(values) > max_array_rank) refuse_rank(std::ranges::size(values));
     for (const auto value : values) push_back(value);
   }
 
   template <Integer I>
   constexpr void push_back(I value) {
-    if (rank_ == max_rank) refuse_rank(max_rank + 1);
+    if (rank_ == max_array_rank) refuse_rank(max_array_rank + 1);
     values_[static_cast<std::size_t>(rank_++)] = checked(value, is_signed);
   }
 
@@ -85,19 +87,20 @@ class Dimensions {
   friend constexpr bool operator==(const Dimensions&, const Dimensions&) = default;
 
  private:
-  std::array<std::int64_t, max_rank> values_{};
   int rank_ = 0;
+  std::array<std::int64_t, max_array_rank> values_{};
 };
 
 }  // namespace detail
 
-/// An array's extents: `n`, `{rows, columns}`, or a range of integers. A negative number, or more
-/// than `max_rank` of them, throws ArgumentError.
+/// An array's extents: `n`, `{rows, columns}`, a range of integers, or `{}` for a scalar. A
+/// negative number, or more than `max_array_rank` of them, throws ArgumentError.
 ///
 /// It has `rank()`, `size()` (the same, unsigned), a checked `operator[]`, `begin()`, `end()`,
 /// `push_back()`, `to_string()` and `==`.
 using Shape = detail::Dimensions<false>;
-/// The number of logical threads along each dimension of a dialect launch.
+/// The number of logical threads along each dimension of a dialect launch, which takes up to
+/// `max_rank` of them.
 using Extent = Shape;
 
 /// The step between neighbours in each dimension, in elements. It is like a Shape, but its numbers

@@ -80,15 +80,21 @@ AnyArray AnyArray::slice(const Slice& first, const Slice& second, const Slice& t
   return view(*this, [&](Elements& array) {
     int dimension = 0;
     for (const Slice* part : {&first, &second, &third, &fourth}) {
-      if (*part != Slice()) array.arrange(detail::sliced(array.walk, dimension, *part));
+      if (*part != Slice()) array.arrange(detail::sliced(array.arrangement(), dimension, *part));
       ++dimension;
     }
   });
 }
 
+AnyArray AnyArray::slice_along(int dimension, const Slice& part) const {
+  return view(*this, [&](Elements& array) {
+    array.arrange(detail::sliced(array.arrangement(), dimension, part));
+  });
+}
+
 AnyArray AnyArray::select(int dimension, std::int64_t index) const {
   return view(*this, [&](Elements& array) {
-    array.arrange(detail::selected(array.walk, dimension, index));
+    array.arrange(detail::selected(array.arrangement(), dimension, index));
   });
 }
 
@@ -99,11 +105,13 @@ AnyArray AnyArray::transpose() const {
 }
 
 AnyArray AnyArray::transpose(const Shape& order) const {
-  return view(*this, [&](Elements& array) { array.arrange(detail::permuted(array.walk, order)); });
+  return view(
+      *this, [&](Elements& array) { array.arrange(detail::permuted(array.arrangement(), order)); });
 }
 
 AnyArray AnyArray::reshape(const Shape& shape) const {
-  return view(*this, [&](Elements& array) { array.arrange(detail::reshaped(array.walk, shape)); });
+  return view(
+      *this, [&](Elements& array) { array.arrange(detail::reshaped(array.arrangement(), shape)); });
 }
 
 AnyArray AnyArray::indexed(const std::vector<AnyArray>& indices) const {
@@ -111,7 +119,7 @@ AnyArray AnyArray::indexed(const std::vector<AnyArray>& indices) const {
     for (std::size_t d = 0; d < indices.size(); ++d) {
       if (!indices[d]) continue;
       const Elements& index = checked_index(indices[d], array);
-      array.arrange(detail::indexed(array.walk, static_cast<int>(d), index.walk));
+      array.arrange(detail::indexed(array.arrangement(), static_cast<int>(d), index.walk));
       array.parts.push_back({index.memory, index.extent_in_memory(), true});
     }
   });
@@ -119,7 +127,7 @@ AnyArray AnyArray::indexed(const std::vector<AnyArray>& indices) const {
 
 AnyArray AnyArray::reinterpret(DType type) const {
   return view(*this, [&](Elements& array) {
-    const detail::Walk walk = detail::reinterpreted(array.walk, array.dtype, type);
+    const detail::Walk walk = detail::reinterpreted(array.arrangement(), array.dtype, type);
     array.dtype = type;
     array.arrange(walk);
   });

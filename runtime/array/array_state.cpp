@@ -13,6 +13,13 @@ void Elements::arrange(const Walk& new_walk) {
   shape = shape_of(walk);
   size = element_count(shape, dtype.size());
   layout = layout_of(walk);
+  if (walk.rank == 0) walk.array.axes[walk.rank++] = {.extent = 1, .stride = 1};
+}
+
+Walk Elements::arrangement() const {
+  Walk exact = walk;
+  exact.rank = shape.rank();
+  return exact;
 }
 
 [[gnu::hot]] void Elements::cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents,
@@ -29,6 +36,8 @@ void Elements::arrange(const Walk& new_walk) {
     walk.array.axes[d].extent = extents[d];
     walk.array.axes[d].stride = size;
   }
+  if (walk.rank == 0) [[unlikely]]
+    arrange(walk);
   memory = std::move(all);
 }
 

@@ -39,10 +39,13 @@ struct Elements {
   // Set together, by `arrange`.
   Layout layout = Layout::contiguous;
   std::int64_t size = 0;
+  /// A scalar's has one dimension of one element, so only views need know of rank 0.
   Walk walk{};
   Shape shape;
 
   void arrange(const Walk& new_walk);
+  /// `walk` at the rank of `shape`.
+  Walk arrangement() const;
   /// Makes this a contiguous array over `all`, which has room for it.
   void cover(std::shared_ptr<Allocation> all, DType type, const Shape& extents,
              bool in_pinned_memory);

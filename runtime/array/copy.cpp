@@ -160,11 +160,16 @@ DeviceState& leading_device(const Elements& destination, const Elements& source)
   return destination.device->is_cuda() ? *destination.device : *source.device;
 }
 
+/// A scalar matches a 1-D array of one element too.
+bool have_one_shape(const Elements& to, const Elements& from) {
+  return to.walk.rank == 1 ? from.walk.rank == 1 && to.size == from.size : to.shape == from.shape;
+}
+
 [[gnu::hot]] void copy_arrays(const AnyArray& destination, const AnyArray& source,
                               const Stream* stream) {
   const ArrayState& to = writable_state_of(destination, "copy");
   const ArrayState& from = state_of(source);
-  if (to.dtype != from.dtype || to.shape != from.shape) {
+  if (to.dtype != from.dtype || !have_one_shape(to, from)) {
     fail<ArgumentError>("copy needs arrays of one type and shape, got {} from {}", to.describe(),
                         from.describe());
   }
@@ -197,7 +202,7 @@ void copy_range(const AnyArray& destination, const AnyArray& source, const CopyR
       fail<ArgumentError>("copy: {} elements at offset {} are out of range for a {} of {}", count,
                           offset, role, array.size());
     }
-    return array.slice({offset, offset + count});
+    return array.reshape(array.size()).slice({offset, offset + count});  // It may be a scalar.
   };
   copy_arrays(part(destination, range.destination_offset, "destination"),
               part(source, range.source_offset, "source"), stream);

@@ -49,8 +49,8 @@ Device device_of(const DLDevice& where) {
 struct Loan {
   DLManagedTensor tensor;
   AnyArray array;
-  std::array<std::int64_t, max_rank> shape;
-  std::array<std::int64_t, max_rank> strides;
+  std::array<std::int64_t, max_array_rank> shape;
+  std::array<std::int64_t, max_array_rank> strides;
 };
 
 std::unique_ptr<Loan> make_loan(const AnyArray& array) {
@@ -83,7 +83,7 @@ AnyArray from_dlpack(DLManagedTensor* tensor) {
   const auto rank = static_cast<std::size_t>(Count(given.ndim));
   if (rank != 0 && given.shape == nullptr)
     fail<ArgumentError>("this DLPack tensor has {} dimensions but no shape", rank);
-  const Shape shape = rank == 0 ? Shape(1) : Shape(std::span(given.shape, rank));
+  const Shape shape = std::span(given.shape, rank);
   const Strides strides =
       given.strides == nullptr ? Strides() : Strides(std::span(given.strides, rank));
   return wrap(type_of(given.dtype), static_cast<char*>(given.data) + given.byte_offset, shape,

@@ -12,7 +12,7 @@ namespace {
 Elements zeros_in_layout(const Elements& model, const Place& place) {
   Elements array;
   if (model.walk.array.bucket_count == 0) {
-    array = allocate_for(model.walk, model.dtype, place);
+    array = allocate_for(model.arrangement(), model.dtype, place);
     const Elements all =
         elements_over(array.memory, dtype_of<std::byte>(), array.memory->bytes(), place.is_pinned);
     make_array(all).zero();
@@ -24,7 +24,7 @@ Elements zeros_in_layout(const Elements& model, const Place& place) {
             zeros(model.dtype, (part.bytes.end - part.bytes.begin) / model.dtype.size(), place)));
     }
     array = join_buckets(buckets);
-    Walk walk = model.walk;
+    Walk walk = model.arrangement();
     walk.array.data = array.data();
     array.arrange(walk);
   }

@@ -17,7 +17,8 @@ std::span<const ArgumentRef> members_of(const ArgumentRef& given) {
 std::pair<DType, int> type_and_rank(const ArgumentRef& given) {
   const ArgumentRef& argument = passed(given);
   const Elements* array = elements_in(argument);
-  return array != nullptr ? std::pair(array->dtype, array->walk.rank)
+  // No View has a higher rank, and packing then says so better than the compiler would.
+  return array != nullptr ? std::pair(array->dtype, std::min(array->walk.rank, max_rank))
                           : std::pair(argument.dtype, 0);
 }
 

@@ -36,6 +36,14 @@ bool has_no_blocks(const Grid& grid) {
   return grid.blocks.x == 0 || grid.blocks.y == 0 || grid.blocks.z == 0;
 }
 
+std::int64_t thread_count(const Extent& extent, const std::string& kernel) {
+  if (extent.rank() > max_rank) [[unlikely]] {
+    fail<ArgumentError>("{}: an extent has at most {} dimensions, got {}", kernel, max_rank,
+                        extent.to_string());
+  }
+  return element_count(extent, 1);
+}
+
 bool fits(const KernelTraits& traits, const Extent& extent) {
   if (traits.launch_rank != extent.rank()) return false;
   for (std::size_t d = 0; d < traits.block.size(); ++d) {
@@ -83,7 +91,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
     const Extent& extent = *request.extent;
     if (entry.traits.launch_rank != 0 && !fits(entry.traits, extent)) [[unlikely]]
       refuse_extent(entry.traits, extent);
-    const std::int64_t count = extent.rank() == 1 ? extent[0] : element_count(extent, 1);
+    const std::int64_t count = extent.rank() == 1 ? extent[0] : thread_count(extent, name_);
     if (count == 0) return;
     const auto along = [&](int dimension) {
       return dimension < extent.rank() ? extent[dimension] : 1;

@@ -106,7 +106,11 @@ const Elements& checked_array(const Slot& slot, const DeviceState& device) {
 }
 
 void pack_view(const Slot& slot, const Elements& array) {
-  if (array.walk.rank != slot.parameter().rank) slot.refuse();
+  if (array.walk.rank != slot.parameter().rank) {
+    slot.refuse(array.walk.rank > max_rank
+                    ? fmt::format("; a View has at most {} dimensions, so reshape it", max_rank)
+                    : "");
+  }
   const Convention& convention = *slot.plan->convention;
   const auto write = slot.plan->variant == Variant::general ? convention.write_general_view
                                                             : convention.write_dense_view;

@@ -31,9 +31,9 @@ std::optional<TransposePlan> plan_transpose(const CopyPlan& copy) {
     return std::nullopt;
   const int written = fastest_dimension(to);
   const int read = fastest_dimension(from);
-  if (written < 0 || read < 0 || written == read) return std::nullopt;
+  constexpr int most_dimensions = 4;  // Two that are tiled, and two of batches.
+  if (written < 0 || read < 0 || written == read || to.rank > most_dimensions) return std::nullopt;
 
-  static_assert(max_rank <= 4, "a TransposePlan has two batch dimensions");
   const std::int64_t side = tile_side(copy.word_bytes);
   TransposePlan plan{};
   std::int64_t tiles = 1;

@@ -16,9 +16,11 @@ struct IndexFault {
 
 /// Some bytes of each element of an array.
 struct Walk {
+  static constexpr int most_axes = 8;
+
   abi::Int64 element_bytes;
   int rank;
-  abi::Descriptor<abi::max_rank> array;
+  abi::Descriptor<most_axes> array;
 };
 
 struct CopyPlan {
@@ -77,18 +79,26 @@ KJIT_ABI_FUNCTION constexpr int tile_side(int element_bytes) {
 template <class Ordinal>
 KJIT_ABI_FUNCTION char* address_of(const Walk& walk, Ordinal ordinal, IndexFault* fault) {
   abi::Int64 position = walk.array.origin;
-  for (int d = abi::max_rank - 1; d >= 0; --d) {
-    if (d >= walk.rank) continue;
+  const auto step_along = [&](int d) {
     const abi::Axis& axis = walk.array.axes[d];
     const Ordinal outer = d == 0 ? 0 : ordinal / static_cast<Ordinal>(axis.extent);
     const abi::Int64 at = abi::resolve(
         axis, static_cast<abi::Int64>(ordinal - (outer * static_cast<Ordinal>(axis.extent))));
     if (axis.index != nullptr && (at < 0 || at >= axis.index_limit)) {
       *fault = {1, at, axis.index_limit};
-      return nullptr;
+      return false;
     }
     position += at * axis.stride;
     ordinal = outer;
+    return true;
+  };
+  // Few walks have more than four dimensions, so only the loop over those four is unrolled.
+  constexpr int usual_axes = 4;
+  for (int d = walk.rank - 1; d >= usual_axes; --d) {
+    if (!step_along(d)) return nullptr;
+  }
+  for (int d = usual_axes - 1; d >= 0; --d) {
+    if (d < walk.rank && !step_along(d)) return nullptr;
   }
   if (walk.array.bucket_count == 0)
     return static_cast<char*>(walk.array.data) + (position * walk.element_bytes);

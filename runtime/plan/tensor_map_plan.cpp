@@ -84,6 +84,10 @@ TensorMapPlan plan_tensor_map(const Walk& walk, DType type, const TensorMapOptio
   if (const Layout layout = layout_of(walk);
       layout != Layout::contiguous && layout != Layout::strided)
     fail<ArgumentError>("a tensor map needs a contiguous or strided array; clone it first");
+  if (walk.rank > TensorMapPlan::most_dimensions) {
+    fail<ArgumentError>("a tensor map has at most {} dimensions, got {}; reshape the array",
+                        TensorMapPlan::most_dimensions, shape_of(walk).to_string());
+  }
   check_map_elements(type, options);
   check_map_box(options, walk.rank, walk.element_bytes);
   const int alignment = options.interleave == MapOptions::Interleave::bytes32 ? 32 : 16;

@@ -9,14 +9,16 @@ namespace kjit::detail {
 
 /// A tiled tensor map as the driver takes it, with the fastest dimension first.
 struct TensorMapPlan {
+  static constexpr int most_dimensions = 5;
+
   DType type;
   void* data = nullptr;
   unsigned rank = 0;
-  std::array<std::uint64_t, max_rank> extents{};
+  std::array<std::uint64_t, most_dimensions> extents{};
   /// In bytes, from the second dimension on.
-  std::array<std::uint64_t, max_rank> strides{};
-  std::array<std::uint32_t, max_rank> box{};
-  std::array<std::uint32_t, max_rank> element_strides{};
+  std::array<std::uint64_t, most_dimensions> strides{};
+  std::array<std::uint32_t, most_dimensions> box{};
+  std::array<std::uint32_t, most_dimensions> element_strides{};
   TensorMapOptions options;
 
   /// What one copy moves.

@@ -39,6 +39,7 @@ bool fold(Walk& walk, std::int64_t ratio) {
     walk = whole;
     if (walk.rank == 0) walk.array.axes[walk.rank++] = {.extent = 1, .stride = ratio};
   } else {
+    if (walk.rank == 0) return false;
     Axis& last = axes(walk).back();
     if (is_indexed(last) || last.stride != 1 || last.extent % ratio != 0) return false;
     last = {.extent = last.extent / ratio, .stride = ratio};
@@ -51,7 +52,7 @@ bool fold(Walk& walk, std::int64_t ratio) {
 }
 
 bool unfold(Walk& walk, std::int64_t ratio) {
-  if (walk.rank == max_rank) return false;
+  if (walk.rank == max_array_rank) return false;
   for (Axis& axis : axes(walk)) axis.stride *= ratio;
   walk.array.axes[walk.rank++] = {.extent = ratio, .stride = 1};
   return true;
@@ -83,9 +84,8 @@ Walk sliced(Walk walk, int dimension, const Slice& slice) {
 
 Walk selected(Walk walk, int dimension, std::int64_t index) {
   Axis& axis = axis_at(walk, dimension);
-  if (walk.rank == 1 || is_indexed(axis))
-    fail<ArgumentError>(
-        "select cannot drop the only dimension, or an indexed one; slice it instead");
+  if (is_indexed(axis))
+    fail<ArgumentError>("select cannot drop an indexed dimension; slice it instead");
   if (index < -axis.extent || index >= axis.extent) {
     fail<ArgumentError>("{} is out of range for dimension {}, whose extent is {}", index, dimension,
                         axis.extent);
@@ -96,14 +96,13 @@ Walk selected(Walk walk, int dimension, std::int64_t index) {
 }
 
 Walk permuted(const Walk& walk, const Shape& order) {
+  const auto is_named_once = [&](std::int64_t d) {
+    return d < walk.rank && std::ranges::count(order, d) == 1;
+  };
+  if (order.rank() != walk.rank || !std::ranges::all_of(order, is_named_once))
+    fail<ArgumentError>("{} is not an order of the {} dimensions", order.to_string(), walk.rank);
   Walk result = walk;
-  for (int d = 0; d < walk.rank; ++d) {
-    if (order.rank() != walk.rank || order[d] >= walk.rank ||
-        std::ranges::count(order, order[d]) != 1) {
-      fail<ArgumentError>("{} is not an order of the {} dimensions", order.to_string(), walk.rank);
-    }
-    result.array.axes[d] = walk.array.axes[order[d]];
-  }
+  for (int d = 0; d < walk.rank; ++d) result.array.axes[d] = walk.array.axes[order[d]];
   return result;
 }
 
@@ -163,7 +162,7 @@ Walk reinterpreted(const Walk& walk, DType from, DType to) {
     fail<ArgumentError>(
         "cannot reinterpret {} of {} as {}: its last dimensions do not make whole, adjacent "
         "elements within {} dimensions",
-        shape_of(walk).to_string(), from.name(), to.name(), max_rank);
+        shape_of(walk).to_string(), from.name(), to.name(), max_array_rank);
   }
   const std::size_t address =
       is_bucketed ? from.alignment() : reinterpret_cast<std::uintptr_t>(walk.array.data);

@@ -35,14 +35,14 @@ void refuse_count(std::uint64_t value) {
                       value);
 }
 void refuse_rank(std::size_t rank) {
-  fail<ArgumentError>("arrays and launches have at most {} dimensions, got {}", max_rank, rank);
+  fail<ArgumentError>("arrays have at most {} dimensions, and launches at most {}, got {}",
+                      max_array_rank, max_rank, rank);
 }
 void refuse_dimension(std::int64_t dimension, int rank) {
   fail<ArgumentError>("there is no dimension {} at rank {}", dimension, rank);
 }
 
 [[gnu::hot]] std::int64_t element_count(const Shape& shape, std::size_t element_bytes) {
-  if (shape.rank() == 0) fail<ArgumentError>("a shape or extent needs at least one dimension");
   auto bytes = static_cast<std::int64_t>(element_bytes);
   std::int64_t count = 1;
   for (const std::int64_t extent : shape) {  // Strides must fit even where an extent is 0.

@@ -13,6 +13,8 @@ namespace kjit::detail {
 
 using abi::Axis;
 
+static_assert(Walk::most_axes == max_array_rank);
+
 inline std::span<Axis> axes(Walk& walk) {
   return {walk.array.axes, static_cast<std::size_t>(walk.rank)};
 }

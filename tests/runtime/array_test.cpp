@@ -90,8 +90,7 @@ TEST_P(Arrays, WrongSizesAreRefused) {
   EXPECT_REFUSED(ArgumentError, "overflows", kjit::empty<int>(INT64_MAX / 2));
   EXPECT_REFUSED(ArgumentError, "overflows", kjit::empty<int>({2, 2}, {INT64_MAX, 1}));
   EXPECT_REFUSED(ArgumentError, "needs 2 strides", kjit::empty<int>({2, 2}, {1}));
-  EXPECT_REFUSED(ArgumentError, "at most 4", kjit::empty<int>({1, 1, 1, 1, 1}));
-  EXPECT_REFUSED(ArgumentError, "at least one", kjit::empty<int>({}));
+  EXPECT_REFUSED(ArgumentError, "at most 8", kjit::empty<int>({1, 1, 1, 1, 1, 1, 1, 1, 1}));
   EXPECT_REFUSED(OutOfMemoryError, "cannot allocate 4503599627370496 bytes",
                  kjit::empty<char>(1L << 52));
 }
@@ -102,6 +101,71 @@ TEST_P(Arrays, MayHaveNoElements) {
   EXPECT_THAT(none.slice({1, 2}).to_vector(), IsEmpty());
   EXPECT_THAT(kjit::arange<int>(3).indexed({kjit::empty<int>(0)}).to_vector(), IsEmpty());
   EXPECT_THAT(kjit::Array<int>().to_vector(), IsEmpty());
+}
+
+TEST_P(Arrays, AScalarHasNoDimensionsAndOneElement) {
+  const kjit::Array<int> x = kjit::full<int>({}, 5);
+  x.enable_grad();
+  const kjit::Array<int> all = kjit::arange<int>(4);
+  const kjit::Array<int> joined = kjit::bucketed({all.slice({2, 4}), all.slice({0, 2})});
+  for (const kjit::Array<int>& scalar :
+       {x, x.clone(), x.to(cpu()), x.transpose(), x.reshape({1, 1}).reshape({}), x.grad(),
+        all.select(0, 3), joined.select(0, 3)}) {
+    EXPECT_EQ(std::tuple(scalar.rank(), scalar.strides().rank(), scalar.size()),
+              std::tuple(0, 0, 1));
+    kjit::copy(scalar, kjit::full<int>({}, 7));
+    EXPECT_THAT(scalar.to_vector(), ElementsAre(7));
+  }
+  EXPECT_THAT(all.to_vector(), ElementsAre(0, 7, 2, 7));
+  EXPECT_EQ(x.reinterpret<short>().shape(), kjit::Shape(2));
+  EXPECT_REFUSED(ArgumentError, "cannot reinterpret", x.reinterpret<double>());
+  EXPECT_REFUSED(ArgumentError, "no dimension 0", x.slice({0, 1}));
+  EXPECT_REFUSED(ArgumentError, "no dimension 0", x.select(0, 0));
+  EXPECT_REFUSED(ArgumentError, "not an order", x.transpose({0}));
+}
+
+TEST_P(Arrays, AScalarServesWhereOneElementInOneDimensionWould) {
+  const kjit::Array<float> x = kjit::full<float>({}, 3);
+  const kjit::Array<float> y = kjit::zeros<float>(1);
+  const kjit::Kernel kernel = axpy();
+  for (int i = 0; i < 2; ++i) kernel.launch(x.shape(), 2.0F, x, y);  // Each way of packing.
+  kjit::copy(x, y);
+  const kjit::Array<float> row = kjit::zeros<float>(2);
+  kjit::copy(row, x, {.destination_offset = 1});
+  EXPECT_THAT(row.to_vector(), ElementsAre(0, 12));
+  EXPECT_REFUSED(ArgumentError, "one type and shape", kjit::copy(x, y.reshape({1, 1})));
+}
+
+TEST_P(Arrays, EightDimensionsAreViewedCopiedAndFilled) {
+  const kjit::Array<int> x = kjit::arange<int>(256).reshape({2, 2, 2, 2, 2, 2, 2, 2});
+  std::vector<int> mirrored(256);
+  for (unsigned i = 0; i < 256 * 8; ++i)
+    mirrored[i / 8] |= static_cast<int>(((i / 8) >> (i % 8) & 1U) << (7 - (i % 8)));
+  EXPECT_EQ(x.transpose().to_vector(), mirrored);
+  const kjit::Array<int> y = kjit::zeros_like(x);
+  kjit::copy(y.transpose(), x.to(cpu()));
+  EXPECT_EQ(y.to_vector(), mirrored);
+
+  std::vector<kjit::AnyArray> indices(7);
+  indices.back() = kjit::from_vector({1});
+  x.slice_along(7, {1, 2}).indexed(indices).transpose().fill(-1);
+  std::vector<int> expected(256);
+  for (std::size_t i = 0; i < 256; ++i) expected[i] = i % 4 == 3 ? -1 : static_cast<int>(i);
+  EXPECT_EQ(x.to_vector(), expected);
+  EXPECT_REFUSED(ArgumentError, "within 8 dimensions", x.reinterpret<short>());
+}
+
+TEST_P(Arrays, BeyondFourDimensionsGoToPointersButNotToViews) {
+  const kjit::Module module = dialect(R"(
+[[kjit::kernel]] void number(int* x) { x[kjit::tid()] = int(kjit::tid()); }
+template <int N> [[kjit::kernel]] void look(kjit::View<int, N>) {})");
+  const kjit::Array<int> x = kjit::zeros<int>({1, 2, 1, 2, 1});
+  for (const int count : {2, 4}) module.kernel("number").launch(count, x);
+  EXPECT_THAT(x.to_vector(), ElementsAre(0, 1, 2, 3));
+  EXPECT_REFUSED(ArgumentError, "a View has at most 4 dimensions, so reshape it",
+                 module.kernel("look").launch(1, x));
+  EXPECT_REFUSED(ArgumentError, "an extent has at most 4 dimensions, got [1, 2, 1, 2, 1]",
+                 module.kernel("number").launch(x.shape(), x));
 }
 
 TEST_P(Arrays, CanBeAllocatedWithStrides) {

@@ -92,12 +92,19 @@ auto map_plan(const kjit::Shape& shape, const kjit::TensorMapOptions& options,
 TEST(TensorMapPlans, PutTheFastestDimensionFirst) {
   const auto plan =
       map_plan({3, 5, 7}, {.box = {2, 6, 4}, .element_strides = {1, 4, 1}}, {80, 8, 1});
-  EXPECT_THAT(plan.extents, ElementsAre(7, 5, 3, 0));
-  EXPECT_THAT(plan.strides, ElementsAre(32, 320, 0, 0));
-  EXPECT_THAT(plan.box, ElementsAre(4, 6, 2, 0));
-  EXPECT_THAT(plan.element_strides, ElementsAre(1, 4, 1, 0));
+  EXPECT_THAT(plan.extents, ElementsAre(7, 5, 3, 0, 0));
+  EXPECT_THAT(plan.strides, ElementsAre(32, 320, 0, 0, 0));
+  EXPECT_THAT(plan.box, ElementsAre(4, 6, 2, 0, 0));
+  EXPECT_THAT(plan.element_strides, ElementsAre(1, 4, 1, 0, 0));
   EXPECT_EQ(plan.box_bytes(), 64);
   EXPECT_EQ(map_plan({1, 7}, {.box = {1, 4}}).strides[0] % 16, 0U);
+}
+
+TEST(TensorMapPlans, HaveUpToFiveDimensions) {
+  EXPECT_THAT(map_plan({2, 3, 4, 5, 8}, {.box = {1, 1, 1, 1, 4}}).extents,
+              ElementsAre(8, 5, 4, 3, 2));
+  EXPECT_REFUSED(ArgumentError, "at most 5 dimensions",
+                 map_plan({1, 2, 3, 4, 5, 8}, {.box = {1, 1, 1, 1, 1, 4}}));
 }
 
 TEST(TensorMapPlans, StateEachRule) {

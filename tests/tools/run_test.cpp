@@ -202,7 +202,7 @@ TEST_F(RunTool, ABadFileIsRefusedByNameAndCause) {
            {npy("'|O'", "(2,)", ""), "it holds Python objects"},
            {npy("[('a', '<i4')]", "(2,)", ""), "it holds a structured array"},
            {npy("'<f16'", "(2,)", ""), "its element type '<f16' is not supported"},
-           {npy("'<i4'", "(1, 1, 1, 1, 1)", "1234"), "it has 5 dimensions"},
+           {npy("'<i4'", "(1, 1, 1, 1, 1, 1, 1, 1, 1)", "1234"), "it has 9 dimensions"},
            {npy("'<i4'", "(-1,)", ""), "its header is malformed"},
            {npy("'<i4'", "(1000000000000000,)", ""), "it is truncated"},
            {npy("'<i4'", "(4611686018427387904,)", ""), "its shape [4611686018427387904] is too"}})

@@ -5,6 +5,7 @@
 
 #include "compiler/artifact/artifact.hpp"
 #include "kjit/kernel/abi.hpp"
+#include "kjit/shape.hpp"
 
 namespace kjit {
 
@@ -14,7 +15,7 @@ inline constexpr int plain_convention = 0;
 /// How the kernels of one release take a launch's context and its Views. It turns today's types
 /// into the bytes that they expect.
 struct Convention {
-  using Array = abi::Descriptor<abi::max_rank>;
+  using Array = abi::Descriptor<max_array_rank>;
 
   int version;
   std::size_t context_bytes;

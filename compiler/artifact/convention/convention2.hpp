@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "kjit/kernel/abi.hpp"
+#include "kjit/shape.hpp"
 
 namespace kjit::convention2 {
 
@@ -76,7 +77,7 @@ inline void write_context(std::byte* bytes, const abi::LaunchContext& launch) {
                         launch.staged});
 }
 
-inline void write_general_view(std::byte* bytes, const abi::Descriptor<abi::max_rank>& array,
+inline void write_general_view(std::byte* bytes, const abi::Descriptor<max_array_rank>& array,
                                int rank) {
   bytes = append(bytes, Layout{array.data, array.bucket_count, array.origin});
   for (int d = 0; d < rank; ++d) {
@@ -86,7 +87,7 @@ inline void write_general_view(std::byte* bytes, const abi::Descriptor<abi::max_
   }
 }
 
-inline void write_dense_view(std::byte* bytes, const abi::Descriptor<abi::max_rank>& array,
+inline void write_dense_view(std::byte* bytes, const abi::Descriptor<max_array_rank>& array,
                              int rank) {
   bytes = append(bytes, array.data);
   for (int d = 0; d < rank; ++d) bytes = append(bytes, std::int64_t{array.axes[d].extent});
