@@ -1,32 +1,28 @@
 #include "kjit/dlpack.hpp"
 
-#include <dlpack/dlpack.h>
-
 #include <algorithm>
 #include <array>
+#include <type_traits>
 
 #include "kjit/create.hpp"
 #include "runtime/array/array_state.hpp"
+#include "runtime/array/dlpack_versioned.hpp"
+#include "runtime/stream/registry.hpp"
 
 namespace kjit {
 namespace {
 
 using TypeKind = DType::Kind;
 
-constexpr std::uint8_t bool_code = 6;  // kDLBool, which headers before 0.8 lack.
-// kDLFloat8_e4m3fn and kDLFloat8_e5m2, which headers before 1.1 lack.
-constexpr std::uint8_t e4m3_code = 10;
-constexpr std::uint8_t e5m2_code = 12;
-
 constexpr std::array<std::pair<TypeKind, std::uint8_t>, 8> codes = {
     {{TypeKind::signed_integer, kDLInt},
      {TypeKind::unsigned_integer, kDLUInt},
      {TypeKind::floating, kDLFloat},
      {TypeKind::bfloat, kDLBfloat},
-     {TypeKind::fp8_e4m3, e4m3_code},
-     {TypeKind::fp8_e5m2, e5m2_code},
+     {TypeKind::fp8_e4m3, dlpack::e4m3_code},
+     {TypeKind::fp8_e5m2, dlpack::e5m2_code},
      {TypeKind::complex, kDLComplex},
-     {TypeKind::boolean, bool_code}}};
+     {TypeKind::boolean, dlpack::bool_code}}};
 
 DType type_of(const DLDataType& type) {
   const auto* found =
@@ -46,39 +42,23 @@ Device device_of(const DLDevice& where) {
                       static_cast<int>(where.device_type));
 }
 
-struct Loan {
-  DLManagedTensor tensor;
-  AnyArray array;
-  std::array<std::int64_t, max_array_rank> shape;
-  std::array<std::int64_t, max_array_rank> strides;
-};
-
-std::unique_ptr<Loan> make_loan(const AnyArray& array) {
-  const detail::Elements& elements =
-      detail::writable_state_of(array, "to_dlpack, as DLPack cannot mark a tensor read-only,");
-  const auto* code =
-      std::ranges::find(codes, elements.dtype.kind(), &std::pair<TypeKind, std::uint8_t>::first);
-  if (code == codes.end())
-    fail<ArgumentError>("DLPack has no type for a {}; reinterpret the array as numbers",
-                        elements.dtype.name());
-
-  auto loan = std::make_unique<Loan>(Loan{.array = array});
-  std::ranges::copy(array.shape(), loan->shape.begin());
-  std::ranges::copy(array.strides(), loan->strides.begin());
-  const DLDevice where =
-      array.device().is_cuda() ? DLDevice{kDLCUDA, array.device().ordinal()} : DLDevice{kDLCPU, 0};
-  const DLDataType type{code->second, static_cast<std::uint8_t>(elements.dtype.size() * 8), 1};
-  loan->tensor = {
-      {array.data(), where, array.rank(), type, loan->shape.data(), loan->strides.data(), 0},
-      loan.get(),
-      [](DLManagedTensor* self) { delete static_cast<Loan*>(self->manager_ctx); }};
-  return loan;
+DLDevice place_of(const AnyArray& array) {
+  if (array.device().is_cuda()) return {kDLCUDA, array.device().ordinal()};
+  // With no GPU, an array that was asked to be pinned is ordinary memory.
+  return {array.is_pinned() && !detail::cuda_devices().empty() ? kDLCUDAHost : kDLCPU, 0};
 }
 
-}  // namespace
+DLDataType code_of(DType type) {
+  const auto* code =
+      std::ranges::find(codes, type.kind(), &std::pair<TypeKind, std::uint8_t>::first);
+  if (code == codes.end())
+    fail<ArgumentError>("DLPack has no type for a {}; reinterpret the array as numbers",
+                        type.name());
+  return {code->second, static_cast<std::uint8_t>(type.size() * 8), 1};
+}
 
-AnyArray from_dlpack(DLManagedTensor* tensor) {
-  if (tensor == nullptr) fail<ArgumentError>("from_dlpack needs a tensor, got null");
+template <class Tensor>
+AnyArray take_over(Tensor* tensor) {
   const DLTensor& given = tensor->dl_tensor;
   const auto rank = static_cast<std::size_t>(Count(given.ndim));
   if (rank != 0 && given.shape == nullptr)
@@ -92,18 +72,100 @@ AnyArray from_dlpack(DLManagedTensor* tensor) {
               });
 }
 
-DLManagedTensor* to_dlpack(const AnyArray& array) {
-  auto loan = make_loan(array);
-  array.synchronize();
+/// What an exported tensor points into.
+template <class Tensor>
+struct Loan {
+  Tensor tensor{};
+  AnyArray array;
+  std::array<std::int64_t, max_array_rank> shape{};
+  std::array<std::int64_t, max_array_rank> strides{};
+};
+
+Strides exported_strides(const AnyArray& array, NegativeStrides negative) {
+  Strides strides;
+  for (const std::int64_t stride : array.strides()) {
+    const bool is_stepped = array.size() != 0 && array.shape(strides.rank()) > 1;
+    if (stride < 0 && is_stepped && negative == NegativeStrides::refuse) {
+      fail<ArgumentError>(
+          "cannot export a view with the strides {}, as PyTorch aborts on negative ones; export "
+          "its clone(), or pass NegativeStrides::allow",
+          array.strides().to_string());
+    }
+    strides.push_back(stride < 0 && !is_stepped ? 1 : stride);
+  }
+  return strides;
+}
+
+/// With no `consumer`, the caller waits.
+template <class Tensor>
+Tensor* lend(const AnyArray& array, const Stream* consumer, NegativeStrides negative) {
+  const detail::Elements& elements = detail::state_of(array);
+  auto loan = std::make_unique<Loan<Tensor>>();
+  Tensor& tensor = loan->tensor;
+  if constexpr (std::is_same_v<Tensor, DLManagedTensorVersioned>) {
+    tensor.version = dlpack::version;
+    tensor.flags = array.is_read_only() ? dlpack::read_only_flag : 0;
+  } else if (array.is_read_only()) {
+    fail<ArgumentError>(
+        "to_dlpack needs a writable array, got {}; to_dlpack_versioned can mark it read-only",
+        elements.describe(true));
+  }
+  tensor.dl_tensor = {array.data(),
+                      place_of(array),
+                      array.rank(),
+                      code_of(array.dtype()),
+                      loan->shape.data(),
+                      loan->strides.data(),
+                      0};
+  tensor.manager_ctx = loan.get();
+  tensor.deleter = [](Tensor* self) { delete static_cast<Loan<Tensor>*>(self->manager_ctx); };
+  loan->array = array;
+  std::ranges::copy(array.shape(), loan->shape.begin());
+  std::ranges::copy(exported_strides(array, negative), loan->strides.begin());
+
+  if (consumer == nullptr) {
+    array.synchronize();
+  } else {
+    detail::Needs needs;
+    add_needs(needs, elements, !array.is_read_only());
+    detail::state_of(*consumer).submit(needs.items(), [](detail::Queue&, detail::Capture*) {});
+  }
   return &loan.release()->tensor;
 }
 
-DLManagedTensor* to_dlpack(const AnyArray& array, const Stream& consumer) {
-  auto loan = make_loan(array);
-  detail::Needs needs;
-  add_needs(needs, detail::state_of(array), true);
-  detail::state_of(consumer).submit(needs.items(), [](detail::Queue&, detail::Capture*) {});
-  return &loan.release()->tensor;
+}  // namespace
+
+AnyArray from_dlpack(DLManagedTensor* tensor) {
+  if (tensor == nullptr) fail<ArgumentError>("from_dlpack needs a tensor, got null");
+  return take_over(tensor);
+}
+
+AnyArray from_dlpack_versioned(DLManagedTensorVersioned* tensor) {
+  if (tensor == nullptr) fail<ArgumentError>("from_dlpack_versioned needs a tensor, got null");
+  if (tensor->version.major != dlpack::version.major) {
+    fail<ArgumentError>("this tensor is of DLPack {}.{}, and kjit reads {}.x",
+                        tensor->version.major, tensor->version.minor, dlpack::version.major);
+  }
+  const AnyArray array = take_over(tensor);
+  return (tensor->flags & dlpack::read_only_flag) != 0 ? array.read_only() : array;
+}
+
+DLManagedTensor* to_dlpack(const AnyArray& array, NegativeStrides negative) {
+  return lend<DLManagedTensor>(array, nullptr, negative);
+}
+
+DLManagedTensor* to_dlpack(const AnyArray& array, const Stream& consumer,
+                           NegativeStrides negative) {
+  return lend<DLManagedTensor>(array, &consumer, negative);
+}
+
+DLManagedTensorVersioned* to_dlpack_versioned(const AnyArray& array, NegativeStrides negative) {
+  return lend<DLManagedTensorVersioned>(array, nullptr, negative);
+}
+
+DLManagedTensorVersioned* to_dlpack_versioned(const AnyArray& array, const Stream& consumer,
+                                              NegativeStrides negative) {
+  return lend<DLManagedTensorVersioned>(array, &consumer, negative);
 }
 
 }  // namespace kjit

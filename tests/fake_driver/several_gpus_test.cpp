@@ -1,5 +1,7 @@
 // What one real GPU cannot show, on the fake driver.
 
+#include <dlpack/dlpack.h>
+
 #include <iostream>
 
 #include "tests/fake_driver/fake_driver.hpp"
@@ -50,6 +52,12 @@ INSTANTIATE_TEST_SUITE_P(, FakeCopyMatrix,
                                                           Route("cuda:1", "cpu", "cuda:0"),
                                                           Route("cpu", "cpu", "cuda:1")),
                                           testing::Bool()));
+
+TEST_F(FakeDriver, PinnedMemoryCrossesDlpackAsPinned) {
+  DLManagedTensor* tensor = kjit::to_dlpack(kjit::zeros<int>(4, kjit::pinned));
+  EXPECT_EQ(tensor->dl_tensor.device.device_type, kDLCUDAHost);
+  EXPECT_TRUE(kjit::from_dlpack(tensor).is_pinned());
+}
 
 TEST_F(FakeDriver, AccessIsOneWayAndScoped) {
   {

@@ -1,5 +1,6 @@
 #include <dlpack/dlpack.h>
 
+#include <cstring>
 #include <thread>
 
 #include "tests/harness/gpu.hpp"
@@ -9,6 +10,25 @@ namespace {
 
 ON_EVERY_DEVICE(Interop);
 using InteropOnGpu = GpuTest;
+
+/// DLPack 1.x's struct as a consumer sees it, whatever the version of the header.
+struct Versioned {
+  std::array<std::uint32_t, 2> version;
+  void* context;
+  void (*deleter)(Versioned*);
+  std::uint64_t flags;
+  DLTensor tensor;
+};
+
+Versioned contents_of(const DLManagedTensorVersioned* tensor) {
+  Versioned contents{};
+  std::memcpy(&contents, static_cast<const void*>(tensor), sizeof contents);
+  return contents;
+}
+
+kjit::AnyArray import_versioned(Versioned& tensor) {
+  return kjit::from_dlpack_versioned(reinterpret_cast<DLManagedTensorVersioned*>(&tensor));
+}
 
 TEST_P(Interop, WrappingSharesTheMemory) {
   const kjit::Array<int> owner = kjit::arange<int>(6);
@@ -77,6 +97,84 @@ TEST(Dlpack, KeepsEveryNumberTypeAndRefusesTheRest) {
   EXPECT_THAT(kjit::from_dlpack(&scalar).as<int>().to_vector(), ElementsAre(2));
   scalar.dl_tensor.device.device_type = kDLVulkan;
   EXPECT_REFUSED(ArgumentError, "device type 7", kjit::from_dlpack(&scalar));
+}
+
+TEST(Dlpack, HandsBackEveryRankAndFp8AsTheyCame) {
+  std::array<float, 256> data{};
+  std::array<std::int64_t, 9> shape{};
+  shape.fill(2);
+  const auto round_trip = [&](int rank, DLDataType type) {
+    DLManagedTensor given{
+        {data.data(), {kDLCPU, 0}, rank, type, shape.data(), nullptr, 0}, nullptr, nullptr};
+    DLManagedTensor* back = kjit::to_dlpack(kjit::from_dlpack(&given));
+    const DLTensor& got = back->dl_tensor;
+    EXPECT_EQ(std::tuple(got.data, got.ndim, got.dtype.code, got.dtype.bits),
+              std::tuple(data.data(), rank, type.code, type.bits));
+    for (int d = 0; d < rank; ++d)
+      EXPECT_EQ(std::pair(got.shape[d], got.strides[d]), std::pair(2L, 1L << (rank - 1 - d)));
+    back->deleter(back);
+  };
+  for (int rank = 0; rank <= 8; ++rank) round_trip(rank, {kDLFloat, 32, 1});
+  round_trip(1, {10, 8, 1});  // e4m3fn
+  round_trip(1, {12, 8, 1});  // e5m2
+  EXPECT_REFUSED(ArgumentError, "at most 8 dimensions", round_trip(9, {kDLInt, 8, 1}));
+  EXPECT_REFUSED(ArgumentError, "negative", round_trip(-1, {kDLInt, 8, 1}));
+  EXPECT_REFUSED(ArgumentError, "code 11 with 8 bits", round_trip(1, {11, 8, 1}));
+}
+
+TEST_P(Interop, AVersionedTensorKeepsReadOnlyBothWays) {
+  const kjit::Array<int> x = kjit::arange<int>(3);
+  for (const bool is_read_only : {false, true}) {
+    const kjit::AnyArray array = is_read_only ? x.read_only() : kjit::AnyArray(x);
+    for (DLManagedTensorVersioned* tensor :
+         {kjit::to_dlpack_versioned(array), kjit::to_dlpack_versioned(array, kjit::Stream())}) {
+      const Versioned lent = contents_of(tensor);
+      EXPECT_THAT(lent.version, ElementsAre(1, 1));
+      EXPECT_EQ(lent.flags, is_read_only ? 1U : 0U);
+      EXPECT_EQ(lent.tensor.data, x.data());
+      const kjit::AnyArray back = kjit::from_dlpack_versioned(tensor);
+      EXPECT_EQ(back.is_read_only(), is_read_only);
+      EXPECT_THAT(back.as<const int>().to_vector(), ElementsAre(0, 1, 2));
+    }
+  }
+  EXPECT_REFUSED(ArgumentError, "to_dlpack_versioned can mark", kjit::to_dlpack(x.read_only()));
+}
+
+TEST(Dlpack, TakesAnyMinorVersionAndLeavesARefusedTensorToTheCaller) {
+  int value = 4;
+  int deleted = 0;
+  constexpr std::uint64_t is_copied = 2;
+  Versioned tensor{{2, 0},
+                   &deleted,
+                   [](Versioned* self) { ++*static_cast<int*>(self->context); },
+                   is_copied,
+                   {&value, {kDLCPU, 0}, 0, {kDLInt, 32, 1}, nullptr, nullptr, 0}};
+  EXPECT_REFUSED(ArgumentError, "DLPack 2.0, and kjit reads 1.x", import_versioned(tensor));
+  EXPECT_REFUSED(ArgumentError, "got null", kjit::from_dlpack_versioned(nullptr));
+  EXPECT_EQ(deleted, 0);
+  tensor.version = {1, 9};
+  import_versioned(tensor).as<int>().fill(5);
+  kjit::device("cpu").synchronize();
+  EXPECT_EQ(std::pair(value, deleted), std::pair(5, 1));
+}
+
+TEST_P(Interop, NegativeStridesLeaveOnlyOnRequest) {
+  const kjit::Array<int> x = kjit::arange<int>(4).reshape({2, 2}).slice({.step = -1});
+  EXPECT_REFUSED(ArgumentError, "strides [-2, 1], as PyTorch aborts", kjit::to_dlpack(x));
+  EXPECT_REFUSED(ArgumentError, "clone()", kjit::to_dlpack_versioned(x, kjit::Stream()));
+  const kjit::AnyArray back = kjit::from_dlpack(kjit::to_dlpack(x, kjit::NegativeStrides::allow));
+  EXPECT_EQ(back.data(), x.data());
+  EXPECT_THAT(back.as<int>().to_vector(), ElementsAre(2, 3, 0, 1));
+  for (const kjit::Array<int>& unstepped : {x.slice({0, 1}), x.slice({}, {0, 0})})
+    EXPECT_THAT(kjit::from_dlpack(kjit::to_dlpack(unstepped)).strides(), Each(testing::Ge(0)));
+}
+
+TEST(Dlpack, PinnedMemoryLeavesAsPinned) {
+  // With no GPU, nothing can be pinned.
+  const bool has_gpu = kjit::devices().size() > 1;
+  DLManagedTensor* tensor = kjit::to_dlpack(kjit::zeros<int>(4, kjit::pinned).slice({1, 3}));
+  EXPECT_EQ(tensor->dl_tensor.device.device_type, has_gpu ? kDLCUDAHost : kDLCPU);
+  EXPECT_EQ(kjit::from_dlpack(tensor).is_pinned(), has_gpu);
 }
 
 TEST_F(InteropOnGpu, WrappingKnowsWhereMemoryIs) {
