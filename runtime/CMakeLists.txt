@@ -5,7 +5,8 @@ set(plan copy_plans cuda_vectors grid_plan numbers tensor_map_plan texture_plans
 set(stream capture device device_state event graph kernel_fault registry release resource route stream
            stream_state timer)
 set(memory allocation memory pinned_blocks)
-set(array arange array array_state buckets copy create dlpack fill gradient tensor_map texture wrap)
+set(array arange array array_state buckets copy create dlpack fill gradient repeats tensor_map texture
+          wrap)
 set(module argument carried_arrays compile_ahead compile_all compile_async factories fallback instances kernel
            kernel_state launch module module_file module_list module_state packing save specialise widened_launch)
 set(inspect cache cache_settings info)

@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "kjit/copy.hpp"
+#include "runtime/array/repeats.hpp"
 #include "runtime/backend/cpu/host_loops.hpp"
 #include "runtime/stream/registry.hpp"
 #include "runtime/stream/route.hpp"
@@ -103,6 +104,13 @@ class Copy {
     if (!is_contiguous(to)) move(to, landed);
   }
 
+  /// A contiguous copy of the source, on its own device.
+  Elements snapshot() const {
+    Elements copy = staging(*source_->device);
+    move(copy, *source_);
+    return copy;
+  }
+
  private:
   Elements staging(DeviceState& device) const {
     const Elements& model = *destination_;
@@ -122,6 +130,7 @@ class Copy {
     IndexFault* fault = fault_for(to, route_.stream());
     CopyPlan plan{to.walk, from.walk, to.size, std::min(word_bytes(to), word_bytes(from)),
                   fault != nullptr ? fault : fault_for(from, route_.stream())};
+    plan.may_repeat = may_repeat(to);
     collapse(plan.destination, plan.source);
     return plan;
   }
@@ -137,8 +146,7 @@ class Copy {
     }
     route_.on(*to.device, [&](StreamState& stream) {
       if (is_contiguous(to) && is_contiguous(from)) return copy_elements(to, from, stream);
-      const CopyPlan steps = plan(to, from);
-      stream.submit(needs.items(), [&](Queue& queue, Capture*) { queue.copy(steps); });
+      submit_copy(stream, plan(to, from), needs);
     });
   }
 
@@ -223,9 +231,44 @@ IndexFault* fault_for(const Elements& array, StreamState& stream) {
 [[gnu::hot]] void copy_elements(const Elements& destination, const Elements& source,
                                 StreamState& stream) {
   if (destination.size == 0) return;
-  if (!is_single_transfer(destination, source, stream))
-    return Copy(destination, source, stream).run();
-  transfer_on(stream, destination, source);
+  if (is_single_transfer(destination, source, stream))
+    return transfer_on(stream, destination, source);
+  if (holds_its_indices(destination))
+    return Copy(with_indices_copied(destination, stream), source, stream).run();
+  Copy(destination, source, stream).run();
+}
+
+bool holds_its_indices(const Elements& array) {
+  return array.layout == Layout::indexed && overlaps(array, Elements());
+}
+
+Elements with_indices_copied(const Elements& array, StreamState& stream) {
+  Elements result = array;
+  const auto is_index_array = [&](const Part& part) {
+    return part.is_table && (array.memory || part.memory->data() != array.data());
+  };
+  std::erase_if(result.parts, is_index_array);
+  for (Axis& axis : axes(result.walk)) {
+    if (!is_indexed(axis)) continue;
+    const auto holds_first = [first =
+                                  reinterpret_cast<std::uintptr_t>(axis.index)](const Part& part) {
+      return part.is_table && part.bytes.begin <= first && first < part.bytes.end;
+    };
+    Elements indices{
+        .dtype = axis.index_bytes == 4 ? dtype_of<std::int32_t>() : dtype_of<std::int64_t>(),
+        .device = array.device,
+        .is_pinned = array.is_pinned,
+        .is_variable = array.is_variable,
+        .memory = std::ranges::find_if(array.parts, holds_first)->memory,
+        .parts = array.parts};  // Two wraps of one block may both hold it.
+    indices.arrange(make_walk(const_cast<void*>(axis.index), indices.dtype.size(), axis.extent,
+                              axis.index_stride));
+    const Elements copy = Copy(indices, indices, stream).snapshot();
+    axis.index = copy.data();
+    axis.index_stride = 1;
+    result.parts.push_back({copy.memory, copy.extent_in_memory(), true});
+  }
+  return result;
 }
 
 void on_capable_stream(StreamState& stream, DeviceState& device,

@@ -60,6 +60,7 @@ std::vector<FillPlan> plan_fill(const Elements& array, Pattern element, StreamSt
 }
 
 void fill_on(StreamState& given, const Elements& array, Pattern element) {
+  if (holds_its_indices(array)) return fill_on(given, with_indices_copied(array, given), element);
   Needs needs;
   add_needs(needs, array, true);
 

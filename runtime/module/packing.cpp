@@ -1,9 +1,11 @@
 #include "runtime/module/packing.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/module/carried_arrays.hpp"
 #include "runtime/plan/numbers.hpp"
+#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace kjit::detail {
@@ -105,12 +107,29 @@ const Elements& checked_array(const Slot& slot, const DeviceState& device) {
   return *array;
 }
 
+bool is_broadcast(const Elements& array) {
+  return array.layout != Layout::contiguous &&
+         std::ranges::any_of(axes(array.walk),
+                             [](const Axis& axis) { return axis.stride == 0 && axis.extent > 1; });
+}
+
+[[gnu::cold]] void warn_of_broadcast(const Slot& slot) {
+  const std::string& name = slot.parameter().name;
+  const std::string message = fmt::format(
+      "{}: argument {}{} is writable and has a stride of 0, so its positions share elements. "
+      "Writes to them race, unless they are atomic; clone it, or take a View<const T>",
+      slot.plan->signature->name, slot.plan->positions[slot.index] + 1,
+      name.empty() ? "" : " (" + name + ')');
+  warn_once(message, message);
+}
+
 void pack_view(const Slot& slot, const Elements& array) {
   if (array.walk.rank != slot.parameter().rank) {
     slot.refuse(array.walk.rank > max_rank
                     ? fmt::format("; a View has at most {} dimensions, so reshape it", max_rank)
                     : "");
   }
+  if (slot.parameter().writable && is_broadcast(array)) warn_of_broadcast(slot);
   const Convention& convention = *slot.plan->convention;
   const auto write = slot.plan->variant == Variant::general ? convention.write_general_view
                                                             : convention.write_dense_view;

@@ -27,7 +27,8 @@ std::optional<TransposePlan> plan_transpose(const CopyPlan& copy) {
   const auto is_plain = [](const Walk& walk) {
     return walk.array.bucket_count == 0 && std::ranges::none_of(axes(walk), is_indexed);
   };
-  if (copy.count == 0 || copy.word_bytes != from.element_bytes || !is_plain(to) || !is_plain(from))
+  if (copy.count == 0 || copy.word_bytes != from.element_bytes || !is_plain(to) ||
+      !is_plain(from) || could_mix_sources(copy))
     return std::nullopt;
   const int written = fastest_dimension(to);
   const int read = fastest_dimension(from);
@@ -54,6 +55,26 @@ std::optional<TransposePlan> plan_transpose(const CopyPlan& copy) {
   plan.tiles = static_cast<unsigned>(tiles);
   plan.element_bytes = copy.word_bytes;
   return plan;
+}
+
+bool may_repeat(const Walk& walk) {
+  if (is_empty(walk)) return false;
+  Walk sorted = walk;
+  std::ranges::sort(axes(sorted), {}, [](const Axis& axis) { return std::abs(axis.stride); });
+  std::int64_t covered = walk.element_bytes;  // By the dimensions with shorter steps.
+  for (const Axis& axis : axes(sorted)) {
+    if (axis.extent == 1) continue;
+    const std::int64_t step = std::abs(axis.stride) * walk.element_bytes;
+    if (is_indexed(axis) || step < covered) return true;
+    covered += step * (axis.extent - 1);
+  }
+  return false;
+}
+
+bool could_mix_sources(const CopyPlan& copy) {
+  constexpr int widest_whole_store = 8;
+  return copy.may_repeat &&
+         copy.source.element_bytes > std::min(copy.word_bytes, widest_whole_store);
 }
 
 bool is_contiguous_fill(const FillPlan& plan) {

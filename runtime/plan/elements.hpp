@@ -23,12 +23,24 @@ struct Walk {
   abi::Descriptor<most_axes> array;
 };
 
+/// A hash set of the addresses that a GPU's threads have claimed. Only the first to claim an
+/// element writes it. The set starts as zeros, and has more slots than there are elements.
+struct Claims {
+  using Slot = unsigned long long;
+
+  Slot* slots = nullptr;  // Null for a copy that needs no claims.
+  int bits = 0;           // There are 2^bits slots.
+  abi::Int64 first = 0;   // The ordinal from which the plan's `count` elements are copied.
+};
+
 struct CopyPlan {
   Walk destination;
   Walk source;       // With the same extents.
   abi::Int64 count;  // Elements.
   int word_bytes;    // A power of two, at most 16, that divides every address and size.
   IndexFault* fault;
+  bool may_repeat = false;  // Whether two positions of the destination may be one element.
+  Claims claims{};
 };
 
 /// Sets the bytes [offset, offset + size) of each element. A large element takes several plans.

@@ -37,6 +37,8 @@ struct Control {
   std::vector<std::string> images;
   int launches = 0;
   std::string last_kernel;
+  /// Launches of a copy kernel that claimed each element before writing it.
+  int copies_with_claims = 0;
   /// Transfers that were given pageable memory.
   int pageable_transfers = 0;
   /// Live device memory, on all devices.

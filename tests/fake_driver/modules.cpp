@@ -73,6 +73,17 @@ Work imitate_contiguous_fill(const FillPlan& plan, unsigned blocks, int device) 
   };
 }
 
+/// Checks that the table is fit for the copy, and leaves it used.
+void use_claims(const CopyPlan& plan, int device) {
+  const long slots = 1L << plan.claims.bits;
+  element({slots * 8, 0, {.data = plan.claims.slots}}, 0, 8, nullptr, device);
+  require(
+      slots > plan.count && std::count(plan.claims.slots, plan.claims.slots + slots, 0) == slots,
+      "the table of claims is too small, or not empty");
+  plan.claims.slots[0] = 1;
+  ++fake_control()->copies_with_claims;
+}
+
 Work imitate(const std::string& name, void** arguments, unsigned blocks, int device) {
   if (name == "kjit_fill_contiguous")
     return imitate_contiguous_fill(*static_cast<const FillPlan*>(arguments[0]), blocks, device);
@@ -84,7 +95,8 @@ Work imitate(const std::string& name, void** arguments, unsigned blocks, int dev
   }
   if (name.starts_with("kjit_copy_") && std::isdigit(name.back()) != 0) {
     return [plan = *static_cast<const CopyPlan*>(arguments[0]), device] {
-      for (long i = 0; i < plan.count; ++i) {
+      if (plan.claims.slots != nullptr) use_claims(plan, device);
+      for (long i = plan.claims.first; i < plan.claims.first + plan.count; ++i) {
         char* to = element(plan.destination, i, plan.word_bytes, plan.fault, device);
         const char* from = element(plan.source, i, plan.word_bytes, plan.fault, device);
         if (to != nullptr && from != nullptr)

@@ -3,6 +3,7 @@
 #include <dlpack/dlpack.h>
 
 #include <iostream>
+#include <kjit/kernel/matrix.hpp>
 
 #include "tests/fake_driver/fake_driver.hpp"
 #include "tests/harness/gpu.hpp"
@@ -52,6 +53,34 @@ INSTANTIATE_TEST_SUITE_P(, FakeCopyMatrix,
                                                           Route("cuda:1", "cpu", "cuda:0"),
                                                           Route("cpu", "cpu", "cuda:1")),
                                           testing::Bool()));
+
+TEST_F(FakeDriver, OnlyElementsOfSeveralWordsThatMayRepeatAreClaimed) {
+  const kjit::DeviceScope scope(gpu(0));
+  const auto rounds_for = [](const kjit::AnyArray& to, const kjit::AnyArray& from) {
+    control().copies_with_claims = 0;
+    kjit::copy(to, from);
+    to.synchronize();
+    return control().copies_with_claims;
+  };
+  const kjit::Array<int> twice = kjit::from_vector({1, 1});
+  const auto points = kjit::zeros<kjit::vec3>(2);
+  EXPECT_EQ(rounds_for(points.indexed({twice}), points.clone()), 1);
+  EXPECT_EQ(rounds_for(points.slice({.step = -1}), points.clone().indexed({twice})), 0);
+  EXPECT_EQ(rounds_for(kjit::zeros<double>(2).indexed({twice}), kjit::zeros<double>(2)), 0);
+
+  using Pixel = std::array<char, 3>;
+  const auto many = kjit::zeros<Pixel>((1 << 20) + 1);
+  many.select(0, -1).fill({1, 2, 3});
+  const auto one = kjit::empty<Pixel>(many.shape(), {0});
+  EXPECT_EQ(rounds_for(one, many), 2);
+  EXPECT_THAT(one.select(0, 0).to_vector(), ElementsAre(Pixel{1, 2, 3}));
+}
+
+TEST_F(FakeDriver, WritesToAnArraysOwnIndicesUseTheOldOnes) {
+  for (const kjit::Place& place : {kjit::Place(gpu(0)), kjit::Place(gpu(2)),
+                                   kjit::Place(kjit::pinned), kjit::Place(kjit::device("cpu"))})
+    check_own_indices(place, kjit::Stream(gpu(0)), 50);
+}
 
 TEST_F(FakeDriver, PinnedMemoryCrossesDlpackAsPinned) {
   DLManagedTensor* tensor = kjit::to_dlpack(kjit::zeros<int>(4, kjit::pinned));

@@ -168,6 +168,29 @@ template <int N> [[kjit::kernel]] void look(kjit::View<int, N>) {})");
                  module.kernel("number").launch(x.shape(), x));
 }
 
+TEST_P(Arrays, AWritableViewWithAStrideOfZeroWarnsOnceAndRuns) {
+  const std::string name = "tally_on_" + GetParam();
+  const kjit::Kernel tally =
+      dialect("[[kjit::kernel]] void " + name + R"((kjit::View<const int> x, kjit::View<int> sum) {
+  kjit::atomic_add(sum[kjit::tid()], x[kjit::tid()]);
+})")
+          .kernel(name);
+  const kjit::Array<int> ones = kjit::empty<int>({100}, {0});
+  const kjit::Array<int> sum = kjit::empty<int>({100}, {0});
+  ones.select(0, 0).fill(1);
+  sum.select(0, 0).zero();
+  std::vector<std::string> warnings;
+  kjit::set_log_sink([&](kjit::LogLevel, std::string_view text) { warnings.emplace_back(text); });
+  tally.launch(1, ones, sum.slice({0, 1}));
+  EXPECT_THAT(warnings, IsEmpty());
+  for (int i = 0; i < 2; ++i) tally.launch(100, ones, sum);
+  kjit::set_log_sink({});
+  EXPECT_THAT(
+      warnings,
+      ElementsAre(HasSubstr(name + ": argument 2 (sum) is writable and has a stride of 0")));
+  EXPECT_THAT(sum.to_vector(), Each(201));
+}
+
 TEST_P(Arrays, CanBeAllocatedWithStrides) {
   const kjit::Array<int> x = kjit::empty<int>({2, 3}, {-1, 4});
   kjit::copy(x, kjit::arange<int>(6).reshape({2, 3}));

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <random>
 
 #include "tests/harness/fixtures.hpp"
 
@@ -115,6 +116,26 @@ inline void check_large_round_trip(const kjit::Device& device) {
   std::memset(host.data(), 1, host.size());
   kjit::copy(borrowed, there);
   EXPECT_TRUE(host == expected);
+}
+
+/// Copies and fills through a permutation that is also the destination.
+inline void check_own_indices(const kjit::Place& place, const kjit::Stream& stream, int count) {
+  std::vector<int> order(static_cast<std::size_t>(count));
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, std::mt19937(1));
+  std::vector<int> inverse(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i)
+    inverse[static_cast<std::size_t>(order[i])] = static_cast<int>(i);
+
+  const kjit::Array<int> x = kjit::from_vector(order, place);
+  const kjit::Array<int> counting = kjit::arange<int>(count, place);
+  kjit::copy(x.indexed({x}), counting, stream);
+  EXPECT_EQ(x.to_vector(), inverse);
+  const kjit::Array<int> joined = kjit::bucketed({x.slice({0, 7}), x.slice({7, count})});
+  kjit::copy(joined.indexed({x.slice({.step = -1})}), counting.slice({.step = -1}), stream);
+  EXPECT_EQ(x.to_vector(), order);
+  x.indexed({x}).fill(-1, stream);
+  EXPECT_THAT(x.to_vector(), Each(-1));
 }
 
 }  // namespace testing_kjit

@@ -37,6 +37,33 @@ TEST(PlanTranspose, LeavesWhatTilesDoNotSuit) {
   EXPECT_FALSE(plan_transpose(by_index));
 }
 
+TEST(MayRepeat, UnlessEachStrideClearsTheShorterOnes) {
+  const auto repeats = [](const Shape& shape, const Strides& strides) {
+    return may_repeat(make_walk(nullptr, 12, shape, strides));
+  };
+  EXPECT_FALSE(repeats({3, 4}, {-1, 3}));
+  EXPECT_FALSE(repeats({1, 4}, {0, 2}));
+  EXPECT_FALSE(repeats({3, 0}, {0, 0}));
+  EXPECT_TRUE(repeats({3, 4}, {0, 1}));
+  EXPECT_TRUE(repeats({3, 4}, {-3, 1}));
+  Walk by_index = make_walk(nullptr, 12, {2});
+  by_index.array.axes[0].index = &by_index;
+  EXPECT_TRUE(may_repeat(by_index));
+}
+
+TEST(CouldMixSources, OnlyWhereARepeatedElementTakesSeveralStores) {
+  CopyPlan copy = copy_of({64, 64}, {1, 64}, 8);
+  copy.may_repeat = true;
+  EXPECT_FALSE(could_mix_sources(copy));
+  copy.word_bytes = 4;
+  EXPECT_TRUE(could_mix_sources(copy));
+  copy = copy_of({64, 64}, {1, 64}, 16);
+  EXPECT_FALSE(could_mix_sources(copy));
+  copy.may_repeat = true;
+  EXPECT_TRUE(could_mix_sources(copy));
+  EXPECT_FALSE(plan_transpose(copy));
+}
+
 TEST(ContiguousFill, NeedsWholeElementsWithNoGaps) {
   EXPECT_TRUE(is_contiguous_fill({.destination = make_walk(nullptr, 12, {5}), .size = 12}));
   EXPECT_FALSE(is_contiguous_fill({.destination = make_walk(nullptr, 12, {5}, {2}), .size = 12}));

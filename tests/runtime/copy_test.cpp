@@ -64,6 +64,58 @@ TEST_P(Copy, OverlapGivesWhatATemporaryWould) {
   EXPECT_THAT(order.to_vector(), ElementsAre(2, 0, 1));
 }
 
+TEST_P(Copy, WritesToAnArraysOwnIndicesUseTheOldOnes) {
+  check_own_indices(here(), kjit::Stream(), 200'000);
+}
+
+TEST_P(Copy, AGraphReadsItsDestinationsOwnIndicesAtEachReplay) {
+  const kjit::Array<int> x = kjit::from_vector({1, 2, 0});
+  const kjit::Array<int> counting = kjit::arange<int>(3);
+  const kjit::Graph invert =
+      kjit::capture(kjit::Stream(), [&] { kjit::copy(x.indexed({x}), counting); });
+  invert.launch();
+  EXPECT_THAT(x.to_vector(), ElementsAre(2, 0, 1));
+  invert.launch();
+  EXPECT_THAT(x.to_vector(), ElementsAre(1, 2, 0));
+}
+
+/// Each source element is `Words` times its own number, so that a mixture shows.
+template <std::size_t Words>
+void check_repeats_stay_whole(int count) {
+  using Element = std::array<int, Words>;
+  std::vector<Element> values(static_cast<std::size_t>(count));
+  std::vector<int> indices;
+  for (int i = 0; Element & value : values) {
+    indices.push_back(i % 5);
+    value.fill(i++);
+  }
+  const kjit::Array<Element> source = kjit::from_vector(values);
+  const kjit::Array<Element> five = kjit::empty<Element>(5);
+  const kjit::Array<Element> half = kjit::empty<Element>(count / 2);
+  const kjit::Array<Element> broadcast = kjit::empty<Element>({count / 5, 5}, {0, 1});
+  const auto check = [&](const kjit::Array<Element>& to, const kjit::Array<Element>& distinct) {
+    distinct.template reinterpret<int>().fill(-1);
+    kjit::copy(to, source.reshape(to.shape()));
+    std::int64_t wrong = 0;
+    const std::vector<Element> result = distinct.to_vector();
+    for (std::size_t i = 0; i < result.size(); ++i) {
+      const auto origin = static_cast<std::size_t>(result[i][0]);
+      wrong +=
+          origin >= values.size() || origin % result.size() != i || result[i] != values[origin];
+    }
+    EXPECT_EQ(wrong, 0) << Words << " words";
+  };
+  check(five.indexed({kjit::from_vector(indices)}), five);
+  check(broadcast, broadcast.select(0, 0));
+  check(kjit::bucketed({half, half}), half);
+}
+
+TEST_P(Copy, AnElementThatIsWrittenSeveralTimesGetsOneSourceWhole) {
+  check_repeats_stay_whole<3>(here().is_cuda() ? 2'500'000 : 100'000);
+  check_repeats_stay_whole<4>(50'000);
+  check_repeats_stay_whole<1000>(1000);
+}
+
 TEST_P(Copy, TransposesEveryElementSizeWithRaggedEdgesAndBatches) { check_transposes(); }
 
 TEST_F(CopyOnGpu, ItsKernelsWorkAsPtxToo) {

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "runtime/backend/cpu/thread_pool.hpp"
+#include "runtime/plan/copy_plans.hpp"
 
 namespace kjit::detail {
 namespace {
@@ -22,11 +23,11 @@ bool has_plain_rows(const Walk& walk) {
 std::int64_t step_of(const Walk& walk) { return last_axis(walk).stride * walk.element_bytes; }
 
 /// Calls `run(ordinal, length)` for runs of evenly spaced elements: rows if `by_rows`, else each
-/// alone.
+/// alone. With `in_order`, one thread makes all the calls.
 template <class Run>
-void for_each_run(const Walk& walk, std::int64_t count, bool by_rows, Run run) {
+void for_each_run(const Walk& walk, std::int64_t count, bool by_rows, bool in_order, Run run) {
   const std::int64_t row = by_rows ? last_axis(walk).extent : 1;
-  parallel_for(count, (grain_bytes / walk.element_bytes) + 1,
+  parallel_for(count, in_order ? count : (grain_bytes / walk.element_bytes) + 1,
                [&](std::int64_t begin, std::int64_t end) {
                  for (std::int64_t length = 0; begin < end; begin += length) {
                    length = std::min(end - begin, row - (begin % row));
@@ -35,14 +36,15 @@ void for_each_run(const Walk& walk, std::int64_t count, bool by_rows, Run run) {
                });
 }
 
-/// With a size known at compile time, each memcpy is one move.
+/// With a size known at compile time, each memcpy is one move. Only `in_bulk` may an element be
+/// moved in other pieces than that.
 void copy_run(char* to, std::int64_t to_step, const char* from, std::int64_t from_step,
-              std::int64_t length, std::int64_t size) {
+              std::int64_t length, std::int64_t size, bool in_bulk) {
   const auto loop = [&](auto bytes) {
     for (std::int64_t i = 0; i < length; ++i)
       std::memcpy(to + (i * to_step), from + (i * from_step), bytes);
   };
-  if (to_step == size && from_step == size) {
+  if (in_bulk && to_step == size && from_step == size) {
     std::memcpy(to, from, static_cast<std::size_t>(length * size));
     return;
   }
@@ -64,23 +66,25 @@ void copy_run(char* to, std::int64_t to_step, const char* from, std::int64_t fro
 
 void copy_on_host(const CopyPlan& plan) {
   const bool by_rows = has_plain_rows(plan.destination) && has_plain_rows(plan.source);
-  for_each_run(plan.destination, plan.count, by_rows,
+  const bool in_order = could_mix_sources(plan);
+  for_each_run(plan.destination, plan.count, by_rows, in_order,
                [&](std::int64_t ordinal, std::int64_t length) {
                  char* to = address_of(plan.destination, ordinal, plan.fault);
                  const char* from = address_of(plan.source, ordinal, plan.fault);
                  if (to != nullptr && from != nullptr)
                    copy_run(to, step_of(plan.destination), from, step_of(plan.source), length,
-                            plan.source.element_bytes);
+                            plan.source.element_bytes, in_order || !plan.may_repeat);
                });
 }
 
 void fill_on_host(const FillPlan& plan) {
-  for_each_run(plan.destination, plan.count, has_plain_rows(plan.destination),
+  for_each_run(plan.destination, plan.count, has_plain_rows(plan.destination), false,
                [&](std::int64_t ordinal, std::int64_t length) {
                  char* to = address_of(plan.destination, ordinal, plan.fault);
                  if (to != nullptr)
                    copy_run(to + plan.offset, step_of(plan.destination),
-                            reinterpret_cast<const char*>(plan.pattern), 0, length, plan.size);
+                            reinterpret_cast<const char*>(plan.pattern), 0, length, plan.size,
+                            true);
                });
 }
 

@@ -6,6 +6,7 @@ namespace {
 
 using kjit::abi::Int64;
 using kjit::detail::address_of;
+using kjit::detail::Claims;
 using kjit::detail::CopyPlan;
 using kjit::detail::element_threads;
 using kjit::detail::FillPlan;
@@ -26,8 +27,32 @@ __device__ void for_each_word(Int64 elements, Int64 words, Visit visit) {
   }
 }
 
+__device__ bool is_first_to_claim(const Claims& claims, const void* element) {
+  const auto key = reinterpret_cast<Claims::Slot>(element);
+  const Claims::Slot last = (Claims::Slot{1} << claims.bits) - 1;
+  constexpr Claims::Slot golden_ratio = 0x9e3779b97f4a7c15;
+  for (Claims::Slot at = key * golden_ratio >> (64 - claims.bits);; at = (at + 1) & last) {
+    const Claims::Slot held = atomicCAS(claims.slots + at, Claims::Slot{0}, key);
+    if (held == 0 || held == key) return held == 0;
+  }
+}
+
+/// A thread copies a whole element.
+template <class Word>
+__device__ void copy_with_claims(const CopyPlan& plan) {
+  for_each_word(plan.count, 1, [&](Int64 element, Int64) {
+    const Int64 ordinal = plan.claims.first + element;
+    auto* to = reinterpret_cast<Word*>(address_of(plan.destination, ordinal, plan.fault));
+    auto* from = reinterpret_cast<const Word*>(address_of(plan.source, ordinal, plan.fault));
+    if (to == nullptr || from == nullptr || !is_first_to_claim(plan.claims, to)) return;
+    for (Int64 word = 0; word < plan.source.element_bytes / Int64{sizeof(Word)}; ++word)
+      to[word] = from[word];
+  });
+}
+
 template <class Word>
 __device__ void copy(const CopyPlan& plan) {
+  if (plan.claims.slots != nullptr) return copy_with_claims<Word>(plan);
   for_each_word(
       plan.count, plan.source.element_bytes / Int64{sizeof(Word)}, [&](auto element, auto word) {
         auto* to = reinterpret_cast<Word*>(address_of(plan.destination, element, plan.fault));
