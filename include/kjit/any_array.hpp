@@ -71,8 +71,11 @@ class KJIT_API AnyArray {
   const Shape& shape() const;
   /// The extent of one dimension. Throws ArgumentError if there is no such dimension.
   std::int64_t shape(int dimension) const { return shape()[dimension]; }
-  /// The step between neighbours in each dimension, in elements.
+  /// The step between neighbours in each dimension, in elements. Throws ArgumentError if a step
+  /// is not a whole number of them, which only `reinterpret` can cause.
   Strides strides() const;
+  /// The same steps, in bytes.
+  Strides byte_strides() const;
   /// The number of elements.
   std::int64_t size() const;
   /// The number of elements times the size of one.
@@ -120,7 +123,8 @@ class KJIT_API AnyArray {
   AnyArray indexed(const std::vector<AnyArray>& indices) const;
   /// A view of the same bytes as another type. A smaller type adds a last dimension. A larger type
   /// replaces the last dimensions if they make up exactly one element, and otherwise divides the
-  /// last. Throws ArgumentError if the sizes, strides or alignment do not allow it.
+  /// last. Padding between the new elements is kept. Throws ArgumentError if the sizes, strides or
+  /// alignment do not allow it.
   AnyArray reinterpret(DType type) const;
 
   /// Whether a gradient is attached.

@@ -55,9 +55,13 @@ const Shape& AnyArray::shape() const {
 }
 
 Strides AnyArray::strides() const {
-  Strides strides;
-  for (int d = 0; d < rank(); ++d) strides.push_back(state_->walk.array.axes[d].stride);
-  return strides;
+  if (!state_) return {};
+  check_whole_strides(state_->walk, "strides(), unlike byte_strides(),");
+  return strides_of(state_->arrangement());
+}
+
+Strides AnyArray::byte_strides() const {
+  return state_ ? strides_of(with_byte_strides(state_->arrangement())) : Strides();
 }
 
 void* AnyArray::data() const {
@@ -146,7 +150,7 @@ void AnyArray::set_grad(const AnyArray& gradient) const {
                         array.device->id(), given.describe(), given.device->id());
   }
   if (given.layout != array.layout ||
-      (array.layout == Layout::strided && gradient.strides() != strides())) {
+      (array.layout == Layout::strided && gradient.byte_strides() != byte_strides())) {
     fail<ArgumentError>(
         "a gradient must have its array's layout and strides; enable_grad makes one that does");
   }

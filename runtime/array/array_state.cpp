@@ -9,7 +9,7 @@
 namespace kjit::detail {
 
 void Elements::arrange(const Walk& new_walk) {
-  walk = new_walk;
+  walk = with_whole_strides(new_walk);
   shape = shape_of(walk);
   size = element_count(shape, dtype.size());
   layout = layout_of(walk);

@@ -221,7 +221,9 @@ void copy_range(const AnyArray& destination, const AnyArray& source, const CopyR
 int word_bytes(const Elements& array) {
   const std::size_t address =
       array.memory ? reinterpret_cast<std::uintptr_t>(array.data()) : array.dtype.alignment();
-  return 1 << std::countr_zero(address | array.dtype.size() | 16U);
+  int bytes = 1 << std::countr_zero(address | array.dtype.size() | 16U);
+  while (has_byte_strides(array.walk) && !has_steps_of(array.walk, bytes)) bytes /= 2;
+  return bytes;
 }
 
 IndexFault* fault_for(const Elements& array, StreamState& stream) {

@@ -82,6 +82,7 @@ struct Loan {
 };
 
 Strides exported_strides(const AnyArray& array, NegativeStrides negative) {
+  check_whole_strides(detail::state_of(array).walk, "DLPack");
   Strides strides;
   for (const std::int64_t stride : array.strides()) {
     const bool is_stepped = array.size() != 0 && array.shape(strides.rank()) > 1;

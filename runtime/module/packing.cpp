@@ -131,6 +131,11 @@ void pack_view(const Slot& slot, const Elements& array) {
   }
   if (slot.parameter().writable && is_broadcast(array)) warn_of_broadcast(slot);
   const Convention& convention = *slot.plan->convention;
+  if (has_byte_strides(array.walk) && !convention.takes_byte_strides) {
+    slot.refuse(
+        ", whose strides are not whole elements; clone it, or make the kernel's bundle again with "
+        "this release");
+  }
   const auto write = slot.plan->variant == Variant::general ? convention.write_general_view
                                                             : convention.write_dense_view;
   write(slot.bytes, array.walk.array, array.walk.rank);

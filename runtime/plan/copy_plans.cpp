@@ -25,7 +25,8 @@ std::optional<TransposePlan> plan_transpose(const CopyPlan& copy) {
   const Walk& to = copy.destination;
   const Walk& from = copy.source;
   const auto is_plain = [](const Walk& walk) {
-    return walk.array.bucket_count == 0 && std::ranges::none_of(axes(walk), is_indexed);
+    return walk.array.bucket_count == 0 && !has_byte_strides(walk) &&
+           std::ranges::none_of(axes(walk), is_indexed);
   };
   if (copy.count == 0 || copy.word_bytes != from.element_bytes || !is_plain(to) ||
       !is_plain(from) || could_mix_sources(copy))
@@ -64,7 +65,7 @@ bool may_repeat(const Walk& walk) {
   std::int64_t covered = walk.element_bytes;  // By the dimensions with shorter steps.
   for (const Axis& axis : axes(sorted)) {
     if (axis.extent == 1) continue;
-    const std::int64_t step = std::abs(axis.stride) * walk.element_bytes;
+    const std::int64_t step = std::abs(axis.stride) * stride_unit(walk);
     if (is_indexed(axis) || step < covered) return true;
     covered += step * (axis.extent - 1);
   }

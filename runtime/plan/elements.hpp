@@ -86,6 +86,11 @@ KJIT_ABI_FUNCTION constexpr int tile_side(int element_bytes) {
   return element_bytes < 16 ? 64 : 32;
 }
 
+/// How many bytes a stride of 1 is.
+KJIT_ABI_FUNCTION abi::Int64 stride_unit(const Walk& walk) {
+  return walk.array.has_byte_strides != 0 ? 1 : walk.element_bytes;
+}
+
 /// The address of the element that is number `ordinal` in row-major order. Null, with the fault on
 /// record, if an index array points outside its dimension.
 template <class Ordinal>
@@ -113,7 +118,7 @@ KJIT_ABI_FUNCTION char* address_of(const Walk& walk, Ordinal ordinal, IndexFault
     if (d < walk.rank && !step_along(d)) return nullptr;
   }
   if (walk.array.bucket_count == 0)
-    return static_cast<char*>(walk.array.data) + (position * walk.element_bytes);
+    return static_cast<char*>(walk.array.data) + (position * stride_unit(walk));
   const abi::Bucket* bucket = abi::find_bucket(walk.array.data, walk.array.bucket_count, position);
   return static_cast<char*>(bucket->data) + ((position - bucket->first) * walk.element_bytes);
 }

@@ -88,6 +88,7 @@ TensorMapPlan plan_tensor_map(const Walk& walk, DType type, const TensorMapOptio
     fail<ArgumentError>("a tensor map has at most {} dimensions, got {}; reshape the array",
                         TensorMapPlan::most_dimensions, shape_of(walk).to_string());
   }
+  check_whole_strides(walk, "a tensor map");
   check_map_elements(type, options);
   check_map_box(options, walk.rank, walk.element_bytes);
   const int alignment = options.interleave == MapOptions::Interleave::bytes32 ? 32 : 16;

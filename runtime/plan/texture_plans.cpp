@@ -110,6 +110,7 @@ LinearTexturePlan plan_linear_texture(Walk walk, DType type, int channels,
   if (const Layout layout = layout_of(walk);
       layout != Layout::contiguous && layout != Layout::strided)
     fail<ArgumentError>("a texture needs a contiguous or strided array; clone it first");
+  check_whole_strides(walk, "a texture");
   const bool is_vector =
       type.has_components() && type.rows() == 0 && (channels == 1 || channels == type.columns());
   Texels texels{is_vector ? type.component() : type, is_vector ? type.columns() : channels, {}};

@@ -22,39 +22,37 @@ void advance(Walk& walk, Axis& axis, std::int64_t start) {
     walk.array.origin += start * axis.stride;
   } else {
     walk.array.data =
-        static_cast<char*>(walk.array.data) + (start * axis.stride * walk.element_bytes);
+        static_cast<char*>(walk.array.data) + (start * axis.stride * stride_unit(walk));
   }
 }
 
-/// Takes `ratio` old elements into each new one; false if the last dimensions do not allow it.
+/// Takes `ratio` elements into each new one; false if the last dimensions do not allow it. The
+/// strides count bytes.
 bool fold(Walk& walk, std::int64_t ratio) {
+  const std::int64_t bytes = walk.element_bytes;
   Walk whole = walk;
   std::int64_t taken = 1;
   for (; whole.rank > 0 && taken < ratio; --whole.rank) {
     const Axis& last = axes(whole).back();
-    if (is_indexed(last) || (last.stride != taken && last.extent != 1)) break;
+    if (is_indexed(last) || (last.stride != taken * bytes && last.extent != 1)) break;
     taken *= last.extent;
   }
   if (taken == ratio) {
     walk = whole;
-    if (walk.rank == 0) walk.array.axes[walk.rank++] = {.extent = 1, .stride = ratio};
-  } else {
-    if (walk.rank == 0) return false;
-    Axis& last = axes(walk).back();
-    if (is_indexed(last) || last.stride != 1 || last.extent % ratio != 0) return false;
-    last = {.extent = last.extent / ratio, .stride = ratio};
+    if (walk.rank == 0) walk.array.axes[walk.rank++] = {.extent = 1, .stride = ratio * bytes};
+    return true;
   }
-  for (Axis& axis : axes(walk)) {
-    if (axis.stride % ratio != 0 && (axis.extent > 1 || is_indexed(axis))) return false;
-    axis.stride /= ratio;
-  }
+  if (walk.rank == 0) return false;
+  Axis& last = axes(walk).back();
+  if (is_indexed(last) || last.stride != bytes || last.extent % ratio != 0) return false;
+  last = {.extent = last.extent / ratio, .stride = ratio * bytes};
   return true;
 }
 
+/// Splits each element into `ratio`. The strides count bytes.
 bool unfold(Walk& walk, std::int64_t ratio) {
   if (walk.rank == max_array_rank) return false;
-  for (Axis& axis : axes(walk)) axis.stride *= ratio;
-  walk.array.axes[walk.rank++] = {.extent = ratio, .stride = 1};
+  walk.array.axes[walk.rank++] = {.extent = ratio, .stride = walk.element_bytes / ratio};
   return true;
 }
 
@@ -118,6 +116,7 @@ Walk reshaped(const Walk& walk, const Shape& shape) {
   if (layout == Layout::contiguous) return result;
 
   // Each new dimension must divide one of the evenly spaced runs that the old ones form.
+  result.array.has_byte_strides = walk.array.has_byte_strides;
   Walk runs = walk;
   collapse(runs, runs);
   bool fits = layout == Layout::strided;
@@ -148,8 +147,7 @@ Walk indexed(Walk walk, int dimension, const Walk& index) {
 }
 
 Walk reinterpreted(const Walk& walk, DType from, DType to) {
-  Walk result = walk;
-  result.element_bytes = static_cast<std::int64_t>(to.size());
+  Walk result = with_byte_strides(walk);
   const bool is_bucketed = walk.array.bucket_count != 0;
   bool fits = to.size() == from.size();
   if (!fits && !is_bucketed && to.size() != 0) {
@@ -166,11 +164,13 @@ Walk reinterpreted(const Walk& walk, DType from, DType to) {
   }
   const std::size_t address =
       is_bucketed ? from.alignment() : reinterpret_cast<std::uintptr_t>(walk.array.data);
-  if (address % to.alignment() != 0 && !is_empty(walk)) {
+  if ((address % to.alignment() != 0 && !is_empty(walk)) ||
+      !has_steps_of(result, static_cast<std::int64_t>(to.alignment()))) {
     fail<ArgumentError>("cannot reinterpret as {}: the elements are not aligned to {} bytes",
                         to.name(), to.alignment());
   }
-  return result;
+  result.element_bytes = static_cast<std::int64_t>(to.size());
+  return with_whole_strides(result);
 }
 
 }  // namespace kjit::detail

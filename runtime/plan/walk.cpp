@@ -70,15 +70,50 @@ Walk make_walk(void* data, std::size_t element_bytes, const Shape& shape, const 
   return walk;
 }
 
+Walk with_byte_strides(Walk walk) {
+  for (Axis& axis : axes(walk)) axis.stride = times(axis.stride, stride_unit(walk));
+  walk.array.has_byte_strides = 1;
+  return walk;
+}
+
+Walk with_whole_strides(Walk walk) {
+  if (!has_byte_strides(walk) || !has_steps_of(walk, walk.element_bytes)) return walk;
+  for (Axis& axis : axes(walk)) axis.stride /= walk.element_bytes;
+  walk.array.has_byte_strides = 0;
+  return walk;
+}
+
+bool has_steps_of(const Walk& walk, std::int64_t bytes) {
+  return is_empty(walk) || std::ranges::all_of(axes(walk), [&](const Axis& axis) {
+           return (axis.extent == 1 && !is_indexed(axis)) ||
+                  axis.stride * stride_unit(walk) % bytes == 0;
+         });
+}
+
+void check_whole_strides(const Walk& walk, const char* user) {
+  if (!has_byte_strides(walk)) return;
+  fail<ArgumentError>(
+      "{} needs strides of whole elements, but this view's elements of {} bytes have padding "
+      "between them; clone it first",
+      user, walk.element_bytes);
+}
+
 Shape shape_of(const Walk& walk) {
   Shape shape;
   for (const Axis& axis : axes(walk)) shape.push_back(axis.extent);
   return shape;
 }
 
+Strides strides_of(const Walk& walk) {
+  Strides strides;
+  for (const Axis& axis : axes(walk)) strides.push_back(axis.stride);
+  return strides;
+}
+
 Layout layout_of(const Walk& walk) {
   if (std::ranges::any_of(axes(walk), is_indexed)) return Layout::indexed;
   if (walk.array.bucket_count != 0) return Layout::bucketed;
+  if (has_byte_strides(walk)) return Layout::strided;
   std::int64_t dense = 1;
   for (int d = walk.rank - 1; d >= 0; --d) {
     const Axis& axis = walk.array.axes[d];
@@ -95,7 +130,7 @@ Span span_of(const Walk& walk) {
   for (const Axis& axis : axes(walk)) {
     const std::int64_t last =
         std::max<std::int64_t>((is_indexed(axis) ? axis.index_limit : axis.extent) - 1, 0);
-    const std::int64_t reach = times(times(axis.stride, walk.element_bytes), last);
+    const std::int64_t reach = times(times(axis.stride, stride_unit(walk)), last);
     std::int64_t& end = reach < 0 ? span.low : span.high;
     end = plus(end, reach);
   }

@@ -23,6 +23,7 @@ inline std::span<const Axis> axes(const Walk& walk) {
 }
 
 inline bool is_indexed(const Axis& axis) { return axis.index != nullptr; }
+inline bool has_byte_strides(const Walk& walk) { return walk.array.has_byte_strides != 0; }
 inline bool is_empty(const Walk& walk) {
   return std::ranges::count(axes(walk), 0, &Axis::extent) > 0;
 }
@@ -34,7 +35,17 @@ std::int64_t element_count(const Shape& shape, std::size_t element_bytes);
 Walk make_walk(void* data, std::size_t element_bytes, const Shape& shape,
                const Strides& strides = {});
 
+/// The same elements, with strides that count bytes.
+Walk with_byte_strides(Walk walk);
+/// The same elements, with strides that count elements if that can be said.
+Walk with_whole_strides(Walk walk);
+/// Whether each step from one element to another is a multiple of `bytes`.
+bool has_steps_of(const Walk& walk, std::int64_t bytes);
+/// Throws, naming `user`, if the strides count bytes.
+void check_whole_strides(const Walk& walk, const char* user);
+
 Shape shape_of(const Walk& walk);
+Strides strides_of(const Walk& walk);
 Layout layout_of(const Walk& walk);
 
 /// The bytes [low, high) around `walk.array.data` in which the elements of an array that is not

@@ -126,6 +126,20 @@ TEST_P(Bundles, TheSecondFormatLoadsAndRunsWithNoCompiler) {
   EXPECT_THAT(x.to_vector(), ElementsAre(19, 2, 11));
 }
 
+TEST_P(Bundles, OnlyTheThirdConventionTakesPaddedElements) {
+  const NoCompiler none;
+  const auto rows = kjit::zeros<float>({2, 4});
+  const auto points = rows.slice({}, {0, 3}).reinterpret<kjit::vec3>();
+  const kjit::Kernel shift = Module::from_file(fixture2("convention3.kjb")).kernel("shift");
+  const auto by = kjit::from_vector<float>({1, 10});
+  shift.launch({2, 1}, points.reshape({2, 1}), by);
+  shift.launch({1, 1}, points.slice({0, 1}).reshape({1, 1}), by);
+  EXPECT_THAT(rows.to_vector(), ElementsAre(2, 4, 6, 0, 10, 20, 30, 0));
+  EXPECT_REFUSED(
+      ArgumentError, "make the kernel's bundle again",
+      Module::from_file(fixture2("dialect.kjb")).kernel("drift").launch(2, points, kjit::vec3{}));
+}
+
 TEST_P(Bundles, ANewOneKnowsItsVectorsAndMatrices) {
   const Scratch folder;
   Module::from_file(fixture2("dialect.kj"),

@@ -195,12 +195,21 @@ TEST(Convention2, WritesEachFieldAsAWord) {
   auto* const bytes = reinterpret_cast<std::byte*>(words.data());
   convention.write_context(bytes, {1, {2, 3, 4, 5}, address(6), address(7), 8});
   EXPECT_THAT(words, ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 0));
-  const kjit::Convention::Array array{address(9), 8, 7, {{6, 5, address(4), 3, 2, 1}, {11}}};
+  const kjit::Convention::Array array{address(9), 8, 7, 0, {{6, 5, address(4), 3, 2, 1}, {11}}};
   convention.write_general_view(bytes, array, 1);
   EXPECT_THAT(words, ElementsAre(9, 8, 7, 6, 5, 4, 3, 2, 1));
   words = {};
   convention.write_dense_view(bytes, array, 2);
   EXPECT_THAT(words, ElementsAre(9, 6, 11, 0, 0, 0, 0, 0, 0));
+}
+
+TEST(Convention3, AddsAWordBeforeAGeneralViewsAxes) {
+  const kjit::Convention& convention = kjit::convention_of(3);
+  std::array<std::int64_t, 10> words{};
+  const kjit::Convention::Array array{nullptr, 8, 7, 1, {{6, 5, nullptr, 4, 3, 2}}};
+  EXPECT_EQ(convention.general_view_bytes(1), sizeof words);
+  convention.write_general_view(reinterpret_cast<std::byte*>(words.data()), array, 1);
+  EXPECT_THAT(words, ElementsAre(0, 8, 7, 1, 6, 5, 0, 4, 3, 2));
 }
 
 }  // namespace

@@ -82,6 +82,14 @@ TEST_F(FakeDriver, WritesToAnArraysOwnIndicesUseTheOldOnes) {
     check_own_indices(place, kjit::Stream(gpu(0)), 50);
 }
 
+TEST_F(FakeDriver, PaddedElementsMoveInWordsThatTheirStridesAlign) {
+  const kjit::Array<int> rows = kjit::arange<int>(10, gpu(0)).reshape({2, 5});
+  const auto padded = rows.slice({}, {0, 4}).reinterpret<kjit::vec4i>();
+  EXPECT_THAT(padded.to_vector(), ElementsAre(kjit::vec4i{0, 1, 2, 3}, kjit::vec4i{5, 6, 7, 8}));
+  padded.zero();
+  EXPECT_THAT(rows.to_vector(), ElementsAre(0, 0, 0, 0, 4, 0, 0, 0, 0, 9));
+}
+
 TEST_F(FakeDriver, PinnedMemoryCrossesDlpackAsPinned) {
   DLManagedTensor* tensor = kjit::to_dlpack(kjit::zeros<int>(4, kjit::pinned));
   EXPECT_EQ(tensor->dl_tensor.device.device_type, kDLCUDAHost);

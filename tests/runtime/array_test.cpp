@@ -1,3 +1,4 @@
+#include <kjit/kernel/matrix.hpp>
 #include <numeric>
 #include <random>
 
@@ -235,6 +236,50 @@ TEST_P(Arrays, ReinterpretFoldsAndUnfoldsTheLastDimensions) {
   EXPECT_REFUSED(ArgumentError, "cannot reinterpret", x.reinterpret<double>());
   EXPECT_REFUSED(ArgumentError, "cannot reinterpret", x.transpose().reinterpret<Vector>());
   EXPECT_REFUSED(ArgumentError, "not aligned", x.reshape(12).slice({1, 3}).reinterpret<double>());
+}
+
+TEST_P(Arrays, PaddedRowsBecomeVectors) {
+  using kjit::vec3i;
+  const kjit::Array<int> rows = kjit::arange<int>(16).reshape({4, 4});
+  const kjit::Array<vec3i> points = rows.slice({}, {0, 3}).reinterpret<vec3i>();
+  EXPECT_EQ(points.layout(), kjit::Layout::strided);
+  EXPECT_EQ(points.byte_strides(), kjit::Strides(16));
+  EXPECT_REFUSED(ArgumentError, "have padding between them", points.strides());
+  EXPECT_EQ(points.slice({.step = 3}).strides(), kjit::Strides(4));
+  EXPECT_EQ(points.reinterpret<int>().strides(), kjit::Strides(4, 1));
+  EXPECT_TRUE(points.slice({1, 2}).is_contiguous());
+  EXPECT_THAT(points.reshape({2, 2}).transpose().select(0, 1).to_vector(),
+              ElementsAre(vec3i{4, 5, 6}, vec3i{12, 13, 14}));
+
+  points.indexed({kjit::from_vector({3})}).fill({-1, -2, -3});
+  kjit::copy(points.slice({0, 2}), points.slice({1, 3}).slice({.step = -1}));
+  EXPECT_THAT(rows.to_vector(), ElementsAre(8, 9, 10, 3, 4, 5, 6, 7, 8, 9, 10, 11, -1, -2, -3, 15));
+  points.enable_grad();
+  points.set_grad(points.grad());
+  EXPECT_THAT(points.grad().to_vector(), Each(vec3i{}));
+}
+
+TEST_P(Arrays, PaddedElementsGoToViews) {
+  const kjit::Module module = dialect(R"(
+[[kjit::kernel]] void negate(kjit::View<kjit::vec3i> x) { x[kjit::tid()] *= -1; }
+[[kjit::kernel]] void corner(kjit::View<kjit::vec3i, 2> x) { x(1, 0) = x(0, 1) * 10; }
+[[kjit::kernel]] void flat(kjit::vec3i*) {})");
+  const kjit::Array<int> rows = kjit::arange<int>(16).reshape({4, 4});
+  const auto points = rows.slice({}, {1, 4}).reinterpret<kjit::vec3i>();
+  module.kernel("negate").launch(2, points.indexed({kjit::from_vector({3, 0})}));
+  module.kernel("corner").launch(1, points.reshape({2, 2}));
+  EXPECT_THAT(rows.to_vector(),
+              ElementsAre(0, -1, -2, -3, 4, 5, 6, 7, 8, 50, 60, 70, 12, -13, -14, -15));
+  EXPECT_REFUSED(ArgumentError, "not contiguous", module.kernel("flat").launch(1, points));
+}
+
+TEST_P(Arrays, PaddingMustKeepElementsAligned) {
+  const kjit::Array<float> pairs = kjit::arange<float>(9).reshape({3, 3}).slice({}, {0, 2});
+  EXPECT_REFUSED(ArgumentError, "not aligned to 8 bytes", pairs.reinterpret<double>());
+  const auto padded = pairs.reinterpret<std::complex<float>>();
+  EXPECT_THAT(padded.clone().reinterpret<float>().to_vector(), ElementsAre(0, 1, 3, 4, 6, 7));
+  EXPECT_REFUSED(ArgumentError, "not aligned to 8 bytes", padded.reinterpret<double>());
+  EXPECT_REFUSED(ArgumentError, "DLPack needs strides of whole elements", kjit::to_dlpack(padded));
 }
 
 TEST_P(Arrays, AGradientFollowsViewsAndCopies) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/artifact/convention/convention2.hpp"
+#include "compiler/artifact/convention/convention3.hpp"
 #include "support/fail.hpp"
 
 namespace kjit {
@@ -14,7 +15,11 @@ constexpr std::array known_conventions = {
     Convention{convention2::version, sizeof(convention2::Context), convention2::general_view_bytes,
                convention2::dense_view_bytes, convention2::write_context,
                convention2::write_general_view, convention2::write_dense_view,
-               convention2::read_dense_view}};
+               convention2::read_dense_view},
+    Convention{convention3::version, sizeof(convention2::Context), convention3::general_view_bytes,
+               convention2::dense_view_bytes, convention2::write_context,
+               convention3::write_general_view, convention2::write_dense_view,
+               convention2::read_dense_view, true}};
 static_assert(known_conventions.back().version == abi::version);
 
 }  // namespace
@@ -23,7 +28,8 @@ const Convention& convention_of(int version) {
   const auto found = std::ranges::find(known_conventions, version, &Convention::version);
   if (found != known_conventions.end()) return *found;
   fail<LoadError>(
-      "its kernels use calling convention {}, and this release knows {}; update kjit, or make the "
+      "its kernels use calling convention {}, and this release knows up to {}; update kjit, or "
+      "make the "
       "bundle again",
       version, abi::version);
 }

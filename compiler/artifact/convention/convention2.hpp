@@ -58,11 +58,6 @@ constexpr std::size_t dense_view_bytes(std::size_t rank) {
   return sizeof(void*) + (rank * sizeof(std::int64_t));
 }
 
-// While this is the convention that the compiler writes, its structs must agree.
-static_assert(abi::version != version || (sizeof(abi::LaunchContext) == sizeof(Context) &&
-                                          sizeof(abi::Descriptor<3>) == general_view_bytes(3) &&
-                                          sizeof(abi::Dense<3>) == dense_view_bytes(3)));
-
 template <class T>
 std::byte* append(std::byte* bytes, const T& value) {
   std::memcpy(bytes, static_cast<const void*>(&value), sizeof(T));
@@ -77,14 +72,17 @@ inline void write_context(std::byte* bytes, const abi::LaunchContext& launch) {
                         launch.staged});
 }
 
-inline void write_general_view(std::byte* bytes, const abi::Descriptor<max_array_rank>& array,
-                               int rank) {
-  bytes = append(bytes, Layout{array.data, array.bucket_count, array.origin});
+inline void write_axes(std::byte* bytes, const abi::Descriptor<max_array_rank>& array, int rank) {
   for (int d = 0; d < rank; ++d) {
     const abi::Axis& axis = array.axes[d];
     bytes = append(bytes, Axis{axis.extent, axis.stride, axis.index, axis.index_stride,
                                axis.index_bytes, axis.index_limit});
   }
+}
+
+inline void write_general_view(std::byte* bytes, const abi::Descriptor<max_array_rank>& array,
+                               int rank) {
+  write_axes(append(bytes, Layout{array.data, array.bucket_count, array.origin}), array, rank);
 }
 
 inline void write_dense_view(std::byte* bytes, const abi::Descriptor<max_array_rank>& array,

@@ -28,6 +28,7 @@ void copy_descriptor(Builder& builder, Value* to, Value* from, int rank) {
   copy_field(offsetof(AnyDescriptor, data), "data", true);
   copy_field(offsetof(AnyDescriptor, bucket_count), "bucket_count");
   copy_field(offsetof(AnyDescriptor, origin), "origin");
+  copy_field(offsetof(AnyDescriptor, has_byte_strides), "has_byte_strides");
   for (int d = 0; d < rank; ++d) {
     const std::uint64_t axis = axis_offset(d);
     copy_field(axis + offsetof(abi::Axis, extent), "extent");

@@ -12,7 +12,7 @@
 namespace kjit::abi {
 
 /// Raised with any change to this file's layouts. An Artifact records the one it was built for.
-inline constexpr int version = 2;
+inline constexpr int version = 3;
 inline constexpr int max_rank = 4;
 
 using Int64 = long;
@@ -65,6 +65,8 @@ struct Descriptor {
   void* data;          // The first element, or a table of Buckets.
   Int64 bucket_count;  // 0 unless bucketed.
   Int64 origin;        // The logical position of a bucketed array's first element.
+  /// 1 if the strides count bytes, as some are no multiple of an element. Never with buckets.
+  Int64 has_byte_strides;
   Axis axes[N];
 };
 

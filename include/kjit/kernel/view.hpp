@@ -17,8 +17,9 @@ extern "C" inline long kjit_offset(long before, long stride, long index) {
 }
 
 extern "C" inline void* kjit_locate(void* data, long bucket_count, long origin, long offset,
-                                    long size) {
-  if (bucket_count == 0) return static_cast<char*>(data) + (offset * size);
+                                    long size, long has_byte_strides) {
+  if (bucket_count == 0)
+    return static_cast<char*>(data) + (offset * (has_byte_strides != 0 ? 1 : size));
   const abi::Bucket* bucket = abi::find_bucket(data, bucket_count, offset + origin);
   return static_cast<char*>(bucket->data) + ((offset + origin - bucket->first) * size);
 }
@@ -43,7 +44,7 @@ class View<const T, N> {
 
   explicit View(const abi::Descriptor<N>& array) : array_(array) {}
 
-  explicit View(const abi::Dense<N>& dense) : array_{dense.data, 0, 0, {{dense.shape[0], 1}}} {
+  explicit View(const abi::Dense<N>& dense) : array_{dense.data, 0, 0, 0, {{dense.shape[0], 1}}} {
     if constexpr (N > 1) {
       abi::Int64 stride = 1;
       for (int d = N - 1; d >= 0; --d) {
@@ -86,17 +87,19 @@ class View<const T, N> {
     native::kjit_index(array_.data, array_.axes, at, N);
 #endif
     constexpr abi::Int64 size = sizeof(T);
+    // Strides keep elements aligned, so they are whole elements where the alignment is the size.
+    const abi::Int64 in_bytes = alignof(T) == sizeof(T) ? 0 : array_.has_byte_strides;
     void* element = nullptr;
     if constexpr (N == 1) {
       element = native::kjit_locate(array_.data, array_.bucket_count, array_.origin,
-                                    array_.axes[0].stride * resolve(0, at[0]), size);
+                                    array_.axes[0].stride * resolve(0, at[0]), size, in_bytes);
     } else {
       abi::Int64 offset = 0;
       int d = 0;
       ((offset = native::kjit_offset(offset, array_.axes[d].stride, resolve(d, at[d])), ++d,
         static_cast<void>(i)),
        ...);
-      element = native::kjit_locate(array_.data, 0, 0, offset, size);
+      element = native::kjit_locate(array_.data, 0, 0, offset, size, in_bytes);
     }
     return static_cast<T*>(element);
   }

@@ -20,7 +20,7 @@ bool has_plain_rows(const Walk& walk) {
   return walk.array.bucket_count == 0 && last_axis(walk).index == nullptr;
 }
 
-std::int64_t step_of(const Walk& walk) { return last_axis(walk).stride * walk.element_bytes; }
+std::int64_t step_of(const Walk& walk) { return last_axis(walk).stride * stride_unit(walk); }
 
 /// Calls `run(ordinal, length)` for runs of evenly spaced elements: rows if `by_rows`, else each
 /// alone. With `in_order`, one thread makes all the calls.
