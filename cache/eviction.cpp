@@ -5,6 +5,7 @@
 #include "cache/ledger.hpp"
 #include "cache/lock.hpp"
 #include "support/log.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit {
 namespace {
@@ -25,7 +26,7 @@ bool needs_scan(const Ledger& ledger, std::uint64_t max_bytes) {
 
 /// Returns the bytes that are left.
 std::uint64_t evict(const Folder& folder, std::uint64_t keep_bytes) {
-  std::vector<File> files = folder.files();
+  std::vector<File> files = folder.files(Folder::Unreadable::is_skipped);
   std::uint64_t bytes = 0;
   for (const File& file : files) bytes += file.bytes;
   for (const File& victim : choose_victims(std::move(files), {keep_bytes}, WallClock::now())) {
@@ -43,12 +44,12 @@ std::uint64_t evict(const Folder& folder, std::uint64_t keep_bytes) {
 
 std::vector<File> choose_victims(std::vector<File> files, const EvictionRule& rule,
                                  WallClock::time_point now) {
-  std::ranges::sort(files, std::greater(), &File::last_used);
+  std::ranges::sort(files, {}, [&](const File& file) { return file.age(now); });
   std::uint64_t bytes = 0;
   std::erase_if(files, [&](const File& file) {
-    if (file.kind != File::Kind::entry) return now - file.last_used < abandoned_after;
+    if (file.kind != File::Kind::entry) return file.age(now) < abandoned_after;
     bytes += file.bytes;
-    const auto age = std::chrono::duration_cast<std::chrono::seconds>(now - file.last_used);
+    const auto age = std::chrono::duration_cast<std::chrono::seconds>(file.age(now));
     return bytes <= rule.keep_bytes && (!rule.older_than || age < *rule.older_than);
   });
   return files;
@@ -64,12 +65,14 @@ void make_room(const Folder& folder, Permissions permissions, std::uint64_t byte
   });
   if (!needs_scan(before, max_bytes)) return;
 
-  // Others wait briefly, as their entries would otherwise pile up over the limit meanwhile.
+  // Others wait briefly, as their entries would otherwise pile up over the limit meanwhile. Then
+  // they scan too, since the holder may have been stopped.
+  const LongWait waiting;
   const FileLock scanning(scan_lock_of(folder), FileLock::Use::temporary, permissions,
                           deadline_in(std::chrono::seconds(1)));
-  if (scanning.timed_out()) return;
   update_ledger(folder, permissions, [&](Ledger& ledger) { before = ledger; });
   if (!needs_scan(before, max_bytes)) return;
+  folder.tag(permissions);
   const std::uint64_t left = evict(folder, std::min(max_bytes / 10 * 9, max_bytes - bytes));
   update_ledger(folder, permissions, [&](Ledger& ledger) {
     ledger.bytes = left + bytes + (ledger.bytes - std::min(ledger.bytes, before.bytes));

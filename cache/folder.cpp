@@ -1,11 +1,11 @@
 #include "cache/folder.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <memory>
+#include <algorithm>
 
+#include "support/folder_listing.hpp"
 #include "support/log.hpp"
 
 namespace kjit {
@@ -16,7 +16,6 @@ using File = Folder::File;
 
 constexpr std::string_view extension = ".kjit";
 constexpr std::string_view lock_suffix = ".lock";
-constexpr int folder_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
 bool is_hex(std::string_view text, std::size_t digits) {
   return text.size() == digits && text.find_first_not_of("0123456789abcdef") == text.npos;
@@ -33,18 +32,9 @@ std::optional<File> parse_name(std::string_view name) {
   return std::nullopt;
 }
 
-/// Calls `visit(descriptor of the folder, name)` for each of its children.
-template <class Visit>
-void for_each_child(Descriptor folder, Visit visit) {
-  const auto close = [](DIR* open) { ::closedir(open); };
-  const std::unique_ptr<DIR, decltype(close)> listing(::fdopendir(folder.get()), close);
-  if (!listing) return;
-  const int descriptor = folder.release();
-  while (const dirent* child = ::readdir(listing.get())) visit(descriptor, child->d_name);
-}
-
 std::chrono::system_clock::time_point time_of(const timespec& time) {
-  return std::chrono::system_clock::from_time_t(time.tv_sec) +
+  constexpr time_t latest = 9'000'000'000;  // The clock overflows soon after.
+  return std::chrono::system_clock::from_time_t(std::clamp<time_t>(time.tv_sec, 0, latest)) +
          std::chrono::nanoseconds(time.tv_nsec);
 }
 
@@ -102,24 +92,47 @@ Permissions Folder::prepare(const Digest& key) const {
   return {top.st_mode & 0666U, true};
 }
 
-std::vector<File> Folder::files() const {
+void Folder::tag(Permissions permissions) const try {
+  bool is_all_ours = true;  // False for the tag itself, too.
+  const int error = for_each_child(
+      Descriptor(::open(path_.c_str(), folder_flags)), [&](int, std::string_view name) {
+        is_all_ours = is_all_ours && (is_hex(name, 2) || name.starts_with("kjit.ledger"));
+      });
+  if (error != 0 || !is_all_ours) return;
+  publish_file(path_ / "CACHEDIR.TAG",
+               "Signature: 8a477f597d28d172789f06886806bc55\n"
+               "# This folder is kjit's cache of compiled kernels.\n",
+               permissions);
+} catch (const FileError& error) {
+  log(LogLevel::info, "{}", error.what());
+}
+
+std::vector<File> Folder::files(Unreadable subfolder) const {
   std::vector<File> files;
-  Descriptor top(::open(path_.c_str(), folder_flags));
-  if (!top && errno != ENOENT) throw FileError("read", path_, errno);
-  for_each_child(std::move(top), [&](int parent, const char* digits) {
+  const auto check = [&](int error, const fs::path& path) {
+    // What has gone, or is a link or a plain file, holds nothing of ours.
+    if (error == 0 || error == ENOENT || error == ENOTDIR || error == ELOOP) return;
+    if (subfolder == Unreadable::throws) throw FileError("read", path, error);
+  };
+  const auto read_shard = [&](int parent, const char* digits) {
     if (!is_hex(digits, 2)) return;
-    Descriptor shard(::openat(parent, digits, folder_flags | O_NOFOLLOW));
-    for_each_child(std::move(shard), [&](int folder, const char* name) {
+    const auto add = [&](int shard, const char* name) {
       std::optional<File> file = parse_name(name);
+      if (!file || !std::string_view(name).starts_with(digits)) return;
       struct stat status{};
-      if (!file || !std::string_view(name).starts_with(digits) ||
-          ::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
-        return;
+      const int error = ::fstatat(shard, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? 0 : errno;
+      if (error != 0) return check(error, path_ / digits / name);
+      if (!S_ISREG(status.st_mode)) return;
       file->bytes = static_cast<std::uint64_t>(status.st_size);
       file->last_used = time_of(status.st_mtim);
       files.push_back(std::move(*file));
-    });
-  });
+    };
+    const int error =
+        for_each_child(Descriptor(::openat(parent, digits, folder_flags | O_NOFOLLOW)), add);
+    check(error, path_ / digits);
+  };
+  const int error = for_each_child(Descriptor(::open(path_.c_str(), folder_flags)), read_shard);
+  if (error != 0 && error != ENOENT) throw FileError("read", path_, error);
   return files;
 }
 

@@ -32,6 +32,10 @@ class Folder {
   /// alone, or in a shared cache those of its top folder. Throws FileError.
   Permissions prepare(const Digest& key) const;
 
+  /// Adds the CACHEDIR.TAG that backup programs look for, unless the folder holds anything but
+  /// ours.
+  void tag(Permissions permissions) const;
+
   struct File {
     enum class Kind : std::uint8_t { entry, temporary, lock };
 
@@ -41,11 +45,19 @@ class Folder {
     std::string suffix;
     std::uint64_t bytes = 0;
     std::chrono::system_clock::time_point last_used;
+
+    /// A clock that was wrong can leave a file in the future, where it would outlast all that are
+    /// in use. So its distance from now counts, in either direction.
+    std::chrono::nanoseconds age(std::chrono::system_clock::time_point now) const {
+      return std::chrono::abs(now - last_used);
+    }
   };
 
+  enum class Unreadable : std::uint8_t { throws, is_skipped };
+
   /// The regular files that have a name of kjit's making. No link is followed. A folder that does
-  /// not exist has none; one that cannot be read throws FileError.
-  std::vector<File> files() const;
+  /// not exist has none; one that cannot be read throws FileError, and so may a subfolder.
+  std::vector<File> files(Unreadable subfolder = Unreadable::throws) const;
   std::filesystem::path path_of(const File& file) const;
 
   /// False if it had gone already. Follows no link. Throws FileError.

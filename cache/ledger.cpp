@@ -3,7 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
+#include <atomic>
 
 #include "cache/lock.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 constexpr std::string_view magic = "kjit-ldg";
 
 /// Its holder needs microseconds, so one that takes longer has been stopped.
-constexpr std::chrono::seconds longest_wait(2);
+constexpr std::chrono::seconds longest_wait(1);
 
 std::filesystem::path path_in(const Folder& folder) { return folder.path() / "kjit.ledger"; }
 
@@ -30,14 +31,35 @@ Ledger read_from(int file) {
   return bytes_of(ledger) == bytes ? ledger : Ledger();
 }
 
+/// Leaves a stopped holder with the lock of a file that has no name, so that nobody waits for it
+/// again. What that holder was about to book is lost, so a scan falls due.
+void replace_ledger(const std::filesystem::path& path, FunctionRef<void(Ledger&)> change) {
+  const InputFile old(path, O_NOFOLLOW);
+  Ledger ledger = read_from(old.descriptor());
+  ledger.scanned_at = std::min<std::int64_t>(ledger.scanned_at, 1);
+  change(ledger);
+  publish_file(path, bytes_of(ledger), {old.status().st_mode & 0666U, true});
+}
+
 }  // namespace
 
 void update_ledger(const Folder& folder, const std::optional<Permissions>& permissions,
                    FunctionRef<void(Ledger&)> change) {
   const std::filesystem::path path = path_in(folder);
+  // Set while a ledger can be neither locked nor replaced, as another user's in a sticky folder.
+  static std::atomic<bool> is_stuck = false;
   const FileLock lock(path, permissions ? FileLock::Use::lasting : FileLock::Use::existing,
-                      permissions.value_or(Permissions{0}), deadline_in(longest_wait));
-  if (lock.timed_out()) throw FileError("lock", path, "another process holds it");
+                      permissions.value_or(Permissions{0}),
+                      deadline_in(is_stuck ? std::chrono::seconds(0) : longest_wait));
+  if (lock.timed_out()) {
+    try {
+      return replace_ledger(path, change);
+    } catch (const FileError&) {
+      is_stuck = true;
+      throw;
+    }
+  }
+  is_stuck = false;
   Ledger ledger = read_from(lock.file().get());
   change(ledger);
   write_file(lock.file(), bytes_of(ledger), path);

@@ -40,8 +40,8 @@ struct Ledger {
   static auto fields(auto& self) { return std::tie(self.bytes, self.scanned_at, self.usage); }
 };
 
-/// Changes the ledger under its lock. It is created only if `permissions` are given. Throws
-/// FileError.
+/// Changes the ledger under its lock. It is created only if `permissions` are given, and replaced
+/// if the lock's holder is stuck. Throws FileError.
 void update_ledger(const Folder& folder, const std::optional<Permissions>& permissions,
                    FunctionRef<void(Ledger&)> change);
 

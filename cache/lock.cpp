@@ -21,11 +21,11 @@ struct HeldNames {
 /// Empty if another process created or deleted the file at that very moment.
 Descriptor open_file(const std::filesystem::path& path, FileLock::Use use,
                      Permissions permissions) {
-  constexpr int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+  constexpr int flags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
   // First without O_CREAT, which a sticky folder refuses for another user's file.
-  if (Descriptor file(::open(path.c_str(), flags)); file) return file;
+  if (Descriptor file = open_to_write(path, flags); file) return file;
   if (errno != ENOENT || use == FileLock::Use::existing) throw FileError("open", path, errno);
-  Descriptor file(::open(path.c_str(), flags | O_CREAT | O_EXCL, permissions.bits));
+  Descriptor file = open_to_write(path, flags | O_CREAT | O_EXCL, permissions.bits);
   if (!file && errno != EEXIST) throw FileError("create", path, errno);
   if (file && permissions.overrides_umask) ::fchmod(file.get(), permissions.bits);
   return file;
@@ -65,6 +65,7 @@ ThreadLock::~ThreadLock() {
 FileLock::FileLock(std::filesystem::path path, Use use, Permissions permissions, Deadline deadline)
     : path_(std::move(path)), use_(use), thread_lock_(path_, deadline) {
   if (thread_lock_.timed_out()) return;
+  const LongWait waiting;
   // F_SETLKW cannot time out without a signal, so this polls.
   using std::chrono::microseconds;
   for (microseconds pause(50);; pause = std::min(pause * 2, microseconds(5000))) {
@@ -79,7 +80,7 @@ FileLock::FileLock(std::filesystem::path path, Use use, Permissions permissions,
 }
 
 FileLock::~FileLock() {
-  if (file_ && use_ == Use::temporary) ::unlink(path_.c_str());
+  if (file_ && use_ == Use::temporary && ::getpid() == holder_) ::unlink(path_.c_str());
 }
 
 }  // namespace kjit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 #include <filesystem>
 #include <string>
@@ -42,7 +44,7 @@ class FileLock {
   enum class Use {
     existing,   ///< Only if it is there.
     lasting,    ///< Created, and kept.
-    temporary,  ///< Created, and deleted on release.
+    temporary,  ///< Created, and deleted on release, except by a forked child.
   };
 
   /// Throws FileError if the file cannot be opened.
@@ -58,6 +60,7 @@ class FileLock {
  private:
   std::filesystem::path path_;
   Use use_;
+  pid_t holder_ = ::getpid();
   ThreadLock thread_lock_;
   Descriptor file_;
 };

@@ -1,23 +1,19 @@
-// hiredis connects, and speaks the protocol. The bytes are moved here, as its own calls raise
-// SIGPIPE, and time each read rather than a whole reply.
+// hiredis speaks the protocol. The socket is ours, as its own calls raise SIGPIPE, time each read
+// rather than a whole reply, and may take a standard stream's number.
 
 #include "cache/redis.hpp"
 
-#include <fcntl.h>
 #include <hiredis/hiredis.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <future>
 
+#include "cache/connect.hpp"
 #include "support/fail.hpp"
-#include "support/threads.hpp"
 
 namespace kjit {
 namespace {
-
-using Context = std::shared_ptr<redisContext>;
 
 /// That of a network of 10 MB/s.
 constexpr std::chrono::nanoseconds time_for_a_byte(100);
@@ -26,21 +22,7 @@ constexpr const char* not_redis = "its answer is not that of a Redis server";
 
 [[noreturn]] void refuse_with_errno() { throw RedisError(std::generic_category().message(errno)); }
 
-/// On another thread, as looking a name up has no time limit.
-Context open_context(const RedisAddress& address, std::chrono::milliseconds time) {
-  const auto promise = std::make_shared<std::promise<Context>>();
-  std::future<Context> result = promise->get_future();
-  const timeval limit{time.count() / 1000, time.count() % 1000 * 1000};
-  if (!start_background_thread([promise, host = address.host, port = address.port, limit] {
-        promise->set_value(Context(redisConnectWithTimeout(host.c_str(), port, limit), redisFree));
-      }))
-    throw RedisError("no thread could be started");
-  if (result.wait_for(time) != std::future_status::ready) throw RedisError(too_slow);
-  Context context = result.get();
-  if (!context || context->err != 0) throw RedisError(context ? context->errstr : "out of memory");
-  ::fcntl(context->fd, F_SETFD, FD_CLOEXEC);
-  return context;
-}
+bool is_hang_up(int error) { return error == EPIPE || error == ECONNRESET; }
 
 RedisReply to_reply(const redisReply& reply) {
   using Kind = RedisReply::Kind;
@@ -49,6 +31,13 @@ RedisReply to_reply(const redisReply& reply) {
   if (reply.str == nullptr) throw RedisError(not_redis);
   std::string text(reply.str, reply.len);
   if (reply.type != REDIS_REPLY_ERROR) return {Kind::text, std::move(text)};
+  // These have no codes of their own.
+  if (text.starts_with("ERR max number of clients"))
+    throw RedisError("it has reached its limit of clients");
+  if (text.starts_with("ERR invalid password")) return {Kind::error, "WRONGPASS"};
+  if (text.starts_with("ERR AUTH <password> called without") ||
+      text.starts_with("ERR Client sent AUTH"))
+    throw RedisError("it was given a password, and has none");
   text.erase(std::ranges::find_if(text, [](char c) { return c < 'A' || c > 'Z'; }), text.end());
   return {Kind::error, text.substr(0, 16)};
 }
@@ -61,17 +50,27 @@ std::string RedisAddress::shown() const {
                      database != 0 ? fmt::format("/{}", database) : "");
 }
 
-RedisConnection::RedisConnection(const RedisAddress& address, std::chrono::milliseconds time) {
+RedisConnection::RedisConnection(const RedisAddress& address, std::chrono::milliseconds time) try
+    : reader_(redisReaderCreate(), redisReaderFree) {
+  if (!reader_) throw RedisError("out of memory");
   Deadline deadline = deadline_in(time);
-  context_ = open_context(address, time);
+  if (!connect_to(address.host, address.port, deadline, socket_)) throw RedisError(too_slow);
+  if (!address.user.empty() || !address.password.empty()) log_in(address, deadline);
+  if (address.database == 0) return;
+  const RedisReply reply = call({"SELECT", std::to_string(address.database)}, deadline);
+  if (reply.kind == RedisReply::Kind::error)
+    fail<RedisError>("it refused SELECT {} with {}", address.database, reply.text);
+} catch (const std::system_error& error) {
+  throw RedisError(error.what());
+}
+
+void RedisConnection::log_in(const RedisAddress& address, Deadline& deadline) {
   RedisCommand login = {"AUTH", address.password};
   if (!address.user.empty()) login.insert(login.begin() + 1, address.user);
-  if ((!address.user.empty() || !address.password.empty()) &&
-      call(login, deadline).kind == RedisReply::Kind::error)
-    throw RedisError("it refused the user or the password");
-  if (address.database != 0 &&
-      call({"SELECT", std::to_string(address.database)}, deadline).kind == RedisReply::Kind::error)
-    fail<RedisError>("it refused to select database {}", address.database);
+  const RedisReply reply = call(login, deadline);
+  if (reply.kind != RedisReply::Kind::error) return;
+  if (reply.text == "WRONGPASS") throw RedisError("it refused the user or the password");
+  fail<RedisError>("it refused AUTH with {}", reply.text);
 }
 
 RedisReply RedisConnection::call(const RedisCommand& command, Deadline& deadline) {
@@ -99,27 +98,22 @@ void RedisConnection::ping(std::chrono::milliseconds time) {
 }
 
 bool RedisConnection::was_closed() const {
-  pollfd socket{.fd = context_->fd, .events = POLLIN, .revents = 0};
-  return ::poll(&socket, 1, 0) > 0;
+  pollfd socket{.fd = socket_.get(), .events = POLLIN, .revents = 0};
+  return !socket_ || ::poll(&socket, 1, 0) > 0;
 }
 
-void RedisConnection::wait_for(short event, Deadline deadline) const {
-  for (;;) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    pollfd socket{.fd = context_->fd, .events = event, .revents = 0};
-    const int ready = ::poll(&socket, 1, static_cast<int>(std::max<long>(left.count(), 0)));
-    if (ready > 0) return;
-    if (ready == 0) throw RedisError(too_slow);
-    if (errno != EINTR) refuse_with_errno();
-  }
+void RedisConnection::wait_for(short event, Deadline deadline) const try {
+  if (!wait_for_socket(socket_.get(), event, deadline)) throw RedisError(too_slow);
+} catch (const std::system_error& error) {
+  throw RedisError(error.what());
 }
 
 void RedisConnection::send(std::string_view bytes, Deadline& deadline) const {
   while (!bytes.empty()) {
     wait_for(POLLOUT, deadline);
     const ssize_t sent =
-        ::send(context_->fd, bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+        ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    if (sent < 0 && is_hang_up(errno)) return;
     if (sent < 0 && errno != EAGAIN && errno != EINTR) refuse_with_errno();
     if (sent < 0) continue;
     bytes.remove_prefix(static_cast<std::size_t>(sent));
@@ -133,8 +127,9 @@ RedisReply RedisConnection::receive(Deadline& deadline) {
   void* reply = nullptr;
   for (std::size_t total = 0; reply == nullptr;) {
     wait_for(POLLIN, deadline);
-    const ssize_t count = ::recv(context_->fd, buffer.data(), buffer.size(), MSG_DONTWAIT);
-    if (count == 0) throw RedisError("it closed the connection");
+    const ssize_t count = ::recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    if (count == 0 || (count < 0 && is_hang_up(errno)))
+      throw RedisHangUp("it closed the connection");
     if (count < 0 && errno != EAGAIN && errno != EINTR) refuse_with_errno();
     if (count < 0) continue;
     // No command here is answered by a list, for which hiredis would allocate whatever is claimed.
@@ -143,9 +138,9 @@ RedisReply RedisConnection::receive(Deadline& deadline) {
     total += static_cast<std::size_t>(count);
     deadline += count * time_for_a_byte;
     if (total > most_bytes ||
-        redisReaderFeed(context_->reader, buffer.data(), static_cast<std::size_t>(count)) !=
+        redisReaderFeed(reader_.get(), buffer.data(), static_cast<std::size_t>(count)) !=
             REDIS_OK ||
-        redisGetReplyFromReader(context_.get(), &reply) != REDIS_OK)
+        redisReaderGetReply(reader_.get(), &reply) != REDIS_OK)
       throw RedisError(not_redis);
   }
   const std::unique_ptr<void, void (*)(void*)> owner(reply, freeReplyObject);

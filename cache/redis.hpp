@@ -8,8 +8,9 @@
 
 #include "cache/lock.hpp"
 #include "kjit/error.hpp"
+#include "support/unshared_descriptor.hpp"
 
-struct redisContext;
+struct redisReader;
 
 namespace kjit {
 
@@ -43,6 +44,12 @@ class RedisError : public Error {
   using Error::Error;
 };
 
+/// The server closed the connection.
+class RedisHangUp : public RedisError {
+ public:
+  using RedisError::RedisError;
+};
+
 /// One connection, for one thread at a time. No call outlasts its time, whatever the server or the
 /// name service does, and none raises SIGPIPE. Members throw RedisError.
 class RedisConnection {
@@ -54,15 +61,19 @@ class RedisConnection {
   RedisReply call(const RedisCommand& command, Deadline& deadline);
   void ping(std::chrono::milliseconds time);
 
-  /// Whether the server has hung up since the last call, as it does on idle clients.
+  /// Whether the server has hung up since the last call, as it does on idle clients. True in a
+  /// forked child.
   bool was_closed() const;
 
  private:
+  void log_in(const RedisAddress& address, Deadline& deadline);
   void wait_for(short event, Deadline deadline) const;
+  /// Stops early if the server hangs up, which may have said why.
   void send(std::string_view bytes, Deadline& deadline) const;
   RedisReply receive(Deadline& deadline);
 
-  std::shared_ptr<redisContext> context_;
+  UnsharedDescriptor socket_;
+  std::unique_ptr<redisReader, void (*)(redisReader*)> reader_;
 };
 
 }  // namespace kjit

@@ -1,21 +1,15 @@
 #include "cache/remote.hpp"
 
 #include <random>
+#include <thread>
 
 #include "cache/signing.hpp"
 #include "support/log.hpp"
-#include "support/threads.hpp"
 
 namespace kjit {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// A lease outlives a holder that dies by at most this.
-constexpr std::string_view lease_milliseconds = "5000";
-constexpr auto time_between_renewals = 1s;
-/// Left by a holder with nothing to share, or each waiter would meet the same error in turn.
-constexpr std::string_view no_result = "no result";
 
 bool is_authentic(std::string_view value, const std::string& secret) {
   return value.size() >= tag_size &&
@@ -32,18 +26,6 @@ RemoteJob::RemoteJob(const Digest& job_key) : key_(job_key) {
     server_ = &RemoteServer::at(settings_.address);
   } catch (const Error& error) {
     warn_once("KJIT_REMOTE", fmt::format("KJIT_REMOTE is not used: {}", error.what()));
-  }
-}
-
-RemoteJob::~RemoteJob() {
-  if (token_.empty()) return;
-  try {
-    const std::string name = lease_name();
-    // Not atomic, which would need the right to run scripts; a lease only saves work.
-    if (const auto holder = call({"GET", name}); !holder || holder->text != token_) return;
-    call(is_shared_ ? RedisCommand{"DEL", name}
-                    : RedisCommand{"SET", name, no_result, "PX", lease_milliseconds});
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it will expire.
   }
 }
 
@@ -77,6 +59,7 @@ bool RemoteJob::save(const Digest& key, const Entry& entry) const {
 }
 
 std::optional<Store::Hit> RemoteJob::find(Store::Observe observe) const {
+  if (server_ == nullptr) return std::nullopt;
   return follow(key_, load(key_), observe, [&](const Digest& key) { return load(key); });
 }
 
@@ -84,11 +67,10 @@ bool RemoteJob::claim_or_must_wait() {
   if (!settings_.read_only) {
     std::random_device random;
     std::string token = hash_fields(random(), random(), random(), random()).hex();
-    const auto taken = call({"SET", lease_name(), token, "NX", "PX", lease_milliseconds});
+    const auto taken = call({"SET", lease_name(), token, "NX", "PX", Lease::milliseconds});
     if (!taken) return false;
     if (taken->kind != RedisReply::Kind::nil) {
-      token_ = std::move(token);
-      keep_lease();
+      lease_.emplace(Lease::Claim{server_, lease_name(), std::move(token), settings_.timeout});
       return false;
     }
   }
@@ -98,39 +80,31 @@ bool RemoteJob::claim_or_must_wait() {
   if (!left || left->number == never_expires || (left->number == is_gone && settings_.read_only))
     return false;
   const auto holder = call({"GET", lease_name()});
-  return holder && holder->text != no_result;
+  return holder && holder->text != Lease::no_result;
 }
 
-void RemoteJob::keep_lease() {
-  start_background_thread([ended = alive_.get_future().share(), server = server_,
-                           name = lease_name(), timeout = settings_.timeout] {
-    while (ended.wait_for(time_between_renewals) == std::future_status::timeout)
-      server->call({"PEXPIRE", name, lease_milliseconds}, timeout);
-  });
-}
-
-std::optional<Store::Hit> RemoteJob::find_or_claim(Store::Observe observe, Deadline deadline) {
-  if (server_ == nullptr) return std::nullopt;
-  for (auto pause = 10ms;; pause = std::min(pause * 3 / 2, 250ms)) {
-    if (auto hit = find(observe)) return hit;
-    // The last holder may have finished since we looked.
+void RemoteJob::take_turn(Deadline deadline, FunctionRef<bool()> is_made) {
+  for (auto pause = 10ms; !is_made() && server_ != nullptr;
+       pause = std::min(pause * 3 / 2, 250ms)) {
     if (!claim_or_must_wait()) {
-      auto hit = find(observe);
-      is_shared_ = hit.has_value();
-      return hit;
+      const bool was_made = is_made();  // The last holder may have finished since we looked.
+      if (lease_) lease_->set_shared(was_made);
+      return;
     }
-    if (std::chrono::steady_clock::now() >= deadline) break;
+    if (std::chrono::steady_clock::now() >= deadline)
+      return log(LogLevel::info,
+                 "gave up waiting for another machine's compile of the same source");
+    const LongWait waiting;
     std::this_thread::sleep_for(pause);
   }
-  log(LogLevel::info, "gave up waiting for another machine's compile of the same source");
-  return std::nullopt;
 }
 
 void RemoteJob::add(const Candidate& candidate, const Entry& result) {
   if (server_ == nullptr || settings_.read_only) return;
-  is_shared_ = save(result_key(key_, candidate), result) &&
-               (candidate.is_unconditional() ||
-                save(key_, with_candidate(load(key_), candidate, result.label)));
+  const bool is_shared = save(result_key(key_, candidate), result) &&
+                         (candidate.is_unconditional() ||
+                          save(key_, with_candidate(load(key_), candidate, result.label)));
+  if (lease_) lease_->set_shared(is_shared);
 }
 
 }  // namespace kjit

@@ -7,10 +7,9 @@
 //
 // An entry holds its key, so one cannot be passed off as another.
 
-#include <future>
 #include <optional>
 
-#include "cache/remote_server.hpp"
+#include "cache/lease.hpp"
 #include "cache/remote_settings.hpp"
 #include "cache/store.hpp"
 
@@ -21,22 +20,18 @@ namespace kjit {
 class RemoteJob {
  public:
   explicit RemoteJob(const Digest& job_key);
-  RemoteJob(const RemoteJob&) = delete;
-  RemoteJob& operator=(const RemoteJob&) = delete;
-  /// Gives up the lease.
-  ~RemoteJob();
 
-  /// The result, perhaps once another machine has made it. If there is none, the caller should
-  /// compile, and other machines wait while this object lives.
-  std::optional<Store::Hit> find_or_claim(Store::Observe observe, Deadline deadline);
+  std::optional<Store::Hit> find(Store::Observe observe) const;
+
+  /// Asks `is_made` at least once, and until it is or no other machine is compiling the job. If it
+  /// is not, the caller should compile, and other machines wait while this object lives.
+  void take_turn(Deadline deadline, FunctionRef<bool()> is_made);
 
   void add(const Candidate& candidate, const Entry& result);
 
  private:
-  std::optional<Store::Hit> find(Store::Observe observe) const;
   /// Takes the lease if it can. True only if another's compile is worth waiting for.
   bool claim_or_must_wait();
-  void keep_lease();
   SharedEntry load(const Digest& key) const;
   bool save(const Digest& key, const Entry& entry) const;
   std::optional<RedisReply> call(const RedisCommand& command) const;
@@ -46,12 +41,7 @@ class RemoteJob {
   Digest key_;
   RemoteSettings settings_;
   RemoteServer* server_ = nullptr;
-  /// Not empty while the lease is ours.
-  std::string token_;
-  /// Whether the server has the result.
-  bool is_shared_ = false;
-  /// Its end stops the renewals.
-  std::promise<void> alive_;
+  std::optional<Lease> lease_;
 };
 
 }  // namespace kjit

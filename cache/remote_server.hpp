@@ -21,6 +21,9 @@ class RemoteServer {
   /// Nothing, after a warning, if the server is away or refuses.
   std::optional<RedisReply> call(const RedisCommand& command, std::chrono::milliseconds timeout);
 
+  /// The same, but a refusal is returned, with no warning.
+  std::optional<RedisReply> ask(const RedisCommand& command, std::chrono::milliseconds timeout);
+
   /// The first is a warning, and the others are logged as `info`.
   void warn(std::string_view problem) const;
 
@@ -29,7 +32,7 @@ class RemoteServer {
 
   const RedisAddress address_;
   Mutex mutex_;
-  std::optional<RedisConnection> connection_;
+  std::unique_ptr<RedisConnection> connection_;
   /// How much longer than is reasonable the recent calls have taken.
   std::chrono::nanoseconds delay_{};
   /// Set while it is away.

@@ -27,6 +27,7 @@ Function* in_libcrypto(const char* name) {
 }  // namespace
 
 std::string tag_of(std::string_view bytes, const std::string& secret) {
+  const NoFork scope;  // libcrypto has locks of its own.
   std::string tag(tag_size, '\0');
   if (KJIT_CRYPTO(HMAC)(KJIT_CRYPTO(EVP_sha256)(), secret.data(), static_cast<int>(secret.size()),
                         reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),

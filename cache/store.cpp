@@ -130,22 +130,32 @@ void Store::save(const Digest& key, Entry entry) const try {
   warn(error.what());
 }
 
-Store::Turn Store::take_turn(const Digest& job_key) const {
+Store::Turn Store::take_turn(const Digest& job_key, FunctionRef<bool()> is_made) const {
   const Deadline deadline = end_of_patience();
-  Turn turn{std::make_unique<ThreadLock>(key_in_memory(job_key).hex(), deadline)};
+  // Calls `make(time)` until it gives a lock that is held; null if the wait ends otherwise.
+  const auto wait = [&](auto make) -> decltype(make(deadline)) {
+    constexpr std::chrono::milliseconds time_between_looks(250);
+    do {
+      auto lock = make(std::min(deadline, deadline_in(time_between_looks)));
+      if (!lock->timed_out()) return lock;
+      if (is_made()) return nullptr;
+    } while (std::chrono::steady_clock::now() < deadline);
+    log(LogLevel::info, "gave up waiting for another compile of the same source");
+    return nullptr;
+  };
+  Turn turn{wait([&](Deadline time) {
+    return std::make_unique<ThreadLock>(key_in_memory(job_key).hex(), time);
+  })};
+  if (!is_writable_ || !turn.among_threads) return turn;
   try {
-    if (is_writable_ && !turn.among_threads->timed_out()) {
-      const Folder& folder = folders_.front();
-      turn.among_processes =
-          std::make_unique<FileLock>(folder.lock_path_of(job_key), FileLock::Use::temporary,
-                                     folder.prepare(job_key), deadline);
-    }
+    const Folder& folder = folders_.front();
+    turn.among_processes = wait([&](Deadline time) {
+      return std::make_unique<FileLock>(folder.lock_path_of(job_key), FileLock::Use::temporary,
+                                        folder.prepare(job_key), time);
+    });
   } catch (const FileError& error) {
     log(LogLevel::info, "{}", error.what());
   }
-  if (turn.among_threads->timed_out() ||
-      (turn.among_processes && turn.among_processes->timed_out()))
-    log(LogLevel::info, "gave up waiting for another compile of the same source");
   return turn;
 }
 

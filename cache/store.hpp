@@ -42,7 +42,9 @@ class Store {
     std::unique_ptr<ThreadLock> among_threads;
     std::unique_ptr<FileLock> among_processes;
   };
-  Turn take_turn(const Digest& job_key) const;
+  /// The holder may be suspended while another makes the result, so a wait asks `is_made` now and
+  /// then, and ends if it is.
+  Turn take_turn(const Digest& job_key, FunctionRef<bool()> is_made = [] { return false; }) const;
   Deadline end_of_patience() const { return deadline_in(settings_.longest_wait); }
 
   void count(const Usage& usage) const;

@@ -14,8 +14,13 @@ install(DIRECTORY include/kjit TYPE INCLUDE COMPONENT runtime)
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/kjit)
 install(EXPORT kjit-targets NAMESPACE kjit:: DESTINATION ${config_dir} COMPONENT runtime)
 write_basic_package_version_file(kjit-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/kjit-config.cmake ${PROJECT_BINARY_DIR}/kjit-config-version.cmake
-              cmake/KjitBundle.cmake cmake/KjitEmbedBundle.cmake
+file(RELATIVE_PATH config_to_worker ${CMAKE_INSTALL_FULL_LIBDIR}/cmake/kjit
+     ${CMAKE_INSTALL_FULL_LIBEXECDIR}/kjit/kjit-worker)
+# Not in the top build folder, where find_package would take it for an installation.
+configure_file(cmake/kjit-config.cmake.in package/kjit-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/kjit-config.cmake
+              ${PROJECT_BINARY_DIR}/kjit-config-version.cmake
+              cmake/KjitBundle.cmake cmake/KjitCompileBundle.cmake cmake/KjitEmbedBundle.cmake
         DESTINATION ${config_dir} COMPONENT runtime)
 
 # All paths in kjit.pc start from its own folder, so that the installation can move.

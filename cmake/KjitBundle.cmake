@@ -5,63 +5,99 @@
 # Adds the target <name>, which compiles a source into a bundle, by default <name>.kjb in the current
 # build folder. EMBED gives a target the header <name>.hpp, which declares
 #   std::span<const std::byte> <name>();
+# All but <name> and EMBED may hold generator expressions.
+
+if(CMAKE_VERSION VERSION_LESS 3.21)
+  function(kjit_add_bundle name)
+    message(FATAL_ERROR "kjit_add_bundle(${name}) needs CMake 3.21 or later, but this is ${CMAKE_VERSION}")
+  endfunction()
+  return()
+endif()
 
 cmake_policy(PUSH)
-cmake_policy(VERSION 3.25)
+cmake_policy(VERSION 3.21...3.25)
 
 function(kjit_add_bundle name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;OUTPUT;EMBED"
-                        "TARGETS;KERNELS;DEFINES;INCLUDE_DIRS;FLAGS;OPTIONS")
   set(call "kjit_add_bundle(${name})")
-  if(DEFINED arg_UNPARSED_ARGUMENTS)
-    message(FATAL_ERROR "${call}: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
-  elseif(NOT arg_SOURCE OR NOT arg_TARGETS)
+  # A generator expression may give a list, or nothing, so the command line is made at build time, by
+  # KjitCompileBundle.cmake. This quotes each keyword's arguments for it. cmake_parse_arguments would
+  # put them in lists, where a lone `[` joins one to its neighbours.
+  set(single SOURCE OUTPUT EMBED)
+  set(several TARGETS KERNELS DEFINES INCLUDE_DIRS FLAGS OPTIONS)
+  foreach(keyword IN LISTS single several)
+    unset(arg_${keyword})
+    set(quoted_${keyword} "")
+  endforeach()
+  set(keyword "")
+  set(index 1)
+  while(index LESS ARGC)
+    set(word "${ARGV${index}}")
+    math(EXPR index "${index} + 1")
+    if(word IN_LIST single OR word IN_LIST several)
+      set(keyword ${word})
+      set(arg_${keyword} "")
+    elseif(keyword STREQUAL "")
+      message(FATAL_ERROR "${call}: unknown arguments: ${word}")
+    else()
+      set(arg_${keyword} "${word}")
+      if(keyword IN_LIST single)
+        set(keyword "")
+      else()
+        string(APPEND quoted_${keyword} " [=======[${word}]=======]")
+      endif()
+    endif()
+  endwhile()
+  if("${arg_SOURCE}" STREQUAL "" OR quoted_TARGETS STREQUAL "")
     message(FATAL_ERROR "${call} needs SOURCE, and TARGETS such as sm_90 cpu")
-  elseif(DEFINED arg_OUTPUT AND NOT arg_OUTPUT MATCHES "\\.kjb$")
+  elseif(NOT "${arg_OUTPUT}" MATCHES "^$|\\.kjb>*$")
     message(FATAL_ERROR "${call}: OUTPUT must end in .kjb, but is ${arg_OUTPUT}")
-  elseif("EMBED" IN_LIST arg_KEYWORDS_MISSING_VALUES OR DEFINED arg_EMBED AND NOT TARGET "${arg_EMBED}")
+  elseif(DEFINED arg_EMBED AND NOT TARGET "${arg_EMBED}")
     message(FATAL_ERROR "${call}: EMBED needs an existing target, but got '${arg_EMBED}'")
   elseif(DEFINED arg_EMBED AND NOT name MATCHES "^[A-Za-z_][A-Za-z0-9_]*$")
     message(FATAL_ERROR "${call}: with EMBED, the name must be a C++ identifier")
   endif()
 
-  if(NOT DEFINED arg_OUTPUT)
+  if("${arg_OUTPUT}" STREQUAL "")
     set(arg_OUTPUT ${name}.kjb)
   endif()
-  cmake_path(ABSOLUTE_PATH arg_SOURCE)
-  cmake_path(ABSOLUTE_PATH arg_OUTPUT BASE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} NORMALIZE)
-  cmake_path(GET arg_OUTPUT PARENT_PATH output_dir)
+  if(NOT arg_SOURCE MATCHES "^\\$<")
+    cmake_path(ABSOLUTE_PATH arg_SOURCE)
+  endif()
+  if(NOT arg_OUTPUT MATCHES "^\\$<")
+    cmake_path(ABSOLUTE_PATH arg_OUTPUT BASE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} NORMALIZE)
+  endif()
   set(work ${CMAKE_CURRENT_BINARY_DIR}/${name}.kjit)
 
-  list(JOIN arg_TARGETS , targets)
-  set(options)
-  foreach(kernel IN LISTS arg_KERNELS)
-    list(APPEND options --kernel ${kernel})
+  set(calls "take(SOURCE [=======[${arg_SOURCE}]=======])\ntake(OUTPUT [=======[${arg_OUTPUT}]=======])\n")
+  foreach(keyword IN LISTS several)
+    string(APPEND calls "take(${keyword} \"\"${quoted_${keyword}})\n")
   endforeach()
-  foreach(define IN LISTS arg_DEFINES)
-    list(APPEND options -D ${define})
-  endforeach()
-  foreach(folder IN LISTS arg_INCLUDE_DIRS)
-    if(NOT folder MATCHES "^\\$<")
-      cmake_path(ABSOLUTE_PATH folder)
+  # The file is evaluated once for each language, and a target's properties may differ between them.
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  set(condition 1)
+  foreach(language C CUDA CXX)
+    if(language IN_LIST languages)
+      set(condition $<COMPILE_LANGUAGE:${language}>)
     endif()
-    list(APPEND options -I ${folder})
   endforeach()
-  list(TRANSFORM arg_FLAGS PREPEND --flag=)
+  set(arguments ${work}/arguments$<CONFIG>.cmake)
+  file(GENERATE OUTPUT ${arguments} CONTENT "${calls}" CONDITION ${condition})
 
   # The worker is a target where kjit is a subproject.
-  set(worker)
   if(TARGET kjit-worker)
     set(worker kjit-worker)
+  else()
+    get_property(worker TARGET kjit::tool PROPERTY KJIT_WORKER)
   endif()
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/KjitCompileBundle.cmake)
+  set(depfile ${work}/bundle$<CONFIG>.d)
   add_custom_command(
-    OUTPUT ${arg_OUTPUT}
-    COMMAND ${CMAKE_COMMAND} -E make_directory ${output_dir} ${work}
-    COMMAND $<TARGET_FILE:kjit::tool> compile ${arg_SOURCE} --target ${targets} -o ${arg_OUTPUT}
-            --depfile ${work}/bundle.d ${options} ${arg_FLAGS} ${arg_OPTIONS}
-    DEPENDS ${arg_SOURCE} $<TARGET_FILE:kjit::tool> ${worker}
-    DEPFILE ${work}/bundle.d
-    COMMENT "Compiling the bundle ${name} for ${targets}"
+    OUTPUT "${arg_OUTPUT}"
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DTOOL=$<TARGET_FILE:kjit::tool> -DARGUMENTS=${arguments}
+            -DDEPFILE=${depfile} -DSOURCE_DIR=${CMAKE_CURRENT_SOURCE_DIR} -P ${script}
+    DEPENDS "${arg_SOURCE}" ${arguments} ${script} $<TARGET_FILE:kjit::tool> ${worker}
+    DEPFILE ${depfile}
+    COMMENT "Compiling the bundle ${name}"
     VERBATIM)
   if(NOT DEFINED arg_EMBED)
     add_custom_target(${name} ALL DEPENDS ${arg_OUTPUT})

@@ -1,4 +1,4 @@
-# `cpack` makes kjit-runtime and kjit-compiler, each as a .deb and a .tar.gz.
+# `cpack` makes the packages `runtime` and `compiler`, each as a .deb and a .tar.gz.
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The kjit project")
@@ -16,6 +16,14 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_ENABLE_COMPONENT_DEPENDS ON)
+# Named for the soname, so that a package that links the library keeps the release that it needs.
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME libkjit${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# It holds the headers and the tools too, so one release is installed at a time.
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_PROVIDES "kjit-runtime (= ${PROJECT_VERSION})")
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONFLICTS kjit-runtime)
+set(CPACK_DEBIAN_RUNTIME_PACKAGE_REPLACES kjit-runtime)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_DEPENDS "libssl3 | libssl3t64")  # Opened on first use.
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_SUGGESTS kjit-compiler)
 

@@ -10,9 +10,9 @@
 #include <cerrno>
 #include <random>
 #include <system_error>
-#include <vector>
 
 #include "support/fail.hpp"
+#include "support/standard_numbers.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
@@ -76,6 +76,11 @@ std::optional<std::string> read_if_present(const std::filesystem::path& path) {
   return file ? std::optional(file->read_all()) : std::nullopt;
 }
 
+Descriptor open_to_write(const std::filesystem::path& path, int flags, mode_t permissions) {
+  const StandardNumbersTaken taken;
+  return Descriptor(::open(path.c_str(), flags | O_CLOEXEC, permissions));
+}
+
 void write_file(const Descriptor& file, std::string_view bytes, const std::filesystem::path& path) {
   rlimit limit{};
   if (::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur)
@@ -95,8 +100,7 @@ void publish_file(const std::filesystem::path& path, std::string_view bytes,
   std::random_device random;
   const std::string temporary =
       fmt::format("{}{}{:08x}{:08x}", path.string(), temporary_infix, random(), random());
-  Descriptor file(
-      ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions.bits));
+  Descriptor file = open_to_write(temporary, O_WRONLY | O_CREAT | O_EXCL, permissions.bits);
   if (!file) throw FileError("write", path, errno);
   try {
     if (permissions.overrides_umask) ::fchmod(file.get(), permissions.bits);
@@ -143,17 +147,11 @@ void create_folders(const std::filesystem::path& path, Permissions permissions) 
 }
 
 Descriptor memory_file(const char* name, std::string_view bytes) {
-  // Another thread may already be printing to a file that had a standard stream's number, so such a
-  // file only keeps that number taken.
-  std::vector<int> fillers;
-  fillers.reserve(STDERR_FILENO + 1);
-  int number = -1;
-  while ((number = ::memfd_create(name, MFD_CLOEXEC)) >= 0 && number <= STDERR_FILENO)
-    fillers.push_back(number);
-  const int code = errno;
-  for (const int filler : fillers) ::close(filler);
-  Descriptor file(number);
-  if (!file) throw FileError("create the memory file", name, code);
+  Descriptor file = [&] {
+    const StandardNumbersTaken taken;
+    return Descriptor(::memfd_create(name, MFD_CLOEXEC));
+  }();
+  if (!file) throw FileError("create the memory file", name, errno);
   write_file(file, bytes, name);
   return file;
 }

@@ -83,6 +83,9 @@ struct Permissions {
 void publish_file(const std::filesystem::path& path, std::string_view bytes,
                   Permissions permissions);
 
+/// As `open`, but the file never has a standard stream's number, so nothing is printed into it.
+Descriptor open_to_write(const std::filesystem::path& path, int flags, mode_t permissions = 0);
+
 /// Writes from the file's start. Throws FileError, and never raises SIGXFSZ.
 void write_file(const Descriptor& file, std::string_view bytes, const std::filesystem::path& path);
 

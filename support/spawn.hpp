@@ -27,11 +27,23 @@ struct Command {
   std::map<int, int> descriptors{};
   /// Empty for ours.
   std::string folder{};
-  /// Then it does not get the terminal's signals, and can be killed with its children.
+  /// Then it does not get the terminal's signals, and can be killed with its children. It must
+  /// call `drop_early_signals`.
   bool has_own_group = false;
 };
 
-/// The child starts with no signal blocked or ignored. Throws std::system_error.
+/// A child is in our group for a moment before it has its own, so it starts with all signals
+/// blocked. This drops those that have come, and lets later ones in.
+inline void drop_early_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  const timespec no_wait{};
+  while (::sigtimedwait(&all, nullptr, &no_wait) > 0) {
+  }
+  ::sigprocmask(SIG_UNBLOCK, &all, nullptr);
+}
+
+/// The child ignores no signal, and in our group blocks none. Throws std::system_error.
 inline pid_t spawn(Command command) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -52,6 +64,7 @@ inline pid_t spawn(Command command) {
   posix_spawnattr_init(&attributes);
   sigset_t signals;
   sigemptyset(&signals);
+  if (command.has_own_group) sigfillset(&signals);
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "support/cores.hpp"
+#include "support/mutex.hpp"
 
 namespace kjit {
 
@@ -50,6 +51,8 @@ void for_each_index(std::size_t count, std::size_t width,
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): fewer threads will do.
     }
     work();
+    const LongWait waiting;
+    helpers.clear();
   }
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);

@@ -98,6 +98,7 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/variants_test.cpp
   runtime/vector_types_test.cpp
   tools/cache_tool_test.cpp
+  tools/depfile_test.cpp
   tools/run_test.cpp
   tools/tools_test.cpp)
 
@@ -114,6 +115,13 @@ set_source_files_properties(runtime/vector_types_test.cpp PROPERTIES SKIP_UNITY_
 add_library(failing-calls MODULE cache/failing_calls.cpp)
 target_compile_options(failing-calls PRIVATE -fno-sanitize=all)
 add_dependencies(kjit-tests failing-calls fake-cuda)
+
+# The test puts its own NVRTC in the place of the empty library.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(real-nvrtc SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+add_library(unwatched-nvrtc MODULE compiler/unwatched_nvrtc.cpp)
+target_link_libraries(unwatched-nvrtc PRIVATE -Wl,--no-as-needed real-nvrtc ${CMAKE_DL_LIBS})
+add_dependencies(kjit-tests unwatched-nvrtc)
 
 foreach(name ampere hopper)
   configure_file(cutlass/${name}.cu ${PROJECT_BINARY_DIR}/share/cutlass-kernels/${name}.cu COPYONLY)

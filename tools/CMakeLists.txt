@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_library(kjit_tools STATIC cache_commands.cpp commands.cpp output.cpp)
+add_library(kjit_tools STATIC cache_commands.cpp commands.cpp depfile.cpp output.cpp)
 target_link_libraries(kjit_tools PUBLIC kjit::kjit fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(kjit-tool kjit.cpp npy.cpp run.cpp run_inputs.cpp run_kernel.cpp run_results.cpp

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "output.hpp"
 
@@ -77,22 +76,26 @@ kjit::CompileReport compile_for_each(const kjit::Module& module,
   return total;
 }
 
-std::string for_make(const std::filesystem::path& path) {
-  std::string text;
-  for (const char c : std::filesystem::absolute(path).string()) {
-    if (c == '\n') throw kjit::ArgumentError("a depfile cannot name a path with a line break");
-    if (c == ' ' || c == '#' || c == '$') text += c == '$' ? '$' : '\\';
-    text += c;
+/// An output that looked newer than a change which it lacks would never be rebuilt.
+void record_inputs(const CompileArguments& arguments, const kjit::Module& module,
+                   std::filesystem::file_time_type started) try {
+  const SourceArguments& source = arguments.source;
+  Dependencies made{
+      arguments.output, module.headers(), {source.include_dirs.begin(), source.include_dirs.end()}};
+  if (source.file != "-") {
+    made.inputs.insert(made.inputs.begin(), std::filesystem::absolute(source.file));
+    made.folders.push_back(std::filesystem::path(source.file).parent_path());
   }
-  return text;
-}
-
-void write_depfile(const CompileArguments& arguments, const kjit::Module& module) {
-  std::string rule = for_make(arguments.output) + ':';
-  if (arguments.source.file != "-") rule += ' ' + for_make(arguments.source.file);
-  for (const std::filesystem::path& header : module.headers()) rule += " \\\n  " + for_make(header);
-  if (!(std::ofstream(arguments.depfile) << rule << '\n' << std::flush))
-    throw std::system_error(errno, std::generic_category(), "cannot write " + arguments.depfile);
+  write_depfile(arguments.depfile, arguments.depfile_format, made);
+  if (std::ranges::any_of(made.inputs, [&](const std::filesystem::path& input) {
+        std::error_code gone;
+        return std::filesystem::last_write_time(input, gone) > started;
+      }))
+    std::filesystem::last_write_time(arguments.output, started);
+} catch (...) {
+  std::error_code ignored;
+  std::filesystem::remove(arguments.output, ignored);
+  throw;
 }
 
 }  // namespace
@@ -172,6 +175,7 @@ void emit(const SourceArguments& source, const std::string& pass) {
 }
 
 void compile(const CompileArguments& arguments) {
+  const auto started = std::filesystem::file_time_type::clock::now();
   const kjit::Module module = open_module(arguments.source);
   const std::vector<kjit::Target> targets = targets_of(arguments, module);
   std::vector<std::string> names;
@@ -180,7 +184,7 @@ void compile(const CompileArguments& arguments) {
   const kjit::CompileReport total = arguments.output.empty()
                                         ? compile_for_each(module, targets)
                                         : module.save(arguments.output, targets);
-  if (!arguments.depfile.empty()) write_depfile(arguments, module);
+  if (!arguments.depfile.empty()) record_inputs(arguments, module, started);
 
   fmt::print(stderr, "{}", total.log);
   if (arguments.json) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "depfile.hpp"
+
 // What `kjit` does once its command line is parsed.
 namespace tools {
 
@@ -27,6 +29,7 @@ struct CompileArguments {
   std::vector<std::string> targets;
   std::string output;
   std::string depfile;
+  DepfileFormat depfile_format = DepfileFormat::automatic;
   bool json = false;
 };
 

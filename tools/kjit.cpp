@@ -84,8 +84,14 @@ int main(int argc, char** argv) {
         "-o,--output", arguments.output, "Write a bundle (.kjb), a .cubin, a .ptx or an .ltoir");
     compile
         ->add_option("--depfile", arguments.depfile,
-                     "Write the output's headers as a rule for make")
+                     "Write the output's headers as a rule for make or Ninja")
         ->needs(output);
+    tools::add_choice(*compile, "--depfile-format", arguments.depfile_format,
+                      {{"automatic", tools::DepfileFormat::automatic},
+                       {"make", tools::DepfileFormat::make},
+                       {"ninja", tools::DepfileFormat::ninja},
+                       {"cmake", tools::DepfileFormat::cmake}},
+                      "What reads the depfile; by default it suits both make and Ninja");
     compile->add_flag("--json", arguments.json, "Print JSON");
     compile->callback([&] { tools::compile(arguments); });
 

@@ -7,7 +7,8 @@ kjit_layer(client
           programs/cuda_program.cpp programs/dialect_program.cpp programs/linked_program.cpp
           programs/linking.cpp programs/name_groups.cpp programs/prebuilt_program.cpp programs/program.cpp
           toolkit/compilers.cpp toolkit/toolkit_search.cpp
-          workers/limits.cpp workers/process_memory.cpp workers/worker.cpp workers/worker_pool.cpp
+          workers/inheritance.cpp workers/limits.cpp workers/process_memory.cpp workers/worker.cpp
+          workers/worker_pool.cpp
   USES kjit_artifact kjit_cache)
 
 file(RELATIVE_PATH worker_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/kjit)

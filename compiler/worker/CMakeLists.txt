@@ -12,6 +12,7 @@ add_library(kjit_compilers OBJECT
   cpu/threads.cpp
   cuda/advice.cpp
   cuda/build.cpp
+  cuda/canary.cpp
   cuda/clock_scan.cpp
   cuda/file_hooks.cpp
   cuda/kernel_questions.cpp

@@ -13,6 +13,7 @@
 #include "compiler/artifact/protocol/channel.hpp"
 #include "compiler/worker/cpu/build.hpp"
 #include "compiler/worker/cuda/build.hpp"
+#include "compiler/worker/cuda/canary.hpp"
 #include "compiler/worker/cuda/link.hpp"
 #include "compiler/worker/cuda/nvcc.hpp"
 #include "compiler/worker/cuda/nvrtc.hpp"
@@ -23,12 +24,21 @@
 #include "compiler/worker/work_folder.hpp"
 #include "support/build_id.hpp"
 #include "support/embedded_file.hpp"
+#include "support/spawn.hpp"
 
 namespace kjit {
 
 std::span<const EmbeddedFile> precompiled_library();
 
 namespace {
+
+NvrtcDescription describe_nvrtc(const ToolkitPaths& toolkit, SourceFiles& files) {
+  NvrtcDescription description = Nvrtc::at(toolkit.nvrtc).describe();
+  description.is_watched = reads_only_through_hooks(toolkit, description.architectures.at(0));
+  // The trial may have failed for a reason that passes, such as a lack of memory.
+  if (!description.is_watched) files.forbid_caching("NVRTC failed its trial");
+  return description;
+}
 
 std::string run(const Request& request, SourceFiles& files, std::string& generated) {
   const auto portable = [&](auto result) {
@@ -53,7 +63,7 @@ std::string run(const Request& request, SourceFiles& files, std::string& generat
     case Job::Kind::link:
       return encode(link_cuda(request));
     case Job::Kind::describe_nvrtc:
-      return encode(Nvrtc::at(request.toolkit.nvrtc).describe());
+      return encode(describe_nvrtc(request.toolkit, files));
   }
   throw DecodeError();
 }
@@ -78,6 +88,8 @@ Response answer(const std::string& message) {
     response = {.failure = error.diagnostics()};
   } catch (const CompileError& error) {
     response = {.failure = Diagnostics::verbatim(error.what())};
+  } catch (const std::bad_alloc&) {
+    return {.failure = Diagnostics::verbatim("kjit-worker ran out of memory"), .is_last = true};
   } catch (const std::exception& error) {
     response = {.failure = Diagnostics::verbatim(std::string("kjit-worker: ") + error.what())};
   }
@@ -124,12 +136,13 @@ int main() {
                stderr);
     return 2;
   }
+  kjit::drop_early_signals();
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
   if (::chdir("/") != 0) return 1;
 
   kjit::keep_memory_between_jobs();
-  if (!kjit::start_on_deep_stack(kjit::serve)) return 1;
+  if (!kjit::start_on_deep_stack(kjit::serve)) return kjit::worker_has_no_thread;
   kjit::wait_for_hangup();
   kjit::WorkFolder::abandon_all();
   if (::getpgrp() == ::getpid())

@@ -24,7 +24,7 @@ bool is_binary(const std::optional<Label>& label) {
 }
 
 std::chrono::seconds age_of(const File& file) {
-  return std::chrono::duration_cast<std::chrono::seconds>(WallClock::now() - file.last_used);
+  return std::chrono::duration_cast<std::chrono::seconds>(file.age(WallClock::now()));
 }
 
 bool passes(const CacheFilter& filter, const File& file, const Label& label) {
@@ -183,7 +183,10 @@ CacheRemoval Cache::clear(const CacheFilter& filter, bool dry_run) const {
       filter.name.empty() && filter.target.empty() && !filter.older_than && !filter.newer_than;
   std::erase_if(files, [&](const File& file) {
     if (takes_all) return false;
-    const std::optional<Label> label = folder.label_of(file);
+    if (file.kind != File::Kind::entry) return true;
+    // This throws for an entry that cannot be read, and so may match.
+    const std::optional<InputFile> entry = open_if_present(folder.path_of(file), O_NOFOLLOW);
+    const std::optional<Label> label = entry ? read_label(file.key, *entry) : std::nullopt;
     return !label || !passes(filter, file, *label);
   });
   if (takes_all && !dry_run) {

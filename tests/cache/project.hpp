@@ -43,13 +43,13 @@ inline int build(const std::string& name) {
       .compiled;
 }
 
-/// The names of the files in a cache that are neither entries nor its ledger.
+/// The names of the files in a cache that are not entries, its ledger or its tag.
 inline Words leftovers_in(const std::filesystem::path& cache) {
   Words names;
   std::error_code missing;
   for (const auto& file : std::filesystem::recursive_directory_iterator(cache, missing)) {
     if (!file.is_directory() && file.path().extension() != ".kjit" &&
-        file.path().filename() != "kjit.ledger")
+        file.path().filename() != "kjit.ledger" && file.path().filename() != "CACHEDIR.TAG")
       names.push_back(file.path().filename());
   }
   return names;

@@ -89,6 +89,13 @@ TEST_F(WhileAnotherCompiles, TheWaitIsBounded) {
   EXPECT_THAT(finished.err, HasSubstr("gave up waiting"));
 }
 
+TEST_F(WhileAnotherCompiles, AWaiterTakesTheResultOfOneThatGaveUp) {
+  Process waiter(scenario("count_builds", {"k"}), patient);
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  EXPECT_EQ(run(scenario("count_builds", {"k"}), {{"KJIT_CACHE_WAIT", "0.1"}}).out, "1");
+  EXPECT_EQ(waiter.wait().out, "0");
+}
+
 SCENARIO(build_many) {
   for (int i = 0; i < 500; ++i) build(arguments.at(0) + std::to_string(i));
   return 0;

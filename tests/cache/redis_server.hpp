@@ -48,6 +48,7 @@ class RedisServer {
   void kill() { process_.reset(); }
   void signal(int number) const { ::kill(process_->pid(), number); }
 
+  const std::string& port() const { return port_; }
   std::string url(const std::string& login = "") const {
     return "redis://" + login + "127.0.0.1:" + port_;
   }

@@ -1,6 +1,11 @@
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
+#include <atomic>
 #include <deque>
+#include <future>
 #include <thread>
 
 #include "tests/cache/project.hpp"
@@ -300,6 +305,117 @@ TEST_F(Remote, TheWaitForALeaseIsBounded) {
   const Process holder(scenario("hold_the_lease"), machine());
   ASSERT_TRUE(eventually([&] { return holder.out_so_far() == "holding"; }));
   EXPECT_EQ(run(scenario("count_builds", {"k"}), machine({{"KJIT_CACHE_WAIT", "0.2"}})).out, "1");
+}
+
+TEST_F(Remote, TheCommandsThatTheManualListsAreEnough) {
+  ASSERT_EQ(server.ask({"ACL", "SETUSER", "kjit", "on", ">hunter", "~kjit:*", "+get", "+pttl",
+                        "+set", "+del", "+expire", "+pexpire"}),
+            "OK\n");
+  const Environment login = {{"KJIT_REMOTE", server.url("kjit:hunter@") + "/2"}};
+  expect_one_warning("refused SELECT 2 with NOPERM", login);
+  ASSERT_EQ(server.ask({"ACL", "SETUSER", "kjit", "+select"}), "OK\n");
+  EXPECT_EQ(on_new_machine(login), "1 miss");
+  EXPECT_EQ(on_new_machine(login), "1 hit");
+  EXPECT_EQ(server.ask({"-n", "2", "KEYS", "*lease*"}), "\n");
+}
+
+TEST_F(Remote, AServerAtItsLimitOfClientsIsNotTakenForAWrongPassword) {
+  const Process holder(scenario("hold_the_lease"), machine());
+  ASSERT_TRUE(eventually([&] { return holder.out_so_far() == "holding"; }));
+  ASSERT_EQ(server.ask({"CONFIG", "SET", "maxclients", "1"}), "OK\n");
+  expect_one_warning("limit of clients");
+  expect_one_warning("limit of clients", {{"KJIT_REMOTE", server.url(":hunter@")}});
+}
+
+SCENARIO(build_large_then_small) {
+  kjit::Module::from_cuda("__global__ void large() {} //" + std::string(2 << 20, 'x'))
+      .compile(kjit::Target("sm_80"));
+  return build("k");
+}
+
+TEST_F(Remote, AnEntryThatIsTooLargeCostsOnlyItself) {
+  ASSERT_EQ(server.ask({"CONFIG", "SET", "proto-max-bulk-len", "1mb"}), "OK\n");
+  EXPECT_THAT(run(scenario("build_large_then_small"), machine()).err,
+              HasSubstr("proto-max-bulk-len"));
+  EXPECT_EQ(run(scenario("count_builds", {"k"}), machine()).out, "0");
+}
+
+TEST_F(Remote, ALeaseThatHasPassedToAnotherIsNotRenewed) {
+  const Process holder(scenario("hold_the_lease"), machine());
+  ASSERT_TRUE(eventually([&] { return holder.out_so_far() == "holding"; }));
+  const std::string lines = server.ask({"KEYS", "*lease*"});
+  const std::string lease = lines.substr(0, lines.find('\n'));
+  ASSERT_EQ(server.ask({"SET", lease, "another", "XX"}), "OK\n");
+  server.ask({"CONFIG", "RESETSTAT"});
+  ASSERT_TRUE(eventually([&] {
+    return server.ask({"INFO", "commandstats"}).find("cmdstat_eval") != std::string::npos;
+  }));
+  EXPECT_EQ(server.ask({"PTTL", lease}), "-1\n");
+}
+
+int sockets_above_the_standard_streams() {
+  int count = 0;
+  for (int number = 3; number < 100; ++number) {
+    struct stat status{};
+    count += ::fstat(number, &status) == 0 && S_ISSOCK(status.st_mode) ? 1 : 0;
+  }
+  return count;
+}
+
+/// Forks while another thread holds a module's lock, its job's locks and its lease.
+SCENARIO(fork_beside_a_holder) {
+  build("other");
+  static const pid_t parent = ::getpid();
+  static std::atomic<bool> is_holding = false;
+  static std::atomic<bool> may_go_on = false;
+  kjit::set_log_level(kjit::LogLevel::info);
+  kjit::set_log_sink([](kjit::LogLevel, std::string_view) {
+    is_holding = true;
+    if (::getpid() == parent) eventually([] { return may_go_on.load(); });
+  });
+  const auto module = kjit::Module::from_dialect("[[kjit::kernel]] void k(int* y) { *y = 7; }");
+  auto compile = module.compile_async(kjit::Target("cpu"));
+  eventually([] { return is_holding.load(); });
+  std::cout << sockets_above_the_standard_streams() << std::flush;
+  const pid_t child = ::fork();
+  if (child == 0) {
+    std::cout << sockets_above_the_standard_streams() << std::flush;
+    kjit::set_device(kjit::device("cpu"));
+    std::cout << result_of(module) << std::flush;
+    ::_exit(0);
+  }
+  ::waitpid(child, nullptr, 0);
+  may_go_on = true;
+  compile.get();
+  std::cout << build("later");
+  return 0;
+}
+
+TEST_F(Remote, AForkedChildHasNoneOfItsParentsSocketsAndFinishesItsModule) {
+  const Finished finished =
+      run(scenario("fork_beside_a_holder"), machine({{"KJIT_CACHE_WAIT", "0.1"}}));
+  EXPECT_EQ(finished.out + finished.err, "2071");
+}
+
+SCENARIO(compile_with_no_standard_streams) {
+  for (int number = 0; number < 3; ++number) ::close(number);
+  std::atomic<bool> was_taken = false;
+  {
+    const std::jthread printer([&](const std::stop_token& stop) {
+      for (int number = 0; !stop.stop_requested(); number = (number + 1) % 3) {
+        // A system call, so that ThreadSanitizer allows it on a descriptor that is being opened.
+        if (::syscall(SYS_write, number, "x", 1) >= 0 || errno != EBADF) was_taken = true;
+      }
+    });
+    for (int i = 0; i < 10; ++i) build("k" + std::to_string(i));
+  }
+  for (int number = 0; number < 3; ++number) was_taken = was_taken || ::fcntl(number, F_GETFD) >= 0;
+  ::_exit(was_taken ? 3 : 0);
+}
+
+TEST_F(Remote, NothingThatIsPrintedToAClosedStreamReachesAFileOrASocket) {
+  EXPECT_EQ(run(scenario("compile_with_no_standard_streams"), machine()).status, 0);
+  EXPECT_EQ(run(scenario("count_builds", {"k9"}), machine()).out, "0");
 }
 
 }  // namespace

@@ -7,8 +7,10 @@
 #include <thread>
 
 #include "cache/history.hpp"
+#include "cache/lease.hpp"
 #include "support/quantity.hpp"
 #include "tests/cache/project.hpp"
+#include "tests/cache/redis_server.hpp"
 
 namespace testing_kjit {
 namespace {
@@ -49,6 +51,52 @@ TEST(Store, EvictsTheLeastRecentlyUsed) {
   std::string kept;
   for (int i = 0; i < 10; ++i) kept += find(store, kjit::hash_fields(i)) ? std::to_string(i) : "";
   EXPECT_EQ(kept, "03456789");
+}
+
+TEST(Store, EntriesFromTheFutureDoNotPushOutThoseInUse) {
+  const Scratch folder;
+  const kjit::Store store = store_in(folder, 100'000);
+  for (int i = 0; i < 9; ++i) {
+    store.save(kjit::hash_fields(i), entry_of(10'000));
+    make_old(kjit::Folder(folder.path()).path_of(kjit::hash_fields(i)), -24 * 365);
+  }
+  for (int i = 9; i < 15; ++i) store.save(kjit::hash_fields(i), entry_of(10'000));
+  for (int i = 9; i < 15; ++i) EXPECT_TRUE(find(store, kjit::hash_fields(i))) << i;
+}
+
+TEST(Store, TagsItsFolderForBackupProgramsUnlessOtherFilesAreThere) {
+  const Scratch own;
+  const Scratch home;
+  home.write("thesis.tex", "mine");
+  for (const Scratch* folder : {&own, &home}) store_in(*folder, 100'000).save({0, 0}, entry_of(10));
+  EXPECT_THAT(read_file(own / "CACHEDIR.TAG"),
+              testing::StartsWith("Signature: 8a477f597d28d172789f06886806bc55\n"));
+  EXPECT_FALSE(fs::exists(home / "CACHEDIR.TAG"));
+}
+
+SCENARIO(hold_the_ledger) {
+  kjit::update_ledger(kjit::Folder(arguments.at(0)), std::nullopt, [](kjit::Ledger&) {
+    std::cout << "holding" << std::flush;
+    for (;;) ::pause();
+  });
+  return 0;
+}
+
+TEST(Store, AStoppedHolderOfTheLedgerIsWaitedForOnlyOnce) {
+  const Scratch scratch;
+  const kjit::Folder folder(scratch.path());
+  const kjit::Store store = store_in(scratch, 100'000);
+  store.save({0, 0}, entry_of(60'000));
+  kjit::update_ledger(folder, std::nullopt, [](kjit::Ledger& ledger) { ledger.usage.hits = 7; });
+  const Process holder(scenario("hold_the_ledger", {scratch.path()}));
+  ASSERT_TRUE(eventually([&] { return holder.out_so_far() == "holding"; }));
+  store.save({0, 1}, entry_of(60'000));
+  EXPECT_TRUE(find(store, {0, 1}));
+  EXPECT_FALSE(find(store, {0, 0}));
+  EXPECT_EQ(kjit::read_ledger(folder).usage.hits, 7U);
+  EXPECT_FALSE(
+      kjit::FileLock(scratch / "kjit.ledger", kjit::FileLock::Use::existing, {0}, kjit::Deadline())
+          .timed_out());
 }
 
 TEST(Store, ScansOnlyWhenFullAndThenSweepsAbandonedFiles) {
@@ -111,6 +159,27 @@ TEST(Store, AThousandKillsInMidStoreLeaveNoEntryThatLoadsWrongly) {
   EXPECT_GT(hits, 1000);
   EXPECT_THAT(leftovers_in(folder.path()), testing::Contains(HasSubstr(".tmp-")));
   EXPECT_THAT(kjit::Cache(folder.path()).verify().damaged, IsEmpty());
+}
+
+TEST(Lease, IsReleasedOnlyWhileItIsOursWithOrWithoutScripts) {
+  const RedisServer redis;
+  ASSERT_EQ(redis.ask({"ACL", "SETUSER", "plain", "on", ">word", "~*", "+get", "+set", "+del"}),
+            "OK\n");
+  for (const std::string user : {"", "plain"}) {
+    kjit::RemoteServer& server = kjit::RemoteServer::at({.host = "127.0.0.1",
+                                                         .port = std::stoi(redis.port()),
+                                                         .user = user,
+                                                         .password = user.empty() ? "" : "word"});
+    const auto after_release = [&](const char* holder, bool is_shared) {
+      redis.ask({"SET", "lease", holder});
+      kjit::Lease({&server, "lease", "ours", std::chrono::seconds(60)}).set_shared(is_shared);
+      return redis.ask({"GET", "lease"});
+    };
+    EXPECT_EQ(after_release("ours", true), "\n");
+    EXPECT_EQ(after_release("ours", false), "no result\n");
+    EXPECT_EQ(after_release("theirs", true), "theirs\n");
+    EXPECT_EQ(after_release("theirs", false), "theirs\n");
+  }
 }
 
 TEST(History, ExplainsByTheMostSimilarAttempt) {

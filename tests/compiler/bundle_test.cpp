@@ -1,5 +1,6 @@
 #include <kjit/kernel/matrix.hpp>
 #include <random>
+#include <sstream>
 
 #include "tests/harness/fixtures.hpp"
 
@@ -335,8 +336,12 @@ TEST(BundleFiles, TheToolWritesOneWithADepfile) {
              "--backend", backend, "--target", "sm_90,compute_80", "-o", folder / "k.kjb",
              "--depfile", folder / "k.d"});
     EXPECT_THAT(finished.out, HasSubstr("sm_90, compute_80: ")) << finished.err;
-    EXPECT_EQ(read_file(folder / "k.d"), folder / "k.kjb" + ": " + folder / source + " \\\n  " +
-                                             folder / "my\\ $$\\ headers/value.h\n");
+    const std::string header = folder / "my\\ $$\\ headers/value.h";
+    std::ostringstream rules;
+    rules << folder / "k.kjb" << ": " << folder / source << " \\\n  " << header << '\n'
+          << folder / source << ":\n"
+          << header << ":\n";
+    EXPECT_EQ(read_file(folder / "k.d"), rules.str());
     EXPECT_EQ(Module::from_file(folder / "k.kjb").fixed_targets().size(), 2U);
   }
 }

@@ -18,7 +18,7 @@
 # Pages are full of semicolons and brackets, so their text is never made a list.
 cmake_minimum_required(VERSION 3.25)
 
-set(prose_languages "" text console sh cmake python json yaml ini dockerfile)
+set(prose_languages "" text console sh cmake python json yaml ini dockerfile make ninja)
 set(kernel_mark "(\\[\\[kjit::kernel|__global__)")
 
 function(refuse problem)

@@ -20,7 +20,7 @@ endif()
 
 package_test(fetch_content)
 package_test(make FIXTURES_SETUP packages)
-foreach(route find_package pkg_config deb archive notices)
+foreach(route find_package bundle_arguments pkg_config deb archive notices)
   package_test(${route} FIXTURES_REQUIRED packages)
 endforeach()
 find_program(dpkg_deb dpkg-deb NO_CACHE)

@@ -90,6 +90,18 @@ function(build_against prefix name)
   run(${CMAKE_COMMAND} --build ${work}/${name})
 endfunction()
 
+# Checks that a project of these `calls` cannot be configured against the installation in `prefix`.
+function(expect_refusal prefix reason calls)
+  file(WRITE ${work}/wrong/CMakeLists.txt
+       "cmake_minimum_required(VERSION 3.25)\nproject(wrong CXX)\n${calls}\n")
+  execute_process(COMMAND ${CMAKE_COMMAND} -S ${work}/wrong -B ${work}/wrong/build
+                          -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${COMPILER}
+                  RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE output)
+  if(status EQUAL 0 OR NOT output MATCHES "${reason}")
+    message(FATAL_ERROR "${calls} should fail with '${reason}', but gave:\n${output}")
+  endif()
+endfunction()
+
 # Checks that the bundle is compiled again after an edit to its header, and only then.
 function(expect_header_tracking build)
   run(${CMAKE_COMMAND} --build ${build} --target outside)

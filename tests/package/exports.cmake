@@ -8,6 +8,10 @@ string(REGEX MATCH "^[0-9]+\\.[0-9]+" abi ${VERSION})
 if(NOT dynamic MATCHES "SONAME[^\n]*\\[libkjit\\.so\\.${abi}\\]")
   message(SEND_ERROR "the soname is not libkjit.so.${abi}:\n${dynamic}")
 endif()
+# A program's own hiredis would take its place.
+if(dynamic MATCHES "NEEDED[^\n]*hiredis")
+  message(SEND_ERROR "hiredis should be linked from its archive:\n${dynamic}")
+endif()
 
 set(public)
 file(GLOB headers ${SOURCE}/include/kjit/*.hpp)

@@ -16,7 +16,7 @@ find_program(dpkg_deb dpkg-deb)
 if(dpkg_deb)
   run(${cpack} -G DEB -D CPACK_DEBIAN_COMPRESSION_TYPE=none)
 endif()
-file(GLOB packages ${build}/packages/kjit*)
+file(GLOB packages ${build}/packages/*kjit*)
 file(COPY ${packages} DESTINATION ${made})
 
 # No package is made without one of its notices.

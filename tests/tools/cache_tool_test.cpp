@@ -132,6 +132,26 @@ TEST_F(CacheTool, VerifyNamesDamagedEntries) {
   EXPECT_THAT(ask({"verify"})["damaged"], IsEmpty());
 }
 
+SCENARIO(inspect_as_a_user) {
+  if (::geteuid() == 0 && ::setuid(65534) != 0) return 2;
+  const kjit::Cache cache;
+  std::cout << message_of<kjit::Error>([&] { cache.verify(); }) << '\n'
+            << message_of<kjit::Error>([&] { cache.clear(); }) << '\n'
+            << message_of<kjit::Error>([&] { cache.prune({}); }) << '\n';
+  return 0;
+}
+
+TEST_F(CacheTool, AFolderThatCannotBeReadIsAnError) {
+  cache.write("aa/" + std::string(32, 'a') + ".kjit", "hidden");
+  fs::permissions(cache.path(), fs::perms(0755));
+  for (const int bits : {0000, 0444}) {
+    fs::permissions(cache / "aa", fs::perms(bits));
+    EXPECT_THAT(run(scenario("inspect_as_a_user"), {{"LSAN_OPTIONS", "detect_leaks=0"}}).out,
+                testing::MatchesRegex("(cannot read [^\n]*/aa[^\n]*: Permission denied\n){3}"));
+  }
+  fs::permissions(cache / "aa", fs::perms::owner_all);
+}
+
 TEST_F(CacheTool, WhyNamesTheCauseOfAMissAndChangesNothing) {
   for (const std::string& file :
        {project / "src/k.kj",

@@ -10,7 +10,7 @@ namespace kjit {
 namespace {
 
 /// Raised with any change to Request or Response.
-constexpr std::uint32_t protocol = 0x6b6a0004;
+constexpr std::uint32_t protocol = 0x6b6a0005;
 
 bool should_retry(ssize_t result, Watch watch) {
   if (result >= 0 || (errno != EINTR && errno != EAGAIN)) return false;

@@ -14,6 +14,9 @@ namespace kjit {
 /// The descriptor on which a worker finds its end of the socket.
 inline constexpr int worker_socket = 3;
 
+/// A worker's exit status when the system gives it no thread to compile on.
+inline constexpr int worker_has_no_thread = 71;
+
 /// Called while a transfer is under way, at least as often as the socket's timeouts expire. It may
 /// throw to give up.
 using Watch = FunctionRef<void()>;

@@ -124,8 +124,12 @@ struct Preprocessed {
 struct NvrtcDescription {
   std::string version;
   std::vector<int> architectures;
+  /// Whether the worker sees each file that it reads or looks for.
+  bool is_watched = true;
 
-  static auto fields(auto& self) { return std::tie(self.version, self.architectures); }
+  static auto fields(auto& self) {
+    return std::tie(self.version, self.architectures, self.is_watched);
+  }
 };
 
 /// Files by absolute path. One that was looked for in vain has no bytes.

@@ -10,6 +10,7 @@
 
 #include "support/log.hpp"
 #include "support/setting.hpp"
+#include "support/standard_numbers.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
@@ -26,6 +27,7 @@ std::string new_work_prefix() {
 void remove_work_folders(const std::string& prefix) noexcept try {
   namespace fs = std::filesystem;
   const fs::path start(prefix);
+  const StandardNumbersTaken taken;
   for (const fs::path& entry : fs::directory_iterator(start.parent_path())) {
     if (!entry.filename().native().starts_with(start.filename().native())) continue;
     // A program may add a file between the emptying of a folder and its removal.

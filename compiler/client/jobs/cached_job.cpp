@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "compiler/client/jobs/supported_targets.hpp"
 #include "compiler/client/workers/worker_pool.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -27,10 +28,10 @@ SharedEntry CachedJob::find() {
   return hit->entry;
 }
 
-SharedEntry CachedJob::fetch(RemoteJob& remote, Deadline deadline) {
+SharedEntry CachedJob::fetch(const RemoteJob& remote) {
   FileSet fresh;
-  const auto hit = remote.find_or_claim(
-      [&](const Candidate& candidate) { return snapshot_->observe(candidate, fresh); }, deadline);
+  const auto hit =
+      remote.find([&](const Candidate& candidate) { return snapshot_->observe(candidate, fresh); });
   if (!hit) return nullptr;
   log(LogLevel::info, "took {} from the remote cache", printable(origin_->name));
   store_.add(key_, hit->candidate, *hit->entry);
@@ -48,10 +49,17 @@ Outcome CachedJob::use(const Entry& hit) const {
 
 Outcome CachedJob::produce() {
   const Deadline deadline = store_.end_of_patience();
-  const Store::Turn turn = store_.take_turn(key_);
-  if (const SharedEntry hit = find()) return use(*hit);
+  Store::Turn turn;
   RemoteJob remote(key_);
-  if (const SharedEntry hit = fetch(remote, deadline)) return use(*hit);
+  SharedEntry hit;
+  const auto is_made = [&] {
+    if (!hit) hit = find();
+    if (!hit) hit = fetch(remote);
+    return hit != nullptr;
+  };
+  turn = store_.take_turn(key_, is_made);
+  remote.take_turn(deadline, is_made);
+  if (hit) return use(*hit);
   return {compile(remote), true};
 }
 
@@ -100,6 +108,12 @@ std::string CachedJob::compile(RemoteJob& remote) {
     return std::move(response.payload);
   }
 
+  if (job_->kind == Job::Kind::build_cuda && job_->kernels.empty() &&
+      !describe_nvrtc().is_watched) {
+    response.obstacle = "this NVRTC reads some files in a way that kjit cannot see";
+    warn_once("unwatched NVRTC", fmt::format("plain CUDA is not cached: {} ({})", response.obstacle,
+                                             around_.toolkit.paths.nvrtc));
+  }
   if (response.obstacle.empty()) {
     const auto kind = job_->is_build() ? Label::Kind::binary : Label::Kind::intermediate;
     Entry entry{.label = {kind, name, job_->target, taken}};

@@ -28,7 +28,7 @@ class CachedJob {
   bool mark_as_guessed() const;
 
  private:
-  SharedEntry fetch(RemoteJob& remote, Deadline deadline);
+  SharedEntry fetch(const RemoteJob& remote);
   std::string explain(const History& history) const;
   Response ask_worker() const;
   std::string compile(RemoteJob& remote);

@@ -36,7 +36,8 @@ class JobRunner {
   virtual ~JobRunner() = default;
 
   /// Nothing if the result is not cached, and this runner will not have it made. Throws
-  /// CompileError, and then leaves `snapshot` as it was.
+  /// CompileError, and then leaves `snapshot` as it was. It holds LongWaits, and `snapshot` is
+  /// whole during each.
   virtual std::optional<Outcome> run(const Job& job, Snapshot& snapshot, const Origin& origin) = 0;
 
   /// Whether `run` would hit.

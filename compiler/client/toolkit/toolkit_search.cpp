@@ -7,6 +7,7 @@
 
 #include "support/fail.hpp"
 #include "support/file.hpp"
+#include "support/folder_listing.hpp"
 #include "support/shared_library.hpp"
 #include "support/text.hpp"
 
@@ -61,10 +62,9 @@ std::string first_there(const Paths& paths) {
 /// What `folder` holds whose name starts with `start`, the highest version first.
 Paths versions_in(const fs::path& folder, std::string_view start) {
   Paths found;
-  std::error_code error;
-  for (fs::directory_iterator each(folder, error), end; each != end; each.increment(error)) {
-    if (each->path().filename().string().starts_with(start)) found.push_back(each->path());
-  }
+  for_each_child(Descriptor(::open(folder.c_str(), folder_flags)), [&](int, std::string_view name) {
+    if (name.starts_with(start)) found.push_back(folder / name);
+  });
   std::ranges::sort(found, [](const fs::path& a, const fs::path& b) {
     return ::strverscmp(a.c_str(), b.c_str()) > 0;
   });

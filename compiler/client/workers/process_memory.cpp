@@ -8,7 +8,7 @@
 #include <charconv>
 #include <sstream>
 
-#include "support/file.hpp"
+#include "support/folder_listing.hpp"
 
 namespace kjit {
 
@@ -27,14 +27,11 @@ std::uint64_t memory_of_process(pid_t pid) {
 
 std::uint64_t memory_of_group(pid_t group) {
   std::uint64_t bytes = 0;
-  std::error_code error;
-  for (std::filesystem::directory_iterator each("/proc", error), end; !error && each != end;
-       each.increment(error)) {
-    const std::string name = each->path().filename();
+  for_each_child(Descriptor(::open("/proc", folder_flags)), [&](int, std::string_view name) {
     pid_t pid = 0;
     std::from_chars(name.data(), name.data() + name.size(), pid);
     if (pid > 0 && ::getpgid(pid) == group) bytes += memory_of_process(pid);
-  }
+  });
   return bytes;
 }
 

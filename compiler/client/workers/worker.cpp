@@ -1,6 +1,5 @@
 #include "compiler/client/workers/worker.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -17,6 +16,8 @@
 #include "support/log.hpp"
 #include "support/setting.hpp"
 #include "support/spawn.hpp"
+#include "support/standard_numbers.hpp"
+#include "support/text.hpp"
 
 namespace kjit {
 namespace {
@@ -31,23 +32,44 @@ std::vector<std::string> worker_environment(const std::string& work_prefix) {
   return kept;
 }
 
-/// A program that has closed its standard output would otherwise print into the socket.
-Descriptor above_standard_streams(Descriptor file) {
-  if (!file || file.get() > STDERR_FILENO) return file;
-  return Descriptor(::fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+void open_pair(UnsharedDescriptor& ours, UnsharedDescriptor& theirs, const std::string& path) {
+  const StandardNumbersTaken taken;
+  const NoFork scope;
+  std::array<int, 2> ends = {-1, -1};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) {
+    ours.hold(Descriptor(ends[0]), scope);
+    theirs.hold(Descriptor(ends[1]), scope);
+  }
+  if (!ours || !theirs)
+    throw std::system_error(errno, std::generic_category(), "cannot start " + path);
+}
+
+void name_limits(Diagnostics& failure) {
+  const std::string clause = limits_in_force();
+  if (!clause.empty())
+    failure = Diagnostics::verbatim(std::string(trimmed(failure.text())) + clause);
+}
+
+std::string describe_end(std::optional<int> status) {
+  if (!status) return "died while compiling" + limits_in_force(true);
+  if (WIFSIGNALED(*status)) {
+    return fmt::format("died of signal {} ({}) while compiling{}", WTERMSIG(*status),
+                       ::strsignal(WTERMSIG(*status)), limits_in_force());
+  }
+  if (WEXITSTATUS(*status) == worker_has_no_thread)
+    return "could not start the compiler's thread" + limits_in_force(true);
+  return fmt::format("died with exit status {} while compiling{}", WEXITSTATUS(*status),
+                     limits_in_force());
 }
 
 }  // namespace
 
 Worker::Worker(WorkerFile file) try : file_(std::move(file)), work_prefix_(new_work_prefix()) {
-  std::array<int, 2> ends = {-1, -1};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot start " + file_.path);
-  socket_ = above_standard_streams(Descriptor(ends[0]));
+  UnsharedDescriptor theirs;
+  open_pair(socket_, theirs, file_.path);
   const timeval between_checks{.tv_usec = 20'000};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
     ::setsockopt(socket_.get(), SOL_SOCKET, option, &between_checks, sizeof between_checks);
-  const Descriptor theirs(ends[1]);
   const Unpinned unpinned;
   // In a group of its own, it does not die of a Ctrl-C that the program handles.
   pid_ = spawn({.arguments = {file_.path},
@@ -56,7 +78,8 @@ Worker::Worker(WorkerFile file) try : file_(std::move(file)), work_prefix_(new_w
                 .has_own_group = true});
   log(LogLevel::debug, "started kjit-worker {}", pid_);
 } catch (const std::system_error& error) {
-  throw CompileError(error.what());
+  const bool lacks_room = error.code().value() == EAGAIN || error.code().value() == ENOMEM;
+  throw CompileError(error.what() + (lacks_room ? limits_in_force(true) : ""));
 }
 
 Worker::~Worker() {
@@ -69,21 +92,22 @@ bool Worker::is_alive() const {
 }
 
 std::string Worker::stop() {
+  if (!socket_) return "belongs to the process that this one was forked from";
+  const LongWait waiting;
   // While its end is open the process exists, so its id cannot have passed to another, even in a
   // program that ignores SIGCHLD.
   if (is_alive()) ::kill(-pid_, SIGKILL);
+  // This ends one that we may no longer signal, too.
   ::shutdown(socket_.get(), SHUT_RDWR);
-  const std::optional<int> ended = wait_for(std::exchange(pid_, -1));
+  const std::optional<int> status = wait_for(std::exchange(pid_, -1));
   if (is_in_job_) remove_work_folders(work_prefix_);
-  if (!ended) return "died";
-  const int status = *ended;
-  if (!WIFSIGNALED(status)) return fmt::format("died with exit status {}", WEXITSTATUS(status));
-  return fmt::format("died of signal {} ({})", WTERMSIG(status), ::strsignal(WTERMSIG(status)));
+  return describe_end(status);
 }
 
 std::uint64_t Worker::memory() const { return memory_of_process(pid_); }
 
 Response Worker::run(const Request& request, const CompileLimits& limits) {
+  const LongWait waiting;
   const auto start = std::chrono::steady_clock::now();
   const std::string& name = request.job.source.name;
   const bool runs_nvcc =
@@ -108,6 +132,9 @@ Response Worker::run(const Request& request, const CompileLimits& limits) {
     if (const auto reply = receive_message(socket_.get(), check_limits)) {
       is_in_job_ = false;
       auto response = decode<Response>(*reply);
+      // A failure that is about no line of the source may come from a lack of room.
+      if (response.failure && response.failure->first_error() == nullptr)
+        name_limits(*response.failure);
       if (response.is_last)
         throw CompileFailure(
             Diagnostics::verbatim(name + ": error: " + response.failure.value().text()));
@@ -116,7 +143,7 @@ Response Worker::run(const Request& request, const CompileLimits& limits) {
   } catch (const DecodeError&) {
     fail<CompileError>("{} is not the kjit-worker of this release of kjit", file_.path);
   }
-  fail<CompileError>("{}: error: kjit-worker ({}) {} while compiling", name, file_.path, stop());
+  fail<WorkerDied>("{}: error: kjit-worker ({}) {}", name, file_.path, stop());
 }
 
 }  // namespace kjit

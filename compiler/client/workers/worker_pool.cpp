@@ -46,8 +46,7 @@ class WorkerPool {
   Response run(const WorkerFile& file, const Request& request, const CompileLimits& limits) {
     const auto slot = acquire(file, request, limits);
     try {
-      if (!slot->worker) slot->worker.emplace(file);
-      Response response = slot->worker->run(request, limits);
+      Response response = run_or_retry(*slot, file, request, limits);
       slot->kept_bytes = slot->worker->memory();
       const bool reusable = is_lean(*slot, limits);
       if (!reusable || !start_precompiling(slot, request, response, limits))
@@ -56,13 +55,6 @@ class WorkerPool {
     } catch (...) {
       release(slot, false);
       throw;
-    }
-  }
-
-  /// A worker leaves when the last copy of our socket closes, so a forked child must hold none.
-  void abandon() {
-    for (Slot& slot : slots_) {
-      if (slot.worker) slot.worker->abandon();
     }
   }
 
@@ -87,15 +79,31 @@ class WorkerPool {
     return slot.kept_bytes < std::min(limits.memory_bytes / 4, most_kept_bytes);
   }
 
+  /// A worker may be killed for the machine's sake, or for what its earlier jobs used of
+  /// RLIMIT_CPU. So a job fails only if it ends a second worker, which is new.
+  static Response run_or_retry(Slot& slot, const WorkerFile& file, const Request& request,
+                               const CompileLimits& limits) {
+    try {
+      if (!slot.worker) slot.worker.emplace(file);
+      return slot.worker->run(request, limits);
+    } catch (const WorkerDied& error) {
+      log(LogLevel::info, "{}; trying again", error.what());
+    }
+    slot.precompiled = {};
+    return slot.worker.emplace(file).run(request, limits);
+  }
+
   Place acquire(const WorkerFile& file, const Request& request, const CompileLimits& limits) {
     const unsigned limit = worker_count();
     std::unique_lock lock(mutex_);
     freed_.wait(lock,
                 [&] { return std::ranges::count(slots_, State::busy, &Slot::state) < limit; });
+    const Inheritance now;
     slots_.remove_if([&](const Slot& slot) {
       return slot.state == State::idle &&
              (slot.worker->file().path != file.path || slot.worker->file().id != file.id ||
-              !slot.worker->is_alive() || !is_lean(slot, limits));
+              slot.worker->inheritance() != now || !slot.worker->is_alive() ||
+              !is_lean(slot, limits));
     });
     // A precompiled header that is of no use here is kept for the job that it fits.
     const auto merit = [&](const Slot& slot) {
@@ -161,8 +169,10 @@ class WorkerPool {
     for (;;) {
       std::this_thread::sleep_for(idle_limit / 4);
       const std::lock_guard lock(mutex_);
-      slots_.remove_if([](const Slot& slot) {
-        return slot.state == State::idle && Clock::now() - slot.idle_since >= idle_limit;
+      const Inheritance now;
+      slots_.remove_if([&](const Slot& slot) {
+        return slot.state == State::idle &&
+               (Clock::now() - slot.idle_since >= idle_limit || slot.worker->inheritance() != now);
       });
       retiring_ = !slots_.empty();
       if (!retiring_) return;
