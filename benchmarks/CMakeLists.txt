@@ -11,8 +11,8 @@ target_compile_options(kjit_bench_runner PRIVATE -O1)
 
 add_executable(kjit-bench bare_nvrtc.cpp compile_suite.cpp cpu_suite.cpp cublas.cpp hit_suite.cpp
                kernel_suite.cpp measure.cpp nvrtc_pool.cpp overhead_suite.cpp scale_suite.cpp
-               startup_suite.cpp template_suite.cpp tile_suite.cpp ../tests/harness/process.cpp
-               ../tests/harness/scratch.cpp)
+               service_suite.cpp startup_suite.cpp template_suite.cpp tile_suite.cpp
+               ../tests/harness/process.cpp ../tests/harness/scratch.cpp)
 target_include_directories(kjit-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(kjit-bench PRIVATE kjit_bench_runner kjit::kjit kjit_cache kjit_cuda_headers
                                          fmt::fmt ${CMAKE_DL_LIBS})

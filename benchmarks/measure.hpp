@@ -116,6 +116,7 @@ void measure_startup(Results& results);
 void measure_cpu(Results& results);
 void measure_hits(Results& results);
 void measure_scale(Results& results);
+void measure_service(Results& results);
 void measure_templates(Results& results);
 void measure_tile(Results& results);
 

@@ -93,16 +93,18 @@ Permissions Folder::prepare(const Digest& key) const {
 }
 
 void Folder::tag(Permissions permissions) const try {
-  bool is_all_ours = true;  // False for the tag itself, too.
+  constexpr std::string_view file_name = "CACHEDIR.TAG";
+  constexpr std::string_view text =
+      "Signature: 8a477f597d28d172789f06886806bc55\n"
+      "# This folder is kjit's cache of compiled kernels.\n";
+  bool is_all_ours = true;
   const int error = for_each_child(
       Descriptor(::open(path_.c_str(), folder_flags)), [&](int, std::string_view name) {
-        is_all_ours = is_all_ours && (is_hex(name, 2) || name.starts_with("kjit.ledger"));
+        is_all_ours = is_all_ours &&
+                      (is_hex(name, 2) || name.starts_with("kjit.ledger") || name == file_name);
       });
-  if (error != 0 || !is_all_ours) return;
-  publish_file(path_ / "CACHEDIR.TAG",
-               "Signature: 8a477f597d28d172789f06886806bc55\n"
-               "# This folder is kjit's cache of compiled kernels.\n",
-               permissions);
+  if (error == 0 && is_all_ours && read_if_present(path_ / file_name) != text)
+    publish_file(path_ / file_name, text, permissions);
 } catch (const FileError& error) {
   log(LogLevel::info, "{}", error.what());
 }

@@ -2,8 +2,8 @@ find_path(KJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # The floors, from the bottom. They are compiled as one file, so that a launch is inlined through them.
 set(plan copy_plans cuda_vectors grid_plan numbers tensor_map_plan texture_plans views walk)
-set(stream capture device device_state event graph kernel_fault registry release resource route stream
-           stream_state timer)
+set(stream capture check device device_state event failures graph graph_state idle_releases kernel_fault
+           kernels_in_flight registry release replay_timers resource route stream stream_state timer watches)
 set(memory allocation memory pinned_blocks)
 set(array arange array array_state buckets copy create dlpack fill gradient repeats tensor_map texture
           wrap)
@@ -20,7 +20,7 @@ kjit_layer(runtime SOURCES ${floors} USES kjit_client kjit_cuda_headers)
 # The back ends are reached through virtual calls, and each is a file of its own.
 set(cpu code_needs cpu_backend cpu_queue host_loops kernel_stack shared_object thread_pool)
 set(cuda context cuda_device cuda_function cuda_library cuda_pool cuda_queue cuda_tensor_map cuda_texels
-         driver element_kernels pinned_ring tile_library)
+         driver driver_error element_kernels pinned_ring tile_library)
 foreach(kind cpu cuda)
   list(TRANSFORM ${kind} REPLACE "(.+)" "backend/${kind}/\\1.cpp")
   target_sources(kjit_runtime PRIVATE ${${kind}})

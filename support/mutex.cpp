@@ -74,6 +74,15 @@ bool Mutex::try_lock() {
   return false;
 }
 
+bool Mutex::try_lock_briefly() {
+  if (try_lock()) return true;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (try_lock()) return true;
+  }
+  return false;
+}
+
 void Mutex::lock_slowly() {
   while ((word_.exchange(held() | 1U, std::memory_order_acquire) & ~1U) == held()) {
     const LongWait waiting;

@@ -95,26 +95,49 @@ class Mutex {
  public:
   [[gnu::always_inline]] void lock() {
     NoFork::enter();
-    std::uint32_t free = 0;
-    if (!word_.compare_exchange_strong(free, held(), std::memory_order_acquire)) [[unlikely]]
-      lock_slowly();
+    acquire();
   }
 
   bool try_lock();
+  /// Gives up on a holder that takes longer than any short call does.
+  bool try_lock_briefly();
 
   [[gnu::always_inline]] void unlock() {
-    if (word_.exchange(0, std::memory_order_release) != held()) [[unlikely]]
-      wake_one();
+    release();
     NoFork::leave();
   }
 
  private:
+  friend class LongLock;
+
+  [[gnu::always_inline]] void acquire() {
+    std::uint32_t free = 0;
+    if (!word_.compare_exchange_strong(free, held(), std::memory_order_acquire)) [[unlikely]]
+      lock_slowly();
+  }
+  [[gnu::always_inline]] void release() {
+    if (word_.exchange(0, std::memory_order_release) != held()) [[unlikely]]
+      wake_one();
+  }
+
   /// The low bit is added while threads wait. Any other value is a vanished thread's.
   static std::uint32_t held() { return (NoFork::process_.generation + 1) * 2; }
   void lock_slowly();
   void wake_one();
 
   std::atomic<std::uint32_t> word_ = 0;
+};
+
+/// Holds a Mutex without holding up a fork, as if all under it were a LongWait.
+class LongLock {
+ public:
+  [[gnu::always_inline]] explicit LongLock(Mutex& mutex) : mutex_(&mutex) { mutex.acquire(); }
+  LongLock(const LongLock&) = delete;
+  LongLock& operator=(const LongLock&) = delete;
+  [[gnu::always_inline]] ~LongLock() { mutex_->release(); }
+
+ private:
+  Mutex* mutex_;
 };
 
 /// As std::condition_variable. It keeps no list of waiters, so a child may go on using it.

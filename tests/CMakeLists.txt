@@ -88,12 +88,14 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/cuda_launches_test.cpp
   runtime/device_test.cpp
   runtime/dialect_launch_test.cpp
+  runtime/failures_test.cpp
   runtime/graph_test.cpp
   runtime/interop_test.cpp
   runtime/launch_test.cpp
   runtime/memory_test.cpp
   runtime/process_test.cpp
   runtime/real_kernels_test.cpp
+  runtime/service_test.cpp
   runtime/stream_test.cpp
   runtime/variants_test.cpp
   runtime/vector_types_test.cpp

@@ -21,12 +21,17 @@ struct Suite {
   void (*run)(Results&);
 };
 
-const std::vector<Suite> suites = {
-    {"overhead", true, measure_overhead}, {"kernels", true, measure_kernels},
-    {"memory", true, measure_memory},     {"startup", true, measure_startup},
-    {"compile", false, measure_compile},  {"templates", false, measure_templates},
-    {"hits", true, measure_hits},         {"cpu", false, measure_cpu},
-    {"scale", false, measure_scale},      {"tile", true, measure_tile}};
+const std::vector<Suite> suites = {{"overhead", true, measure_overhead},
+                                   {"service", true, measure_service},
+                                   {"kernels", true, measure_kernels},
+                                   {"memory", true, measure_memory},
+                                   {"startup", true, measure_startup},
+                                   {"compile", false, measure_compile},
+                                   {"templates", false, measure_templates},
+                                   {"hits", true, measure_hits},
+                                   {"cpu", false, measure_cpu},
+                                   {"scale", false, measure_scale},
+                                   {"tile", true, measure_tile}};
 
 SCENARIO(one_suite) {
   const auto suite = std::ranges::find(suites, arguments.at(0), &Suite::name);

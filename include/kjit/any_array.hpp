@@ -46,8 +46,8 @@ struct KJIT_API Place {
 /// An array whose element type is known only at run time. `Array<T>` is the typed form.
 ///
 /// It is a shared handle: copies and views refer to the same elements. The memory is freed once the
-/// last handle is gone and the queued work that uses it has finished. Freeing a large pinned array,
-/// or a GPU array from outside the pool, waits for every kernel that is running on the GPU.
+/// last handle is gone and the queued work that uses it has finished. Dropping a handle never
+/// waits.
 ///
 /// Members throw ArgumentError for wrong arguments, and most do so for an empty handle. No member
 /// waits for the device unless it says so.
@@ -157,10 +157,10 @@ class KJIT_API AnyArray {
 
   /// Waits for the work on this array, and copies its elements in row-major order. Throws
   /// ArgumentError unless `destination` has `size_bytes()` bytes, UnsupportedError during a
-  /// capture, and any error that queued work on the device has reported.
+  /// capture, and the error of any work that wrote it.
   void read_bytes(std::span<std::byte> destination) const;
-  /// Waits for kjit's queued work on this array. Throws any error that queued work on the device
-  /// has reported, such as a BoundsError.
+  /// Waits for kjit's queued work on this array. Throws the error of any work that wrote it,
+  /// such as a BoundsError.
   void synchronize() const;
 
  protected:

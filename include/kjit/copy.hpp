@@ -21,7 +21,8 @@ struct CopyRange {
 ///
 /// The copy runs on the current stream of the destination's device if that is a GPU, and otherwise
 /// on that of the source's. It returns without waiting, unless one side is pageable host memory:
-/// then it returns once it has finished with that memory.
+/// then it returns once it has finished with that memory. A copy into such memory, or on the CPU,
+/// is a wait for both arrays, and throws the error of any work that wrote either.
 ///
 /// Throws ArgumentError if the arrays differ in shape or type, or the destination is read-only, and
 /// OutOfMemoryError if a staging buffer cannot be allocated. The destination is then untouched.

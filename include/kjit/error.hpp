@@ -58,6 +58,19 @@ class KJIT_API LoadError : public Error {
 class KJIT_API DeviceError : public Error {
  public:
   using Error::Error;
+  /// For a driver call that failed with `code`.
+  DeviceError(const std::string& message, int code, bool is_context_lost)
+      : Error(message), code_(code), is_context_lost_(is_context_lost) {}
+
+  /// The driver's CUresult, such as 700 for an illegal address; 0 if no driver call failed.
+  int code() const noexcept { return code_; }
+  /// Whether the GPU's context is lost, as after an illegal address or a trap. Its memory is gone,
+  /// every later call on it fails, and only a new process can use that GPU again.
+  bool is_context_lost() const noexcept { return is_context_lost_; }
+
+ private:
+  int code_ = 0;
+  bool is_context_lost_ = false;
 };
 
 /// An allocation failed, even after unused memory was given back.
@@ -66,8 +79,8 @@ class KJIT_API OutOfMemoryError : public Error {
   using Error::Error;
 };
 
-/// Queued work met an index out of range, or failed an `assert`. The next wait on that device
-/// throws it, in whichever thread waits. The device stays usable.
+/// Queued work met an index out of range, or failed an `assert`. A wait for that work's stream, for
+/// an array that it wrote, or for its whole device throws it. The device stays usable.
 class KJIT_API BoundsError : public Error {
  public:
   using Error::Error;

@@ -26,8 +26,8 @@ class KJIT_API Event {
   /// Whether the work before the event has finished. It does not wait. Throws UnsupportedError
   /// while the capture that recorded the event is still open.
   bool is_complete() const;
-  /// Waits for the work before the event. Throws as `is_complete` does, and any error that queued
-  /// work on the device has reported.
+  /// Waits for the work before the event. Throws as `is_complete` does, and any error of its
+  /// stream's work up to there.
   void synchronize() const;
 
   /// The device on whose streams it can be recorded.

@@ -25,8 +25,8 @@ struct Fraction {
 };
 
 /// The size, counting bytes in use, above which the pool returns unused memory to the driver at a
-/// wait. By default it is an eighth of the device's memory. Throws UnsupportedError on a device
-/// with no pool.
+/// wait. By default it follows the bytes in use, so that about an eighth of the device's memory may
+/// stay spare. Throws UnsupportedError on a device with no pool.
 KJIT_API std::uint64_t pool_release_threshold(Device device);
 /// Sets that threshold as a share of the device's memory. Throws ArgumentError for a share outside
 /// 0 to 1, and UnsupportedError on a device with no pool.
@@ -39,6 +39,8 @@ void set_pool_release_threshold(Device device, I bytes) {
   if constexpr (std::is_signed_v<I>) detail::checked(bytes);
   set_pool_release_threshold_bytes(device, static_cast<std::uint64_t>(bytes));
 }
+/// Returns that threshold to its default. Throws UnsupportedError on a device with no pool.
+KJIT_API void reset_pool_release_threshold(Device device);
 
 /// The memory in a pool.
 struct PoolUsage {

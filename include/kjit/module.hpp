@@ -25,8 +25,7 @@ namespace kjit {
 ///
 /// Nothing is compiled until it is needed. So an error in the source is thrown, as CompileError, by
 /// a later member or a launch, and never by a factory. Members that compile block until they have,
-/// but for `compile_async`. Loading on a GPU, and dropping the last handle to a module that is
-/// loaded there, can wait for every kernel that is running on it.
+/// but for `compile_async`. Loading on a GPU can wait for every kernel that is running on it.
 ///
 /// A Module keeps its headers as its first compile saw them. Make a new one to pick up edits.
 class KJIT_API Module {

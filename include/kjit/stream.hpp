@@ -29,7 +29,7 @@ class KJIT_API Stream {
   /// The CUstream; null on the CPU.
   CUstream_st* native_handle() const;
 
-  /// Waits for the queued work. Throws any error that queued work on the device has reported, and
+  /// Waits for the queued work. Throws any error that work on this stream has reported, and
   /// UnsupportedError during a capture.
   void synchronize() const;
   /// Whether the queued work has finished. It does not wait. Throws UnsupportedError during a

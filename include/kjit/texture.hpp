@@ -9,8 +9,7 @@
 namespace kjit {
 
 /// A CUDA array: GPU memory of rank 1 to 3, laid out for textures and surfaces. It is a shared
-/// handle, ordered and kept alive as an Array is. Freeing one waits for every kernel that is
-/// running on the GPU.
+/// handle, ordered and kept alive as an Array is.
 class KJIT_API CudaArray {
  public:
   /// An empty handle, which refers to no array.

@@ -2,7 +2,6 @@
 
 #include "runtime/array/array_state.hpp"
 #include "runtime/plan/views.hpp"
-#include "runtime/stream/release.hpp"
 
 namespace kjit {
 namespace {
@@ -159,8 +158,8 @@ void AnyArray::set_grad(const AnyArray& gradient) const {
 
 void AnyArray::synchronize() const {
   wait_on_host(state_of(*this), true);
-  state_->device->check_fault();
-  detail::run_due_releases();
+  state_->device->tidy();
+  detail::throw_failure_in({state_.get()});
 }
 
 }  // namespace kjit

@@ -58,6 +58,23 @@ void wait_on_host(const Elements& array, bool writes) {
   for (const Need& need : needs.items()) wait_on_host(*need.resource, need.writes);
 }
 
+void throw_failure_in(std::initializer_list<const Elements*> arrays) {
+  Needs needs;
+  for (const Elements* array : arrays) {
+    if (array != nullptr) add_needs(needs, *array, false);
+  }
+  Watches::throw_failure(Wait::for_arrays(needs.items()));
+}
+
+bool is_within_reach(const Elements& array, const DeviceState& device) {
+  const auto is_pinned = [](const Part& part) {
+    return part.bytes.begin == part.bytes.end ||
+           locate_memory(reinterpret_cast<const void*>(part.bytes.begin)).is_pinned;
+  };
+  return array.device == &device ||
+         (device.is_cuda() && array.is_pinned && std::ranges::all_of(array.parts, is_pinned));
+}
+
 bool overlaps(const Elements& destination, const Elements& source) {
   struct Range {
     Bytes bytes;

@@ -121,8 +121,14 @@ inline void add_needs(Needs& needs, const Elements& array, bool writes) {
     needs.push_back({part.memory.get(), writes && !part.is_table});
 }
 
-/// Blocks until the host may read, or write, the array.
+/// Blocks until the host may read, or write, the array. It throws none of the work's errors.
 void wait_on_host(const Elements& array, bool writes);
+
+/// For a call that has waited for these: throws the error of any work that wrote one.
+void throw_failure_in(std::initializer_list<const Elements*> arrays);
+
+/// Whether a kernel on `device` can use the array: it is there, or all of it is pinned.
+bool is_within_reach(const Elements& array, const DeviceState& device);
 
 /// Whether writing `destination` could change what is read from `source`, or how either is found.
 bool overlaps(const Elements& destination, const Elements& source);

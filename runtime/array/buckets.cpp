@@ -11,11 +11,12 @@ namespace detail {
 namespace {
 
 /// The table of a bucketed array. It is filled now, also during a capture.
-Part make_table(DeviceState& device, const std::vector<abi::Bucket>& buckets) {
+Part make_table(DeviceState& device, bool is_pinned, const std::vector<abi::Bucket>& buckets) {
   const std::size_t bytes = buckets.size() * sizeof(abi::Bucket);
   StreamState& stream = device.service_stream();
-  const Elements table = elements_over(allocate(stream, bytes, Purpose::internal),
-                                       dtype_of<abi::Bucket>(), buckets.size(), false);
+  const Elements table =
+      elements_over(is_pinned ? allocate_pinned(bytes) : allocate(stream, bytes, Purpose::internal),
+                    dtype_of<abi::Bucket>(), buckets.size(), is_pinned);
   copy_elements(table, borrow_host(buckets.data(), table.dtype, table.shape), stream);
   return {table.memory, table.extent_in_memory(), true};
 }
@@ -42,7 +43,7 @@ Elements join_buckets(const std::vector<Elements>& buckets) {
     array.parts.push_back({bucket.memory, bucket.extent_in_memory(), false});
     size += bucket.size;
   }
-  array.parts.push_back(make_table(*array.device, table));
+  array.parts.push_back(make_table(*array.device, array.is_pinned, table));
   Walk walk = make_walk(array.parts.back().memory->data(), array.dtype.size(), size);
   walk.array.bucket_count = static_cast<std::int64_t>(table.size());
   array.arrange(walk);

@@ -73,15 +73,24 @@ bool is_single_transfer(const Elements& to, const Elements& from, const StreamSt
   // for that side rather than the stream.
   const Need& pageable = needs[to.is_pageable() ? 1 : 0];
   wait_on_host(*pageable.resource, pageable.writes);
-  stream.submit({&needs[to.is_pageable() ? 0 : 1], 1}, enqueue);
-  if (to.is_pageable()) stream.synchronize();
+  const std::span on_gpu(&needs[to.is_pageable() ? 0 : 1], 1);
+  if (to.is_pageable()) {
+    // The driver would wait inside the copy, and hold up other threads' calls meanwhile.
+    stream.submit(on_gpu, [](Queue&, Capture*) {});
+    stream.drain();
+  }
+  stream.submit(on_gpu, enqueue);
+  if (!to.is_pageable()) return;
+  stream.drain();
+  stream.device().tidy();
 }
 
 class Copy {
  public:
-  Copy(const Elements& destination, const Elements& source, StreamState& stream)
+  Copy(const Elements& destination, const Elements& source, StreamState& stream, IndexFault* fault)
       : destination_(&destination),
         source_(&source),
+        fault_(fault),
         route_(stream),
         defers_(route_.is_capturing() || (!destination.is_pageable() && !source.is_pageable())) {}
 
@@ -127,9 +136,7 @@ class Copy {
   }
 
   CopyPlan plan(const Elements& to, const Elements& from) const {
-    IndexFault* fault = fault_for(to, route_.stream());
-    CopyPlan plan{to.walk, from.walk, to.size, std::min(word_bytes(to), word_bytes(from)),
-                  fault != nullptr ? fault : fault_for(from, route_.stream())};
+    CopyPlan plan{to.walk, from.walk, to.size, std::min(word_bytes(to), word_bytes(from)), fault_};
     plan.may_repeat = may_repeat(to);
     collapse(plan.destination, plan.source);
     return plan;
@@ -159,6 +166,7 @@ class Copy {
 
   const Elements* destination_;
   const Elements* source_;
+  IndexFault* fault_;
   Route route_;
   /// Whether the call may return before the host's part has run.
   bool defers_;
@@ -184,14 +192,19 @@ bool have_one_shape(const Elements& to, const Elements& from) {
   if (&to == &from) return;
   DeviceState& device = leading_device(to, from);
   StreamState& given = state_of(stream != nullptr ? *stream : this_stream(device));
-  if (given.device().is_cuda() && !to.gradient()) return copy_elements(to, from, given);
-  on_capable_stream(given, device, [&](StreamState& chosen) {
-    const auto to_gradient = to.gradient();
-    const auto from_gradient = to_gradient ? from.gradient() : nullptr;
-    if (from_gradient && chosen.capture()) check_capturable(*to_gradient, *from_gradient);
-    copy_elements(to, from, chosen);
-    if (from_gradient) copy_elements(*to_gradient, *from_gradient, chosen);
-  });
+  const auto to_gradient = to.gradient();
+  const auto from_gradient = to_gradient ? from.gradient() : nullptr;
+  if (given.device().is_cuda() && !from_gradient) {
+    copy_elements(to, from, given);
+  } else {
+    on_capable_stream(given, device, [&](StreamState& chosen) {
+      if (from_gradient && chosen.capture()) check_capturable(*to_gradient, *from_gradient);
+      copy_elements(to, from, chosen);
+      if (from_gradient) copy_elements(*to_gradient, *from_gradient, chosen);
+    });
+  }
+  if (ends_in_call(to, given))
+    throw_failure_in({&from, &to, from_gradient.get(), to_gradient.get()});
 }
 
 void copy_range(const AnyArray& destination, const AnyArray& source, const CopyRange& range,
@@ -226,8 +239,27 @@ int word_bytes(const Elements& array) {
   return bytes;
 }
 
-IndexFault* fault_for(const Elements& array, StreamState& stream) {
-  return array.layout == Layout::indexed ? &stream.device().faults().of_copies : nullptr;
+void with_index_check(const Elements& destination, const Elements* source, StreamState& stream,
+                      FunctionRef<void(IndexFault*)> work) {
+  if (destination.layout != Layout::indexed &&
+      (source == nullptr || source->layout != Layout::indexed))
+    return work(nullptr);
+  Needs needs;
+  add_needs(needs, destination, true);
+  Check check(stream.device(), needs.items());
+  // Other streams may do some of the steps, but this one comes after them all.
+  const auto watch = [&] {
+    stream.submit({}, [&](Queue&, Capture* capture) {
+      stream.device().watches().add(std::move(check), stream, capture);
+    });
+  };
+  try {
+    work(check.for_indices());
+  } catch (...) {
+    watch();  // The steps so far have the record.
+    throw;
+  }
+  watch();
 }
 
 [[gnu::hot]] void copy_elements(const Elements& destination, const Elements& source,
@@ -235,9 +267,10 @@ IndexFault* fault_for(const Elements& array, StreamState& stream) {
   if (destination.size == 0) return;
   if (is_single_transfer(destination, source, stream))
     return transfer_on(stream, destination, source);
-  if (holds_its_indices(destination))
-    return Copy(with_indices_copied(destination, stream), source, stream).run();
-  Copy(destination, source, stream).run();
+  with_index_check(destination, &source, stream, [&](IndexFault* fault) {
+    if (!holds_its_indices(destination)) return Copy(destination, source, stream, fault).run();
+    Copy(with_indices_copied(destination, stream), source, stream, fault).run();
+  });
 }
 
 bool holds_its_indices(const Elements& array) {
@@ -265,7 +298,7 @@ Elements with_indices_copied(const Elements& array, StreamState& stream) {
         .parts = array.parts};  // Two wraps of one block may both hold it.
     indices.arrange(make_walk(const_cast<void*>(axis.index), indices.dtype.size(), axis.extent,
                               axis.index_stride));
-    const Elements copy = Copy(indices, indices, stream).snapshot();
+    const Elements copy = Copy(indices, indices, stream, nullptr).snapshot();
     axis.index = copy.data();
     axis.index_stride = 1;
     result.parts.push_back({copy.memory, copy.extent_in_memory(), true});
@@ -275,18 +308,14 @@ Elements with_indices_copied(const Elements& array, StreamState& stream) {
 
 void on_capable_stream(StreamState& stream, DeviceState& device,
                        FunctionRef<void(StreamState&)> work) {
-  if (stream.device().is_cuda()) return work(stream);
-  if (!device.is_cuda()) {
-    work(stream);
-    return device.check_fault();
-  }
+  if (stream.device().is_cuda() || !device.is_cuda()) return work(stream);
   if (stream.capture())
     fail<UnsupportedError>(
         "a stream of cpu cannot capture work on {}; capture on a stream of that device",
         device.id());
   StreamState& own = device.helper_stream();
   work(own);
-  own.synchronize();
+  own.drain();
 }
 
 }  // namespace detail
@@ -321,7 +350,7 @@ void AnyArray::read_bytes(std::span<std::byte> destination) const {
   const detail::Elements host = detail::borrow_host(destination.data(), dtype(), shape());
   detail::copy_elements(host, *state_, stream);
   wait_on_host(host, true);
-  state_->device->check_fault();
+  detail::throw_failure_in({state_.get(), &host});
 }
 
 }  // namespace kjit

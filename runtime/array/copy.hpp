@@ -22,7 +22,14 @@ void on_capable_stream(StreamState& stream, DeviceState& device,
 /// The widest unit, up to 16 bytes, in which the array's elements can be moved.
 int word_bytes(const Elements& array);
 
-/// Where work on `stream` reports a bad index in `array`; null if it has no indices.
-IndexFault* fault_for(const Elements& array, StreamState& stream);
+/// Calls `work`, which queues a copy or a fill in `stream`'s order, with the place where that
+/// reports an index out of range. `source` is null for a fill.
+void with_index_check(const Elements& destination, const Elements* source, StreamState& stream,
+                      FunctionRef<void(IndexFault*)> work);
+
+/// Whether a copy or a fill has run by the time that its call returns, and so counts as a wait.
+inline bool ends_in_call(const Elements& destination, StreamState& stream) {
+  return (!stream.device().is_cuda() || destination.is_pageable()) && !stream.capture();
+}
 
 }  // namespace kjit::detail

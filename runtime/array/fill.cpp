@@ -28,11 +28,11 @@ Pattern short_pattern(const Elements& array, Pattern element) {
   return {};
 }
 
-std::vector<FillPlan> plan_fill(const Elements& array, Pattern element, StreamState& stream) {
+std::vector<FillPlan> plan_fill(const Elements& array, Pattern element, IndexFault* fault) {
   FillPlan plan{.destination = array.walk,
                 .count = array.size,
                 .word_bytes = word_bytes(array),
-                .fault = fault_for(array, stream)};
+                .fault = fault};
   collapse(plan.destination, plan.destination);
   std::vector<FillPlan> plans;
   for (; plan.offset < array.walk.element_bytes; plan.offset += FillPlan::capacity) {
@@ -59,8 +59,9 @@ std::vector<FillPlan> plan_fill(const Elements& array, Pattern element, StreamSt
   return true;
 }
 
-void fill_on(StreamState& given, const Elements& array, Pattern element) {
-  if (holds_its_indices(array)) return fill_on(given, with_indices_copied(array, given), element);
+void fill_on(StreamState& given, const Elements& array, Pattern element, IndexFault* fault) {
+  if (holds_its_indices(array))
+    return fill_on(given, with_indices_copied(array, given), element, fault);
   Needs needs;
   add_needs(needs, array, true);
 
@@ -68,11 +69,11 @@ void fill_on(StreamState& given, const Elements& array, Pattern element) {
   if (!array.device->is_cuda() && given.device().is_cuda()) {
     return route.on_host(
         needs.items(), array.is_pinned,
-        [plans = plan_fill(array, element, given)] { std::ranges::for_each(plans, fill_on_host); });
+        [plans = plan_fill(array, element, fault)] { std::ranges::for_each(plans, fill_on_host); });
   }
   route.on(*array.device, [&](StreamState& stream) {
     if (set_if_simple(stream, array, element)) return;
-    for (const FillPlan& plan : plan_fill(array, element, given)) {
+    for (const FillPlan& plan : plan_fill(array, element, fault)) {
       stream.submit(needs.items(), [&](Queue& queue, Capture*) { queue.fill(plan); });
     }
   });
@@ -83,8 +84,11 @@ void fill_on(StreamState& given, const Elements& array, Pattern element) {
   if (array.size == 0) return;
   StreamState& given = state_of(stream != nullptr ? *stream : this_stream(*array.device));
   if (set_if_simple(given, array, element)) return;
-  on_capable_stream(given, *array.device,
-                    [&](StreamState& chosen) { fill_on(chosen, array, element); });
+  on_capable_stream(given, *array.device, [&](StreamState& chosen) {
+    with_index_check(array, nullptr, chosen,
+                     [&](IndexFault* fault) { fill_on(chosen, array, element, fault); });
+  });
+  if (ends_in_call(array, given)) throw_failure_in({&array});
 }
 
 Pattern one_element(const AnyArray& array, Pattern element) {

@@ -3,6 +3,7 @@
 #include "runtime/array/copy.hpp"
 #include "runtime/array/cuda_array_state.hpp"
 #include "runtime/stream/registry.hpp"
+#include "runtime/stream/release.hpp"
 
 namespace kjit {
 namespace {
@@ -11,15 +12,28 @@ using detail::CudaArrayState;
 using detail::Elements;
 using detail::state_of;
 
+std::unique_ptr<detail::TexelStorage> create_texels(const detail::Texels& texels,
+                                                    detail::DeviceState& device) {
+  detail::poll_releases();
+  device.idle_releases().make_room();
+  try {
+    return device.backend().create_texels(texels);
+  } catch (const OutOfMemoryError&) {
+    give_back_unused(device);
+  }
+  return device.backend().create_texels(texels);
+}
+
 std::shared_ptr<CudaArrayState> make_cuda_array(const detail::Texels& texels, Device device) {
   check_cuda_array(texels);
-  const std::shared_ptr<detail::TexelStorage> storage =
-      state_of(device).backend().create_texels(texels);
+  const std::shared_ptr<detail::TexelStorage> storage = create_texels(texels, state_of(device));
   auto array = std::make_shared<CudaArrayState>();
   array->texels = texels;
   array->storage = storage.get();
-  array->memory = std::make_shared<detail::Allocation>(
-      state_of(device), detail::Allocation::Kind::foreign, nullptr, 0, [storage] {});
+  const auto count = static_cast<std::size_t>(detail::element_count(texels.shape, 1));
+  array->memory =
+      std::make_shared<detail::Allocation>(state_of(device), detail::Allocation::Kind::object,
+                                           nullptr, count * texels.texel_bytes(), [storage] {});
   return array;
 }
 
@@ -55,6 +69,7 @@ void copy_texels(const CudaArrayState& array, const Elements& other, bool into_t
     array.storage->copy(linear.data(), into_texels, queue);
   });
   if (!into_texels && !is_direct) copy_elements(other, linear, stream);
+  if (!into_texels && ends_in_call(other, stream)) detail::throw_failure_in({&other});
 }
 
 }  // namespace

@@ -118,6 +118,8 @@ struct Queue : Interface {
   /// Has the graph being captured call `on_destroy`, maybe in a driver callback, when it is gone.
   virtual void attach_to_capture(std::function<void()> on_destroy) = 0;
 
+  /// Whether its handle means another stream in each thread.
+  virtual bool is_per_thread() const { return false; }
   virtual int priority() = 0;
   virtual void* native_handle() = 0;
 };
@@ -126,9 +128,10 @@ struct Queue : Interface {
 struct Pool : Interface {
   /// Null when there is no memory.
   virtual void* allocate(std::size_t bytes, Queue& queue) = 0;
-  virtual void free(void* data, Queue& queue) = 0;
+  virtual void free(void* data, std::size_t bytes, Queue& queue) = 0;
   virtual std::uint64_t release_threshold() = 0;
-  virtual void set_release_threshold(std::uint64_t bytes) = 0;
+  /// With no size, it follows the bytes in use.
+  virtual void set_release_threshold(std::optional<std::uint64_t> bytes) = 0;
   virtual PoolUsage usage() = 0;
   virtual void trim(std::size_t keep) = 0;
   virtual bool is_accessible_from(DeviceBackend& accessor) = 0;
@@ -160,6 +163,8 @@ struct Properties {
   int multiprocessors = 0;
   std::size_t total_memory = 0;
   bool has_pools = false;
+  /// Whether it is a GPU's primary context.
+  bool is_primary = false;
 };
 
 /// Memory from every back end is aligned to this.
@@ -170,7 +175,9 @@ class DeviceBackend : public Interface {
   virtual Properties properties() = 0;
   virtual std::size_t free_memory() = 0;
   virtual void* native_handle() = 0;
-  /// False once the program has destroyed the context, or in a forked child.
+  /// Whether the program has destroyed or reset the context.
+  virtual bool is_gone() { return false; }
+  /// False then, and in a forked child.
   virtual bool is_usable() = 0;
   virtual void synchronize() = 0;
   virtual std::size_t reserved(Reserve reserve) = 0;

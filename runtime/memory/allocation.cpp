@@ -65,22 +65,13 @@ std::shared_ptr<Allocation> from_program(DeviceState& device,
     block = from_program(device, allocator, bytes);
   } else if (pooled && is_shared) {
     block = Allocation::from_pool(device.service_stream(), bytes);
-  } else if (void* data = device.backend().allocate(bytes)) {
-    block = std::make_shared<Allocation>(device, MemoryKind::plain, data, bytes);
+  } else {
+    device.idle_releases().make_room();
+    if (void* data = device.backend().allocate(bytes))
+      block = std::make_shared<Allocation>(device, MemoryKind::plain, data, bytes);
   }
-  if (block && is_shared) capture->adopt(block, device, bytes);
-  return block;
-}
-
-void give_back_unused(DeviceState& device) {
-  drain_releases();
-  if (!device.properties().has_pools) return;
-  // The pool gives back only what is free by now, so wait for the frees that are queued.
-  for (const auto& stream : device.streams()) {
-    if (!stream->is_foreign() && !stream->capture())
-      stream->wait_on_host(stream->tail("allocating"));
-  }
-  device.backend().pool().trim(0);
+  if (!block || !is_shared) return block;
+  return std::static_pointer_cast<Allocation>(capture->adopt(block, device, bytes));
 }
 
 [[noreturn]] void report_out_of_memory(DeviceState& device, std::size_t bytes) {
@@ -108,13 +99,25 @@ void give_back_unused(DeviceState& device) {
   return block->data_ != nullptr ? std::move(block) : nullptr;
 }
 
-void Allocation::free_in_stream_order() {
+bool Allocation::free_in_stream_order() try {
   const Need need{this, true};
-  const auto free = [&](Queue& queue, Capture*) { device_->backend().pool().free(data_, queue); };
+  const auto free = [&](Queue& queue, Capture*) {
+    device_->backend().pool().free(data_, bytes_, queue);
+  };
   const std::shared_ptr<StreamState> last = last_stream();
   const bool is_suitable = last && &last->device() == device_ && !last->is_foreign();
-  if (!is_suitable || !last->submit_unless_capturing({&need, 1}, free))
-    device_->service_stream().submit({&need, 1}, free);
+  return (is_suitable && last->submit_unless_delayed({&need, 1}, free)) ||
+         device_->service_stream().submit_unless_delayed({&need, 1}, free);
+} catch (const std::exception&) {
+  return false;
+}
+
+void Allocation::release_when_idle(std::function<void()> action) {
+  if (!device_->is_cuda()) return release_after(*this, Disturbs::nothing, std::move(action));
+  release_after(*this, Disturbs::nothing,
+                [device = device_, bytes = bytes_, later = std::move(action)]() mutable {
+                  device->idle_releases().add(bytes, std::move(later));
+                });
 }
 
 Allocation::~Allocation() {
@@ -123,22 +126,20 @@ Allocation::~Allocation() {
   void* data = data_;
   switch (kind_) {
     case MemoryKind::pool:
-      try {
-        free_in_stream_order();
-      } catch (const std::exception&) {
-        release_after(*this, Disturbs::nothing, [=] {
-          device->service_stream().submit(
-              {}, [&](Queue& queue, Capture*) { device->backend().pool().free(data, queue); });
-        });
-      }
+      if (free_in_stream_order()) break;
+      release_after(*this, Disturbs::nothing, [=, bytes = bytes_] {
+        device->service_stream().submit(
+            {}, [&](Queue& queue, Capture*) { device->backend().pool().free(data, bytes, queue); });
+      });
       break;
     case MemoryKind::plain:
-      release_after(*this, device->is_cuda() ? Disturbs::captures : Disturbs::nothing,
-                    [=] { device->backend().free(data); });
+      release_when_idle([=] { device->backend().free(data); });
+      break;
+    case MemoryKind::object:
+      release_when_idle(std::move(deleter_));
       break;
     case MemoryKind::pinned:
-      release_after(*this, Disturbs::captures,
-                    [data, bytes = bytes_] { give_pinned_block(data, bytes); });
+      release_after(*this, Disturbs::nothing, std::move(deleter_));
       break;
     case MemoryKind::foreign:
       if (deleter_) release_after(*this, Disturbs::captures, std::move(deleter_));
@@ -146,9 +147,21 @@ Allocation::~Allocation() {
   }
 }
 
+void give_back_unused(DeviceState& device) {
+  drain_releases();
+  device.idle_releases().run();
+  if (!device.properties().has_pools) return;
+  // The pool gives back only what is free by now, so wait for the frees that are queued.
+  for (const auto& stream : device.streams()) {
+    if (!stream->is_foreign() && !stream->capture())
+      stream->wait_on_host(stream->tail("allocating"));
+  }
+  device.backend().pool().trim(0);
+}
+
 [[gnu::hot]] std::shared_ptr<Allocation> allocate(StreamState& stream, std::size_t bytes,
                                                   Purpose purpose) {
-  if (releases_are_pending.load(std::memory_order_relaxed)) run_due_releases();
+  if (releases_are_pending.load(std::memory_order_relaxed)) poll_releases();
   if (bytes == 0)
     return std::make_shared<Allocation>(stream.device(), MemoryKind::plain, nullptr, 0);
   if (auto block = attempt(stream, bytes, purpose)) return block;
@@ -160,17 +173,19 @@ Allocation::~Allocation() {
 std::shared_ptr<Allocation> allocate_pinned(std::size_t bytes) {
   if (bytes == 0 || cuda_devices().empty())
     return allocate(cpu_device().service_stream(), bytes, Purpose::internal);
-  run_due_releases();
-  void* data = take_pinned_block(bytes);
-  if (data == nullptr) {
+  poll_releases();
+  PinnedBlock block = take_pinned_block(bytes);
+  if (block.data == nullptr) {
     drain_releases();
-    data = take_pinned_block(bytes);
+    block.owner->idle_releases().run();
+    block = take_pinned_block(bytes);
   }
-  if (data == nullptr)
+  if (block.data == nullptr)
     fail<OutOfMemoryError>(
         "cannot allocate {} bytes of pinned host memory; {} bytes of host memory are free", bytes,
         cpu_device().backend().free_memory());
-  return std::make_shared<Allocation>(cpu_device(), MemoryKind::pinned, data, bytes);
+  return std::make_shared<Allocation>(cpu_device(), MemoryKind::pinned, block.data, bytes,
+                                      [block] { give_pinned_block(block); });
 }
 
 }  // namespace kjit::detail

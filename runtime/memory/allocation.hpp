@@ -14,6 +14,7 @@ class Allocation : public Resource {
     pool,
     plain,  ///< From the back end: cuMemAlloc, or the heap.
     pinned,
+    object,   ///< A module or a CUDA array, which the deleter holds.
     foreign,  ///< The program's own, or from its allocator.
   };
 
@@ -31,7 +32,9 @@ class Allocation : public Resource {
   std::size_t bytes() const { return bytes_; }
 
  private:
-  void free_in_stream_order();
+  /// False if that would mean waiting.
+  bool free_in_stream_order();
+  void release_when_idle(std::function<void()> action);
 
   DeviceState* device_;
   Kind kind_;
@@ -49,6 +52,9 @@ enum class Purpose : std::uint8_t {
 
 /// Memory on `stream`'s device, usable in that stream's order. Throws OutOfMemoryError.
 std::shared_ptr<Allocation> allocate(StreamState& stream, std::size_t bytes, Purpose purpose);
+
+/// Frees all that is waiting to be freed, for an allocation that has failed. It waits.
+void give_back_unused(DeviceState& device);
 
 /// Page-locked host memory. With no GPU there is nothing to lock it for, and it is plain memory.
 std::shared_ptr<Allocation> allocate_pinned(std::size_t bytes);

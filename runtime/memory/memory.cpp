@@ -58,13 +58,17 @@ void set_pool_release_threshold(Device device, Fraction fraction) {
       static_cast<std::uint64_t>(fraction.value * static_cast<double>(device.total_memory())));
 }
 
+void reset_pool_release_threshold(Device device) {
+  pool_of(device).set_release_threshold(std::nullopt);
+}
+
 PoolUsage pool_usage(Device device) {
   detail::run_due_releases();
   return pool_of(device).usage();
 }
 
 void trim_pool(Device device, Count keep) {
-  detail::run_due_releases();
+  state_of(device).tidy();
   pool_of(device).trim(static_cast<std::size_t>(keep));
 }
 

@@ -2,14 +2,23 @@
 
 #include <cstddef>
 
-// Pinned host memory. Pinning takes about a millisecond, and unpinning waits for every stream, so
-// small blocks are kept for reuse.
+#include "kjit/fwd.hpp"
+
+// Pinned host memory. Pinning takes about a millisecond, and unpinning waits for every stream. So
+// all blocks are kept for reuse until the GPU is idle, and small ones for good.
 namespace kjit::detail {
 
-/// Null when there is no memory.
-void* take_pinned_block(std::size_t bytes);
+struct PinnedBlock {
+  /// Null when there is no memory.
+  void* data;
+  std::size_t size;
+  /// The device whose context it belongs to.
+  DeviceState* owner;
+};
 
-/// `bytes` is what was asked for. No work may still use the block.
-void give_pinned_block(void* data, std::size_t bytes);
+PinnedBlock take_pinned_block(std::size_t bytes);
+
+/// No work may still use the block. It never waits.
+void give_pinned_block(const PinnedBlock& block);
 
 }  // namespace kjit::detail

@@ -41,9 +41,9 @@ std::string fault_of(const ArgumentRef& item, bool writes, const DeviceState& de
   const DeviceState* home = device_behind(item);
   if (home == nullptr) return "; it takes arrays, tensor maps, textures and surfaces";
   if (item.kind == ArgumentRef::Kind::raw) return {};
-  if (home != &device)
-    return fmt::format(" on {}, but the launch is on {}", home->id(), device.id());
   const AnyArray* array = array_behind(item);
+  if (array != nullptr ? !is_within_reach(state_of(*array), device) : home != &device)
+    return fmt::format(" on {}, but the launch is on {}", home->id(), device.id());
   return writes && array != nullptr && array->is_read_only() ? ", which is read-only" : "";
 }
 

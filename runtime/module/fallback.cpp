@@ -45,6 +45,7 @@ ModuleState::Loaded ModuleState::load(DeviceState& device, FunctionRef<Code(cons
     if (taken != taken_.end() && taken->second != target) return std::nullopt;
     std::shared_ptr<LoadedCode>& code = loaded_[{&device, found.artifact.get()}];
     if (!code) {
+      device.idle_releases().run();  // A load waits for the device as they do.
       code = std::make_shared<LoadedCode>(device, found.artifact,
                                           device.backend().load(*found.artifact, program_->name()));
     }

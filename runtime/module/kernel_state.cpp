@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/module/module_state.hpp"
+#include "runtime/stream/kernels_in_flight.hpp"
 
 namespace kjit::detail {
 namespace {
@@ -65,14 +66,15 @@ void KernelState::load_entry(OnDevice& here, Entry& entry) {
       code.entry->signature.parameters != here.signature.parameters)
     fail<LoadError>("{}: the variants of {} disagree about how it is called",
                     module_->program().name(), name_);
-  entry.code = loaded;
-  entry.function = entry.code->library().function(*code.entry);
+  entry.function = loaded->library().function(*code.entry);
+  entry.tracked = track_kernel(device, name_, loaded->shared_from_this());
+  if (!code.artifact->variables.empty()) entry.code_with_variables = loaded;
   if (here.shared_carveout) entry.function->set_shared_carveout(here.shared_carveout);
   entry.traits = code.entry->traits;
   if (here.takes_extent && device.is_cuda() && entry.traits.block.empty())
     entry.threads = best_block_size(*entry.function, name_);
   const bool checks_barriers = !device.is_cuda() && !entry.traits.block.empty();
-  if (entry.traits.can_fail || checks_barriers) entry.errors = &device.faults().of_kernels;
+  entry.can_fail = entry.traits.can_fail || checks_barriers;
   if (entry.traits.uses_variables) entry.variables = module_->variables(device).get();
   entry.is_ready = true;
 }

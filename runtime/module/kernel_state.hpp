@@ -21,7 +21,7 @@ struct LaunchRequest {
 };
 
 /// One kernel of a module. After the first launch on a device, a launch there hashes nothing,
-/// allocates nothing and takes no lock but its stream's.
+/// and unless it can fail a check, allocates nothing and takes no lock but its stream's.
 ///
 /// kernel_state.cpp loads its variants, specialise.cpp those with constants, and launch.cpp
 /// launches.
@@ -61,10 +61,13 @@ class KernelState {
     /// Set, after all below it, once the code is loaded.
     std::atomic<bool> is_ready = false;
     std::unique_ptr<Function> function;
-    LoadedCode* code = nullptr;
+    /// What a launch claims; it holds the code.
+    std::shared_ptr<Resource> tracked;
+    /// The code too, if it has variables that arrays can be made over; else null.
+    LoadedCode* code_with_variables = nullptr;
     KernelTraits traits;
     unsigned threads = dialect_block_size;
-    abi::Fault* errors = nullptr;
+    bool can_fail = false;
     Allocation* variables = nullptr;
   };
 
@@ -94,6 +97,8 @@ class KernelState {
                            std::span<const ArgumentRef> leaves, const std::byte* buffer);
   [[noreturn]] void refuse_extent(const KernelTraits& traits, const Extent& extent) const;
   void launch_in_general(const LaunchRequest& request, OnDevice& here);
+  static void submit_with_check(StreamState& stream, const Entry& entry, const Launch& launch,
+                                abi::LaunchContext context, std::span<const Need> needs);
   void run(const LaunchRequest& request, const OnDevice& here, const Entry& entry,
            std::byte* buffer, std::span<const Need> needs) const;
 

@@ -75,11 +75,26 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
       name_, fmt::join(traits.block, ", "), extent.to_string());
 }
 
+[[gnu::noinline]] void KernelState::submit_with_check(StreamState& stream, const Entry& entry,
+                                                      const Launch& launch,
+                                                      abi::LaunchContext context,
+                                                      std::span<const Need> needs) {
+  Check check(stream.device(), needs);
+  context.errors = check.for_kernel();
+  entry.plan.convention->write_context(launch.arguments.data(), context);
+  stream.submit(needs, [&](Queue& queue, Capture* capture) {
+    queue.launch(launch);
+    stream.device().watches().add(std::move(check), stream, capture);
+  });
+}
+
 [[gnu::always_inline]] inline void KernelState::run(const LaunchRequest& request,
                                                     const OnDevice& here, const Entry& entry,
                                                     std::byte* buffer,
                                                     std::span<const Need> needs) const {
   const ParameterLayout& layout = entry.plan.layout;
+  StreamState& stream =
+      state_of(request.stream != nullptr ? *request.stream : this_stream(*here.device));
   GridPlan grid_plan;
   Launch launch{
       entry.function.get(), nullptr, {buffer, layout.size}, layout.offsets, layout.alignment <= 16};
@@ -98,7 +113,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
     };
     abi::LaunchContext context{count,
                                {along(0), along(1), along(2), along(3)},
-                               entry.errors,
+                               nullptr,
                                entry.variables != nullptr ? entry.variables->data() : nullptr,
                                0};
     if (count >= least_widened_count && entry.traits.widening.width > 0)
@@ -115,10 +130,11 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
       }
       launch.dialect_grid = *grid;
     }
+    if (entry.can_fail) [[unlikely]]
+      return submit_with_check(stream, entry, launch, context, needs);
     entry.plan.convention->write_context(buffer, context);
   }
-  state_of(request.stream != nullptr ? *request.stream : this_stream(*here.device))
-      .submit(needs, [&](Queue& queue, Capture*) { queue.launch(launch); });
+  stream.submit(needs, [&](Queue& queue, Capture*) { queue.launch(launch); });
 }
 
 [[gnu::noinline]] void KernelState::launch_in_general(const LaunchRequest& request,
@@ -145,27 +161,36 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
   if (special == nullptr && !usual.is_ready.load(std::memory_order_acquire))
     make_ready(here, usual);
   const Entry& entry = special != nullptr ? *special : usual;
-  needs.push_back({entry.code, false});
+  needs.push_back({entry.tracked.get(), false});
+  if (entry.code_with_variables != nullptr) needs.push_back({entry.code_with_variables, false});
   if (entry.variables != nullptr) needs.push_back({entry.variables, true});
   if (request.grid != nullptr || request.extent != nullptr)
     run(request, here, entry, buffer.data(), needs.items());
 }
 
 [[gnu::hot]] void KernelState::launch(const LaunchRequest& request) {
+  bool has_pinned = false;
   DeviceState* device = request.stream != nullptr ? &state_of(*request.stream).device()
-                                                  : device_of(request.arguments);
-  OnDevice& here = on(device != nullptr ? *device : this_device());
+                                                  : device_of(request.arguments, has_pinned);
+  if (device == nullptr) [[unlikely]] {
+    const bool runs_on_cpu = has_pinned && module_->program().traits().is_launched_by_extent;
+    device = runs_on_cpu ? &cpu_device() : &this_device();
+  }
+  OnDevice& here = on(*device);
   const Entry* entry = here.plain.load(std::memory_order_acquire);
   if (entry != nullptr && (here.takes_extent ? request.extent != nullptr : request.grid != nullptr))
       [[likely]] {
     alignas(DType::max_alignment) std::array<std::byte, most_plain_bytes> buffer;
-    std::array<Need, most_plain_arguments + 1> needs;
-    const int count =
+    std::array<Need, most_plain_arguments + 2> needs;
+    int count =
         pack_if_plain(entry->plan, request.arguments, *here.device, buffer.data(), &needs[1]);
-    needs[0] = {entry->code, false};
-    if (count >= 0) [[likely]]
+    needs[0] = {entry->tracked.get(), false};
+    if (count++ >= 0) [[likely]] {
+      if (entry->code_with_variables != nullptr)
+        needs[static_cast<std::size_t>(count++)] = {entry->code_with_variables, false};
       return run(request, here, *entry, buffer.data(),
-                 {needs.data(), static_cast<std::size_t>(count) + 1});
+                 {needs.data(), static_cast<std::size_t>(count)});
+    }
   }
   launch_in_general(request, here);
 }

@@ -20,7 +20,7 @@ class LoadedCode : public Allocation {
  public:
   LoadedCode(DeviceState& device, const std::shared_ptr<const Artifact>& artifact,
              const std::shared_ptr<Library>& library)
-      : Allocation(device, Kind::foreign, nullptr, 0, [artifact, library] {}),
+      : Allocation(device, Kind::object, nullptr, 0, [artifact, library] {}),
         library_(library.get()) {}
 
   Library& library() const { return *library_; }

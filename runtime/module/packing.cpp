@@ -100,7 +100,8 @@ const Elements& checked_array(const Slot& slot, const DeviceState& device) {
     slot.refuse(fmt::format(", which is not aligned to {} bytes", alignment));
   if (parameter.writable && array_in(*slot.argument).is_read_only())
     slot.refuse(", which is read-only");
-  if (array->device != &device) {
+  if (!is_within_reach(*array, device)) {
+    if (array->is_pinned) slot.refuse(", which is pinned, but whose index arrays are not");
     slot.refuse(fmt::format(" on {}, but the launch is on {}; move it with .to(device)",
                             array->device->id(), device.id()));
   }
@@ -275,18 +276,22 @@ Variant best_variant(const std::vector<Parameter>& leaves, std::span<const Argum
   return best;
 }
 
-[[gnu::hot]] DeviceState* device_of(std::span<const ArgumentRef> arguments) {
+[[gnu::hot]] DeviceState* device_of(std::span<const ArgumentRef> arguments, bool& has_pinned) {
   DeviceState* of_raw = nullptr;
   for (const ArgumentRef& argument : arguments) {
-    if (const Elements* array = elements_in(argument)) return array->device;
-    if (DeviceState* inner =
-            argument.kind == ArgumentKind::pack ? device_of(fields_in(argument)) : nullptr)
+    if (const Elements* array = elements_in(argument)) {
+      if (!array->is_pinned) return array->device;
+      has_pinned = true;
+    }
+    if (DeviceState* inner = argument.kind == ArgumentKind::pack
+                                 ? device_of(fields_in(argument), has_pinned)
+                                 : nullptr)
       return inner;
     if (argument.kind == ArgumentKind::texture || argument.kind == ArgumentKind::tensor_map)
       return device_behind(argument);
     if (const Carrier* carrier = carrier_in(argument)) {
       for (const auto part : {std::span(&carrier->value, 1), carrier->writes, carrier->reads}) {
-        if (DeviceState* inner = device_of(part)) return inner;
+        if (DeviceState* inner = device_of(part, has_pinned)) return inner;
       }
     }
     if (argument.kind == ArgumentKind::raw && raw_in(argument).array &&

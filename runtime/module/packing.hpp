@@ -61,8 +61,9 @@ void flatten(const Signature& signature, std::span<const ArgumentRef> arguments,
 Variant best_variant(const std::vector<Parameter>& leaves, std::span<const ArgumentRef> arguments,
                      bool is_cuda);
 
-/// The device that the arguments call for; null if they have no say.
-DeviceState* device_of(std::span<const ArgumentRef> arguments);
+/// The device that the arguments call for; null if they have no say. A pinned array has none,
+/// and only sets `has_pinned`.
+DeviceState* device_of(std::span<const ArgumentRef> arguments, bool& has_pinned);
 
 /// Checks the flattened arguments of a launch on `device`, writes them to `buffer`, and adds the
 /// memory that they use to `needs`. Throws ArgumentError.

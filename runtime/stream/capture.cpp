@@ -40,26 +40,6 @@ void watch(DeviceBackend& backend, Queue& capturing, std::uint64_t id) {
 
 }  // namespace
 
-GraphState::GraphState(DeviceState& device, Parts parts, std::vector<Need> needs)
-    : device_(&device),
-      parts_(std::make_shared<Parts>(std::move(parts))),
-      needs_(std::move(needs)) {
-  needs_.push_back({this, true});
-}
-
-GraphState::~GraphState() {
-  release_after(*this, device_->is_cuda() ? Disturbs::captures : Disturbs::nothing,
-                [parts = std::move(parts_)] {});
-}
-
-void GraphState::launch(StreamState& stream) {
-  if (!stream.submit_unless_capturing(
-          needs_, [&](Queue& queue, Capture*) { queue.replay(*parts_->recording); })) {
-    fail<UnsupportedError>(
-        "a graph's replay cannot be captured; capture the work that made it instead");
-  }
-}
-
 void Capture::begin(StreamState& origin) {
   const auto capture = std::make_shared<Capture>(false);
   capture->streams_.push_back(origin.shared_from_this());
@@ -69,6 +49,7 @@ void Capture::begin(StreamState& origin) {
     const std::lock_guard lock(origin.mutex_);
     if (origin.capture_ || origin.queue_->capture_id() != 0)
       fail<UnsupportedError>("this stream is capturing already");
+    origin.catch_up(false);
     origin.fence(origin.submitted_);  // Others may need to wait for its earlier work meanwhile.
     origin.queue_->begin_capture();
     origin.set_capture(capture);
@@ -86,6 +67,7 @@ void Capture::begin(StreamState& origin) {
 std::shared_ptr<GraphState> Capture::end(StreamState& origin) {
   std::unique_lock lock(origin.mutex_);
   const std::shared_ptr<Capture> capture = origin.capture_;
+  if (capture) origin.catch_up(true);
   lock.unlock();
   if (!capture || capture->streams().front().get() != &origin)
     fail<ArgumentError>("no capture of kjit's began on this stream");
@@ -119,11 +101,18 @@ std::shared_ptr<GraphState> Capture::finish(StreamState& origin) {
     parts.kept.push_back(std::move(held.resource));
   }
   held_.clear();
-  blocks_.clear();
+  dropped_blocks_.clear();
+  if (!checks_.empty()) {
+    parts.checks = std::make_shared<Watch>();
+    parts.checks->checks = std::move(checks_);
+    parts.checks->origin = origin_on(origin, 0);
+  }
+  if (!timers_.empty()) parts.timers = std::make_shared<ReplayTimers>(std::move(timers_));
   return std::make_shared<GraphState>(origin.device(), std::move(parts), std::move(needs));
 }
 
 void Capture::cancel(StreamState& origin) noexcept try {
+  if (!origin.in_own_capture_) return;  // With no lock, whose holder may be waiting for the GPU.
   std::unique_lock lock(origin.mutex_);
   const bool began_here = origin.capture_ && origin.capture_->streams().front().get() == &origin;
   lock.unlock();
@@ -192,22 +181,59 @@ void Capture::keep(std::shared_ptr<const void> object) {
   kept_.push_back(std::move(object));
 }
 
-void Capture::adopt(const std::shared_ptr<Resource>& block, const DeviceState& device,
-                    std::size_t bytes) {
+void Capture::add_check(Check check, StreamState& stream) {
+  if (!is_foreign_) {
+    const std::lock_guard lock(mutex_);
+    checks_.push_back(std::move(check));
+    return;
+  }
+  const auto watch = std::make_shared<Watch>();
+  watch->checks.push_back(std::move(check));
+  watch->origin = origin_on(stream, 0);
+  keep(watch);
+  stream.device().watches().add_standing(watch);
+}
+
+void Capture::add_timer(ReplayTimer timer) {
   const std::lock_guard lock(mutex_);
+  timers_.push_back(std::move(timer));
+}
+
+std::shared_ptr<Resource> Capture::lend(std::shared_ptr<Resource> block, BlockSize size) {
+  Resource* address = block.get();
+  auto give_back = [owner = weak_from_this(), lent = std::move(block),
+                    size](Resource* dropped) mutable {
+    lent = nullptr;
+    const std::shared_ptr<Capture> capture = owner.lock();
+    if (!capture) return;
+    const std::lock_guard lock(capture->mutex_);
+    if (capture->held_.contains(dropped)) capture->dropped_blocks_.emplace(size, dropped);
+  };
+  return {address, std::move(give_back)};
+}
+
+std::shared_ptr<Resource> Capture::adopt(const std::shared_ptr<Resource>& block,
+                                         const DeviceState& device, std::size_t bytes) {
+  std::unique_lock lock(mutex_);
   held_[block.get()].resource = block;
-  blocks_.push_back({block.get(), &device, bytes});
+  lock.unlock();
+  return lend(block, {&device, bytes});
 }
 
 std::shared_ptr<Resource> Capture::reuse(const DeviceState& device, std::size_t bytes) {
-  const std::lock_guard lock(mutex_);
-  for (const Block& block : blocks_) {
-    const std::shared_ptr<Resource>& held = held_[block.memory].resource;
-    if (held.use_count() == 1 && block.device == &device && block.bytes >= bytes &&
-        block.bytes / 2 <= bytes)
-      return held;
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    const auto fit = dropped_blocks_.lower_bound({&device, bytes});
+    if (fit == dropped_blocks_.end() || fit->first.first != &device ||
+        fit->first.second / 2 > bytes)
+      return nullptr;
+    const auto [size, address] = *fit;
+    dropped_blocks_.erase(fit);
+    std::shared_ptr<Resource> block = held_[address].resource;
+    if (block.use_count() > 2) continue;  // Another graph holds it.
+    lock.unlock();
+    return lend(std::move(block), size);
   }
-  return nullptr;
 }
 
 StreamState& Capture::helper_stream(DeviceState& device) {

@@ -6,32 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "runtime/stream/stream_state.hpp"
+#include "runtime/stream/graph_state.hpp"
 #include "support/mutex.hpp"
 
 namespace kjit::detail {
-
-/// A finished capture.
-class GraphState : public Resource {
- public:
-  struct Parts {
-    std::vector<std::shared_ptr<const void>> kept;
-    std::unique_ptr<Recording> recording;  // After `kept`, so that it goes first.
-  };
-
-  GraphState(DeviceState& device, Parts parts, std::vector<Need> needs);
-  ~GraphState() override;
-
-  DeviceState& device() const { return *device_; }
-  Recording& recording() const { return *parts_->recording; }
-  /// `stream` is of the graph's device.
-  void launch(StreamState& stream);
-
- private:
-  DeviceState* device_;
-  std::shared_ptr<Parts> parts_;
-  std::vector<Need> needs_;
-};
 
 /// A capture in progress: its streams, and all that its work needs. kjit may have begun it, or
 /// another library; then that library's graph owns this object.
@@ -57,11 +35,18 @@ class Capture : public std::enable_shared_from_this<Capture> {
   /// Keeps the resources, and orders `stream` after conflicting work in other branches.
   void add(StreamState& stream, std::span<const Need> needs);
 
+  bool is_foreign() const { return is_foreign_; }
   void keep(std::shared_ptr<const void> object);
+  /// For work that has just been captured on `stream`.
+  void add_check(Check check, StreamState& stream);
+  /// Only in a capture of kjit's.
+  void add_timer(ReplayTimer timer);
 
   /// Memory made in the capture belongs to it. Once the program has dropped a block, later
-  /// allocations in the capture may have it, as they would from a pool.
-  void adopt(const std::shared_ptr<Resource>& block, const DeviceState& device, std::size_t bytes);
+  /// allocations in the capture may have it, as they would from a pool. Both return a handle to
+  /// use in the block's place; `reuse` returns null if no block fits.
+  std::shared_ptr<Resource> adopt(const std::shared_ptr<Resource>& block, const DeviceState& device,
+                                  std::size_t bytes);
   std::shared_ptr<Resource> reuse(const DeviceState& device, std::size_t bytes);
 
   /// A stream on `device` for this capture alone.
@@ -77,12 +62,9 @@ class Capture : public std::enable_shared_from_this<Capture> {
     std::vector<StreamState*> readers;
   };
 
-  struct Block {
-    Resource* memory;
-    const DeviceState* device;
-    std::size_t bytes;
-  };
+  using BlockSize = std::pair<const DeviceState*, std::size_t>;
 
+  std::shared_ptr<Resource> lend(std::shared_ptr<Resource> block, BlockSize size);
   static void join(StreamState& waiter, StreamState& other);
   std::shared_ptr<GraphState> finish(StreamState& origin);
   std::vector<std::shared_ptr<StreamState>> streams();
@@ -92,7 +74,9 @@ class Capture : public std::enable_shared_from_this<Capture> {
   std::vector<std::shared_ptr<StreamState>> streams_;  // The origin first.
   std::map<DeviceState*, std::shared_ptr<StreamState>> helpers_;
   std::map<Resource*, Held> held_;
-  std::vector<Block> blocks_;
+  std::multimap<BlockSize, Resource*> dropped_blocks_;
+  std::vector<Check> checks_;
+  std::vector<ReplayTimer> timers_;
   std::vector<std::shared_ptr<const void>> kept_;
 };
 

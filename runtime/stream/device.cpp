@@ -48,7 +48,10 @@ int Device::ordinal() const { return state_->properties().ordinal; }
 ComputeCapability Device::compute_capability() const { return state_->properties().capability; }
 int Device::multiprocessor_count() const { return state_->properties().multiprocessors; }
 std::size_t Device::total_memory() const { return state_->properties().total_memory; }
-std::size_t Device::free_memory() const { return state_->backend().free_memory(); }
+std::size_t Device::free_memory() const {
+  state_->tidy();
+  return state_->backend().free_memory();
+}
 Target Device::target() const {
   if (!is_cuda()) return Target("cpu");
   try {
@@ -108,7 +111,7 @@ void set_device(Device device) { detail::chosen_device() = &state_of(device); }
 
 void synchronize() {
   for (detail::DeviceState* each : detail::known_devices()) {
-    if (!each->streams().empty() && each->backend().is_usable()) each->synchronize();
+    if (each->has_been_used() && each->backend().is_usable()) each->synchronize();
   }
 }
 

@@ -1,6 +1,5 @@
 #include "runtime/stream/device_state.hpp"
 
-#include "runtime/stream/kernel_fault.hpp"
 #include "runtime/stream/release.hpp"
 #include "runtime/stream/stream_state.hpp"
 
@@ -24,6 +23,7 @@ std::shared_ptr<StreamState> DeviceState::add_stream(std::unique_ptr<Queue> queu
   const std::lock_guard lock(mutex_);
   std::erase_if(streams_, [](const auto& each) { return each.expired(); });
   streams_.push_back(stream);
+  has_been_used_ = true;
   return stream;
 }
 
@@ -45,43 +45,19 @@ void DeviceState::synchronize() {
   backend_->synchronize();
   for (const Use& use : queued) use.stream->mark_completed(use.ticket);
   run_due_releases();
-  check_fault();
+  idle_releases_.run();
+  Watches::throw_failure(Wait::for_device(*this));
+}
+
+void DeviceState::tidy() {
+  run_due_releases();
+  idle_releases_.run_if_idle();
 }
 
 void DeviceState::set_allocator(std::shared_ptr<Allocator> allocator) {
   const std::lock_guard lock(mutex_);
   allocator_.swap(allocator);
   has_allocator_ = allocator_ != nullptr;
-}
-
-DeviceState::Faults& DeviceState::faults() {
-  const std::lock_guard lock(mutex_);
-  if (faults_ == nullptr) {
-    void* memory =
-        is_cuda() ? backend_->allocate_pinned(sizeof(Faults)) : backend_->allocate(sizeof(Faults));
-    if (memory == nullptr)
-      fail<OutOfMemoryError>("there is no host memory for {}'s error record", id());
-    faults_ = new (memory) Faults{};
-  }
-  return *faults_;
-}
-
-void DeviceState::check_fault() {
-  Faults* faults = faults_.load(std::memory_order_acquire);
-  if (faults == nullptr) return;
-  const std::atomic_ref state(faults->of_kernels.state);
-  unsigned expected = abi::Fault::written;
-  if (state == expected && state.compare_exchange_strong(expected, abi::Fault::being_written)) {
-    const abi::Fault taken = faults->of_kernels;
-    state = abi::Fault::empty;
-    throw_fault(taken);
-  }
-  IndexFault* fault = &faults->of_copies;
-  if (std::atomic_ref(fault->raised).exchange(0) == 0) return;
-  fail<BoundsError>(
-      "a copy or fill on {} met the index {} in an index array for a dimension of {}; it skipped "
-      "such elements",
-      id(), fault->index, fault->limit);
 }
 
 }  // namespace kjit::detail

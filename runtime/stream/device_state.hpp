@@ -7,6 +7,8 @@
 #include "kjit/stream.hpp"
 #include "runtime/backend/backend.hpp"
 #include "runtime/stream/access.hpp"
+#include "runtime/stream/idle_releases.hpp"
+#include "runtime/stream/watches.hpp"
 #include "support/mutex.hpp"
 
 namespace kjit::detail {
@@ -39,6 +41,8 @@ class DeviceState {
   /// Makes a stream of this device from a queue.
   std::shared_ptr<StreamState> add_stream(std::unique_ptr<Queue> queue, bool is_foreign = false);
   std::vector<std::shared_ptr<StreamState>> streams();
+  /// Whether it has ever had a stream.
+  bool has_been_used() const { return has_been_used_; }
   void synchronize();
 
   bool pool_enabled() const { return pool_enabled_.load(std::memory_order_relaxed); }
@@ -50,14 +54,16 @@ class DeviceState {
   }
   void set_allocator(std::shared_ptr<Allocator> allocator);
 
-  /// Where work on this device's streams reports errors: host memory that the device can write.
-  struct Faults {
-    IndexFault of_copies;
-    abi::Fault of_kernels;
-  };
-  Faults& faults();
-  /// Throws, once, if finished work has reported one.
-  void check_fault();
+  /// Throws the DeviceError that says why, unless the back end is usable.
+  void require_usable() const {
+    if (!backend_->is_usable()) backend_->run_in_context([] {});
+  }
+
+  FaultRecords& fault_records() { return fault_records_; }
+  Watches& watches() { return watches_; }
+  IdleReleases& idle_releases() { return idle_releases_; }
+  /// Runs the releases that are due, and that cost no wait for the device.
+  void tidy();
 
  private:
   const Stream& built_in(std::atomic<const Stream*>& slot);
@@ -69,7 +75,10 @@ class DeviceState {
   std::atomic<const Stream*> helper_ = nullptr;
   std::atomic<bool> pool_enabled_;
   std::atomic<bool> has_allocator_ = false;
-  std::atomic<Faults*> faults_ = nullptr;
+  std::atomic<bool> has_been_used_ = false;
+  FaultRecords fault_records_;
+  Watches watches_{*this};
+  IdleReleases idle_releases_{*this};
 
   Mutex mutex_;
   std::vector<std::weak_ptr<StreamState>> streams_;

@@ -2,7 +2,6 @@
 
 #include "runtime/stream/capture.hpp"
 #include "runtime/stream/registry.hpp"
-#include "runtime/stream/release.hpp"
 #include "support/mutex.hpp"
 
 namespace kjit {
@@ -19,6 +18,7 @@ struct EventState {
   /// Where that was in a capture: what a stream waits for in order to fork from it.
   std::shared_ptr<Marker> fork;
   std::weak_ptr<Capture> capture;
+  std::atomic<bool> is_in_graph = false;
 
   Point point() {
     std::unique_lock lock(mutex);
@@ -67,6 +67,7 @@ void Event::record(const Stream& stream) const {
   state_->use = std::move(point.use);
   state_->fork = std::move(point.marker);
   state_->capture = point.capture;
+  state_->is_in_graph = point.capture != nullptr;
 }
 
 bool Event::is_complete() const {
@@ -76,9 +77,12 @@ bool Event::is_complete() const {
 void Event::synchronize() const {
   const detail::Point point = state_of(*this).point_outside_capture();
   point.marker->wait();
-  if (point.use.stream) point.use.stream->mark_completed(point.use.ticket);
-  detail::run_due_releases();
-  state_->device->check_fault();
+  if (!point.use.stream) return;
+  point.use.stream->end_wait(point.use.ticket);
+  // The tickets of a graph's replays are not known here.
+  if (state_->is_in_graph)
+    detail::Watches::throw_failure(
+        detail::Wait::for_stream(*point.use.stream, detail::Wait::all_tickets));
 }
 
 Device Event::device() const { return state_of(*this).device->handle(); }

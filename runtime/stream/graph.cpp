@@ -15,24 +15,22 @@ void Graph::launch() const { launch(detail::this_stream(Access::state(*this, "Gr
 void Graph::launch(const Stream& stream) const {
   detail::GraphState& graph = Access::state(*this, "Graph");
   if (&state_of(stream).device() == &graph.device()) {
-    graph.launch(state_of(stream));
+    graph.launch(state_of(stream), state_of(stream));
   } else {
     detail::Route(state_of(stream)).on(graph.device(), [&](detail::StreamState& own) {
-      graph.launch(own);
+      graph.launch(own, state_of(stream));
     });
   }
-  if (!graph.device().is_cuda()) graph.device().check_fault();
 }
 
 Device Graph::device() const { return Access::state(*this, "Graph").device().handle(); }
 
 CUgraph_st* Graph::native_handle() const {
-  return static_cast<CUgraph_st*>(Access::state(*this, "Graph").recording().native_handle());
+  return static_cast<CUgraph_st*>(Access::state(*this, "Graph").expose().native_handle());
 }
 
 CUgraphExec_st* Graph::native_executable() const {
-  return static_cast<CUgraphExec_st*>(
-      Access::state(*this, "Graph").recording().native_executable());
+  return static_cast<CUgraphExec_st*>(Access::state(*this, "Graph").expose().native_executable());
 }
 
 void begin_capture(const Stream& stream) { Capture::begin(state_of(stream)); }

@@ -20,6 +20,8 @@ struct Registry {
   Mutex mutex;
   std::map<int, DeviceState*> by_ordinal;
   std::map<std::uint64_t, DeviceState*> by_context_id;
+  /// Those from before a reset, which old handles may still point to.
+  std::vector<DeviceState*> retired;
 };
 
 Registry& registry() {
@@ -76,6 +78,8 @@ DeviceState& cuda_device(int ordinal) {
                       count == 1 ? "" : "s");
   const std::lock_guard lock(registry().mutex);
   auto& known = registry().by_ordinal;
+  if (known.contains(ordinal) && known[ordinal]->backend().is_gone())
+    registry().retired.push_back(known.extract(ordinal).mapped());
   if (!known.contains(ordinal)) known.emplace(ordinal, new DeviceState(make_cuda_backend(ordinal)));
   return *known[ordinal];
 }
@@ -120,9 +124,14 @@ DeviceState*& chosen_device() {
 }
 
 [[gnu::hot]] DeviceState& this_device() {
-  if (DeviceState* chosen = chosen_device()) return *chosen;
-  static DeviceState& fallback = default_device();
-  return fallback;
+  DeviceState* device = chosen_device();
+  if (device == nullptr) {
+    static DeviceState& fallback = default_device();
+    device = &fallback;
+  }
+  if (device->properties().is_primary && device->backend().is_gone()) [[unlikely]]
+    return cuda_device(device->properties().ordinal);
+  return *device;
 }
 
 [[gnu::hot]] const Stream& this_stream(DeviceState& device) {

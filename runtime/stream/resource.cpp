@@ -57,6 +57,14 @@ std::vector<Use> Resource::conflicts(bool writes) {
   return uses;
 }
 
+bool Resource::may_be_in_use() {
+  if (!lock_.try_lock_briefly()) return true;
+  const std::lock_guard lock(lock_, std::adopt_lock);
+  return std::ranges::any_of(
+      sole_.stream ? std::span(&sole_, 1) : std::span(entries_),
+      [](const Entry& entry) { return !entry.stream->has_completed(entry.last_use); });
+}
+
 std::shared_ptr<StreamState> Resource::last_stream() {
   const std::lock_guard lock(lock_);
   return entries_.empty() ? sole_.stream : entries_.back().stream;

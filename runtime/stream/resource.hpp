@@ -55,6 +55,9 @@ class Resource : public std::enable_shared_from_this<Resource> {
   /// The work, not known to have ended, that a reader or a writer would have to wait for.
   std::vector<Use> conflicts(bool writes);
 
+  /// Whether there may be such work. It never blocks, so an error in any place may ask.
+  bool may_be_in_use();
+
   /// The stream that used this last; null if none has.
   std::shared_ptr<StreamState> last_stream();
 

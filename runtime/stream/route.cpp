@@ -45,6 +45,7 @@ void Route::on_host(std::span<const Need> needs, bool may_defer, std::function<v
   all.push_back({host_work.get(), false});
   stream_->submit(all, [&](Queue& queue, const Capture* capture) {
     if (may_defer || capture != nullptr) return queue.call(*host_work->function);
+    const LongWait waiting;
     queue.synchronize();
     (*host_work->function)();
   });

@@ -37,7 +37,10 @@ CUstream_st* Stream::native_handle() const {
   return static_cast<CUstream_st*>(state_->queue().native_handle());
 }
 
-void Stream::synchronize() const { state_of(*this).synchronize(); }
+void Stream::synchronize() const {
+  StreamState& stream = state_of(*this);
+  stream.end_wait(stream.drain());
+}
 bool Stream::is_idle() const { return state_of(*this).is_idle(); }
 void Stream::wait(const Stream& other) const { state_of(*this).wait(state_of(other).mark()); }
 bool Stream::is_capturing() const { return state_of(*this).capture() != nullptr; }

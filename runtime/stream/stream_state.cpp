@@ -22,16 +22,42 @@ StreamState::StreamState(DeviceState& device, std::unique_ptr<Queue> queue, bool
       queue_(std::move(queue)),
       is_cuda_(device.is_cuda()),
       is_foreign_(is_foreign),
+      is_per_thread_(queue_->is_per_thread()),
       exposed_(is_foreign) {}
 
-bool StreamState::try_submit(std::span<const Need> needs, Enqueue enqueue, bool may_capture) {
+std::unique_lock<Mutex> StreamState::lock_on(Terms terms) {
+  if (terms != Terms::unless_delayed) return std::unique_lock(mutex_);
+  return mutex_.try_lock_briefly() ? std::unique_lock(mutex_, std::adopt_lock)
+                                   : std::unique_lock<Mutex>();
+}
+
+void StreamState::catch_up(bool is_capturing) {
+  if (!is_per_thread_ || thread_ == thread_number()) return;
+  if (capture_) {
+    fail<UnsupportedError>(
+        "another thread is capturing on this cudaStreamPerThread, which is a different stream in "
+        "each thread; capture on a kjit::Stream to share the capture");
+  }
+  if (fence_) is_capturing ? fence_->wait() : queue_->wait(*fence_);
+  thread_ = thread_number();
+}
+
+void StreamState::queue_wait(Marker& marker) {
+  catch_up(false);
+  queue_->wait(marker);
+  if (is_per_thread_) record_fence();  // The next thread must wait for the marker too.
+}
+
+bool StreamState::try_submit(std::span<const Need> needs, Enqueue enqueue, Terms terms) {
   for (;;) {
     std::shared_ptr<Capture> capture;  // Outlives the lock: it may hold the last handle to memory.
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock = lock_on(terms);
+    if (!lock) return false;
     std::optional<Use> conflict;
     if (may_be_capturing()) capture = capture_locked();
+    if (capture && terms != Terms::any) return false;
+    catch_up(capture != nullptr);
     if (capture) {
-      if (!may_capture) return false;
       conflict = capture->unfinished_before_foreign_replay(*this, needs);
       if (!conflict) {
         capture->add(*this, needs);
@@ -61,7 +87,7 @@ bool StreamState::try_submit(std::span<const Need> needs, Enqueue enqueue, bool 
     finish(ticket);
     if (!conflict) return true;
     lock.unlock();
-    follow(*conflict);
+    if (!follow(*conflict, terms)) return false;
   }
 }
 
@@ -74,7 +100,7 @@ void StreamState::finish(std::uint64_t ticket) {
 }
 
 void StreamState::record_fence() {
-  if (!fence_) fence_ = device_->backend().create_marker(false);
+  if (!fence_ || fence_ == probe_) fence_ = device_->backend().create_marker(false);
   queue_->record(*fence_, false);
   fenced_ = end_run();
 }
@@ -102,22 +128,30 @@ bool StreamState::follows(const StreamState& other, std::uint64_t ticket) const 
   return known != followed_.end() && known->ticket >= ticket;
 }
 
-void StreamState::follow(const Use& use) {
+bool StreamState::follow(const Use& use, Terms terms) {
   StreamState& other = *use.stream;
-  if (!device_->is_cuda() || !other.device_->is_cuda()) return other.wait_on_host(use.ticket);
-  std::unique_lock theirs(other.mutex_);
+  if (!device_->is_cuda() || !other.device_->is_cuda()) {
+    other.wait_on_host(use.ticket);
+    return true;
+  }
+  std::unique_lock theirs = other.lock_on(terms);
+  if (!theirs) return false;
   other.fence(use.ticket);
-  if (other.has_completed(use.ticket)) return;
+  if (other.has_completed(use.ticket)) return true;
   const std::uint64_t ticket = other.fenced_;
+  const std::shared_ptr<Marker> marker = other.fence_;
   theirs.unlock();
 
-  const std::lock_guard lock(mutex_);
-  if (capture_ || (exposed_ && queue_->capture_id() != 0)) return;  // Begun meanwhile; start over.
-  queue_->wait(*other.fence_);
+  const std::unique_lock lock = lock_on(terms);
+  if (!lock) return false;
+  // A capture has begun meanwhile; start over.
+  if (capture_ || (exposed_ && queue_->capture_id() != 0)) return true;
+  queue_wait(*marker);
   std::erase_if(followed_, [&](const Followed& each) {
     return each.stream == &other || each.owner.expired();
   });
   followed_.push_back({use.stream, &other, ticket});
+  return true;
 }
 
 void StreamState::mark_completed(std::uint64_t ticket) {
@@ -130,9 +164,20 @@ bool StreamState::poll(std::uint64_t ticket) noexcept try {
   if (has_completed(ticket)) return true;
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return false;
+  if (probe_) {
+    if (!has_completed(probed_) && !probe_->is_reached()) return false;
+    mark_completed(probed_);
+    probe_ = nullptr;
+  }
   fence(ticket);
-  if (!has_completed(ticket) && fence_->is_reached()) mark_completed(fenced_);
-  return has_completed(ticket);
+  if (has_completed(ticket)) return true;
+  if (fence_->is_reached()) {
+    mark_completed(fenced_);
+    return true;
+  }
+  probe_ = fence_;
+  probed_ = fenced_;
+  return false;
 } catch (const DeviceError&) {
   return true;  // The context has failed or gone, and will run nothing more.
 } catch (const std::exception&) {
@@ -144,8 +189,9 @@ void StreamState::wait_on_host(std::uint64_t ticket) {
   fence(ticket);
   if (has_completed(ticket)) return;
   const std::uint64_t reached = fenced_;
+  const std::shared_ptr<Marker> marker = fence_;
   lock.unlock();
-  fence_->wait();
+  marker->wait();
   mark_completed(reached);
 }
 
@@ -153,6 +199,7 @@ Point StreamState::mark(const std::shared_ptr<Marker>& marker) {
   Point point;
   const std::lock_guard lock(mutex_);
   point.capture = capture_locked();
+  catch_up(point.capture != nullptr);
   point.use = {shared_from_this(), point.capture ? 0 : end_run()};
   if (marker && point.capture) queue_->record(*marker, true);
   point.marker = marker && !point.capture ? marker : device_->backend().create_marker(false);
@@ -170,11 +217,12 @@ void StreamState::wait(const Point& point) {
       fail<UnsupportedError>("a stream cannot wait for a capture {}",
                              same_kind ? "while it is in another" : "on another kind of device");
     }
+    catch_up(own != nullptr);
     if (!own) fence(submitted_);
     queue_->wait(*point.marker);
     if (!own) point.capture->admit(*this);
   } else if (same_kind && !own) {
-    queue_->wait(*point.marker);
+    queue_wait(*point.marker);
   } else {
     lock.unlock();  // A graph cannot depend on work outside it, so that work must end first.
     point.marker->wait();
@@ -188,23 +236,40 @@ std::uint64_t StreamState::tail(const char* action) {
   return end_run();
 }
 
-void StreamState::synchronize() {
+std::uint64_t StreamState::drain() {
   constexpr const char* action = "waiting for a stream";
   if (is_foreign_ && queue_->capture_id() != 0) refuse_in_capture(action);
   const std::uint64_t ticket = tail(action);
+  if (is_per_thread_) wait_on_host(ticket);
   queue_->synchronize();
   mark_completed(ticket);
-  run_due_releases();
-  device_->check_fault();
+  return ticket;
+}
+
+void StreamState::end_wait(std::uint64_t ticket) {
+  mark_completed(ticket);
+  device_->tidy();
+  Watches::throw_failure(Wait::for_stream(*this, ticket));
 }
 
 bool StreamState::is_idle() {
   constexpr const char* action = "querying a stream";
   if (is_foreign_ && queue_->capture_id() != 0) refuse_in_capture(action);
   const std::uint64_t ticket = tail(action);
-  if (!queue_->is_idle()) return false;
+  if ((is_per_thread_ && !poll(ticket)) || !queue_->is_idle()) return false;
   mark_completed(ticket);
   return true;
+}
+
+bool StreamState::seems_idle() noexcept try {
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || capture_) return false;
+  if (!is_foreign_) return !(exposed_ && queue_->capture_id() != 0) && queue_->is_idle();
+  const std::uint64_t ticket = submitted_;  // Its owner may have destroyed the stream itself.
+  lock.unlock();
+  return poll(ticket);
+} catch (const DeviceError&) {
+  return true;  // The context has failed or gone, and will run nothing more.
 }
 
 std::shared_ptr<Capture> StreamState::capture_locked() {
@@ -219,10 +284,7 @@ void StreamState::set_capture(std::shared_ptr<Capture> capture) {
 }
 
 void wait_on_host(Resource& resource, bool writes) {
-  for (const Use& use : resource.conflicts(writes)) {
-    use.stream->wait_on_host(use.ticket);
-    use.stream->device().check_fault();
-  }
+  for (const Use& use : resource.conflicts(writes)) use.stream->wait_on_host(use.ticket);
 }
 
 }  // namespace kjit::detail

@@ -37,22 +37,36 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   /// `enqueue` gets the queue, and the capture that it is in, if any.
   template <class Work>
   void submit(std::span<const Need> needs, const Work& enqueue) {
-    if (!submit_if_plain(needs, enqueue)) try_submit(needs, enqueue, true);
+    if (!submit_if_plain(needs, enqueue)) try_submit(needs, enqueue, Terms::any);
   }
 
   /// The same, but does nothing and returns false if the stream is capturing.
   template <class Work>
   bool submit_unless_capturing(std::span<const Need> needs, const Work& enqueue) {
-    return submit_if_plain(needs, enqueue) || try_submit(needs, enqueue, false);
+    return submit_if_plain(needs, enqueue) || try_submit(needs, enqueue, Terms::unless_capturing);
   }
+
+  /// The same, also if it would have to wait for a thread that is waiting for the device.
+  template <class Work>
+  bool submit_unless_delayed(std::span<const Need> needs, const Work& enqueue) {
+    return try_submit(needs, enqueue, Terms::unless_delayed);
+  }
+
+  /// Inside `enqueue`, outside a capture: the work's ticket.
+  std::uint64_t ticket() const { return submitted_; }
 
   /// Records `marker`, or a new one. In a capture each replay records `marker`, and the Point gets
   /// another, for forking.
   Point mark(const std::shared_ptr<Marker>& marker = nullptr);
   void wait(const Point& point);
 
-  void synchronize();
+  /// Waits for the queued work, and returns the last ticket. It throws none of that work's errors.
+  std::uint64_t drain();
+  /// What a program's wait does once the work up to `ticket` has run: releases, and errors.
+  void end_wait(std::uint64_t ticket);
   bool is_idle();
+  /// The same, but it neither throws nor blocks, and is false in doubt.
+  bool seems_idle() noexcept;
   /// The last ticket. Throws UnsupportedError, naming `action`, if the stream is known to capture.
   std::uint64_t tail(const char* action);
 
@@ -82,14 +96,17 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
            in_own_capture_.load(std::memory_order_relaxed);
   }
   using Enqueue = FunctionRef<void(Queue&, Capture*)>;
-  bool try_submit(std::span<const Need> needs, Enqueue enqueue, bool may_capture);
+  enum class Terms : std::uint8_t { any, unless_capturing, unless_delayed };
+  bool try_submit(std::span<const Need> needs, Enqueue enqueue, Terms terms);
+  /// The result owns no lock if the terms forbid the wait for it.
+  std::unique_lock<Mutex> lock_on(Terms terms);
 
   /// The usual case of `try_submit`: a GPU stream that only kjit has, and nothing to wait for.
   /// The driver leaves the instruction cache cold, so every call and branch saved here counts.
   template <class Work>
   [[gnu::always_inline]] bool submit_if_plain(std::span<const Need> needs, const Work& enqueue) {
     if (!is_cuda_) return false;
-    const std::lock_guard lock(mutex_);
+    const LongLock lock(mutex_);  // A forked child cannot use this stream.
     if (may_be_capturing()) return false;
     const std::uint64_t ticket = ++submitted_;
     if (run_ == 0) run_ = 2 * ++runs;
@@ -104,8 +121,13 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     return true;
   }
 
-  void follow(const Use& use);
+  /// False if the terms forbid a wait that it takes.
+  bool follow(const Use& use, Terms terms);
   // These need the lock.
+  /// For a handle that means another stream in each thread: makes this thread's follow the last.
+  void catch_up(bool is_capturing);
+  /// Waits for a marker, outside a capture.
+  void queue_wait(Marker& marker);
   std::shared_ptr<Capture> capture_locked();
   void fence(std::uint64_t ticket);
   void record_fence();
@@ -118,6 +140,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   std::unique_ptr<Queue> queue_;
   bool is_cuda_;
   bool is_foreign_;
+  bool is_per_thread_;
   std::atomic<bool> exposed_;
   std::atomic<bool> in_own_capture_ = false;
   std::atomic<std::uint64_t> completed_ = 0;
@@ -128,8 +151,14 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   std::uint64_t run_ = 0;
   static inline std::atomic<std::uint64_t> runs = 0;
   /// Lies after the ticket `fenced_`, and is never recorded inside a capture.
-  std::unique_ptr<Marker> fence_;
+  std::shared_ptr<Marker> fence_;
   std::uint64_t fenced_ = 0;
+  /// A fence that `poll` found unreached, and its ticket. It is not recorded again: on a stream
+  /// that is always behind, a fence that kept moving would never be reached.
+  std::shared_ptr<Marker> probe_;
+  std::uint64_t probed_ = 0;
+  /// The thread that used a per-thread stream last.
+  std::uint64_t thread_ = 0;
   struct Followed {
     std::weak_ptr<const StreamState> owner;  // Also keeps the address from being reused.
     const StreamState* stream;
@@ -141,7 +170,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
 
 inline StreamState& state_of(const Stream& stream) { return Access::state(stream, "Stream"); }
 
-/// Blocks until the host may read, or write, the resource.
+/// Blocks until the host may read, or write, the resource. It throws none of the work's errors.
 void wait_on_host(Resource& resource, bool writes);
 
 }  // namespace kjit::detail

@@ -182,6 +182,8 @@ CUresult cuCtxGetDevice(CUdevice* device) { ENTRY(*device = current_context()->d
 CUresult cuCtxSynchronize() { ENTRY(run_streams_of(current_context())); }
 
 CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
+  if (context == nullptr) context = stack.at(top);
+  if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
   *id = context->id;
   return context->alive ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }

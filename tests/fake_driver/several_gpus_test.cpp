@@ -149,6 +149,56 @@ TEST_F(FakeDriver, AFailedCallIsADeviceErrorAndTheNextOneWorks) {
   fail_next("cuMemFreeAsync", CUDA_ERROR_UNKNOWN);
 }
 
+TEST_F(FakeDriver, WhatWaitsForTheWholeGpuIsFreedWhenItIsIdleOrFull) {
+  const kjit::DeviceScope scope(gpu(2));
+  const kjit::Stream busy;
+  const kjit::Array<char> x = kjit::empty<char>(1);
+  x.zero(busy);
+  kjit::empty<char>(1000);
+  kjit::Stream().synchronize();
+  EXPECT_EQ(control().bytes, 1001U);
+  busy.synchronize();
+  EXPECT_EQ(control().bytes, 1U);
+
+  x.zero(busy);
+  for (int i = 0; i < 100; ++i) {
+    kjit::empty<char>(1 << 20);
+    EXPECT_LE(control().bytes, (fake::device_memory / 8) + (1 << 20) + 1);
+  }
+  kjit::empty<char>(fake::device_memory - (1 << 20));
+}
+
+TEST_F(FakeDriver, ALostContextIsToldFromOtherFailures) {
+  const kjit::Stream stream(gpu(1));
+  kjit::Module::from_dialect("[[kjit::kernel]] void suspect() {}")
+      .kernel("suspect")
+      .launch(stream, 1);
+  for (const CUresult code : {CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_ILLEGAL_ADDRESS}) {
+    fail_next("cuStreamSynchronize", code);
+    const bool is_lost = code == CUDA_ERROR_ILLEGAL_ADDRESS;
+    EXPECT_THAT([&] { stream.synchronize(); },
+                testing::Throws<kjit::DeviceError>(AllOf(
+                    testing::Property(&kjit::DeviceError::code, code),
+                    testing::Property(&kjit::DeviceError::is_context_lost, is_lost),
+                    testing::Property(&std::exception::what,
+                                      HasSubstr(is_lost ? "In flight: suspect." : "failed")))));
+  }
+}
+
+TEST_F(FakeDriver, ABadIndexIsThrownOnlyAtItsOwnWaits) {
+  const kjit::Array<int> bad = kjit::zeros<int>(4);
+  const kjit::Array<int> good = kjit::zeros<int>(4);
+  const kjit::Stream first;
+  const kjit::Stream second;
+  const kjit::Graph graph = kjit::capture([&] { bad.indexed({kjit::from_vector({9})}).fill(1); });
+  graph.launch(first);
+  graph.launch(second);
+  for (int i = 0; i < 300; ++i) good.indexed({kjit::from_vector({i % 4})}).fill(i, first);
+  EXPECT_THAT(good.to_vector(), ElementsAre(296, 297, 298, 299));
+  for (const kjit::Stream& stream : {second, first})
+    EXPECT_REFUSED(BoundsError, "the index 9", stream.synchronize());
+}
+
 TEST_F(FakeDriver, MemoryDroppedOnAnotherDevicesStreamOutlivesThatWork) {
   const kjit::Array<int> result = kjit::zeros<int>(8, gpu(1));
   for (const int ordinal : {0, 2}) {

@@ -121,7 +121,10 @@ TEST_P(Copy, TransposesEveryElementSizeWithRaggedEdgesAndBatches) { check_transp
 TEST_F(CopyOnGpu, ItsKernelsWorkAsPtxToo) {
   const Finished finished =
       run({built("bin/kjit-tests"), "--gtest_filter=Copy.Transposes*/cuda:*Fill*/cuda"},
-          {{"CUDA_FORCE_PTX_JIT", "1"}, {"CUDA_CACHE_DISABLE", "1"}});
+          {{"CUDA_FORCE_PTX_JIT", "1"},
+           {"CUDA_CACHE_DISABLE", "1"},
+           {"GTEST_TOTAL_SHARDS", {}},
+           {"GTEST_SHARD_INDEX", {}}});
   EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
   EXPECT_THAT(finished.out, HasSubstr("OK ] Copy.Transposes"));
 }

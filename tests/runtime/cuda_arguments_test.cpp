@@ -71,9 +71,10 @@ TEST_P(CarriedArrays, AreChecked) {
   EXPECT_REFUSED(ArgumentError, "got the int 5",
                  add_through_pointers().launch(2, kjit::with_arrays(5, {})));
   if (here().is_cpu()) return;
-  const kjit::Array<int> host = kjit::zeros<int>(2, kjit::pinned);
+  const kjit::Array<int> host = kjit::zeros<int>(2, kjit::device("cpu"));
   EXPECT_REFUSED(ArgumentError, "on cpu, but the launch is on cuda:0", launch({.reads = {host}}));
   launch({.reads = {kjit::raw(host)}, .writes = {x}});
+  launch({.reads = {kjit::zeros<int>(2, kjit::pinned)}, .writes = {x}});
 }
 
 ON_EVERY_DEVICE(Fp8Arrays);

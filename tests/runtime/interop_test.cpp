@@ -165,8 +165,10 @@ TEST_P(Interop, NegativeStridesLeaveOnlyOnRequest) {
   const kjit::AnyArray back = kjit::from_dlpack(kjit::to_dlpack(x, kjit::NegativeStrides::allow));
   EXPECT_EQ(back.data(), x.data());
   EXPECT_THAT(back.as<int>().to_vector(), ElementsAre(2, 3, 0, 1));
-  for (const kjit::Array<int>& unstepped : {x.slice({0, 1}), x.slice({}, {0, 0})})
-    EXPECT_THAT(kjit::from_dlpack(kjit::to_dlpack(unstepped)).strides(), Each(testing::Ge(0)));
+  for (const kjit::Array<int>& unstepped : {x.slice({0, 1}), x.slice({}, {0, 0})}) {
+    const kjit::Strides strides = kjit::from_dlpack(kjit::to_dlpack(unstepped)).strides();
+    EXPECT_GE(std::ranges::min(strides), 0);
+  }
 }
 
 TEST(Dlpack, PinnedMemoryLeavesAsPinned) {

@@ -1,7 +1,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <iostream>
+#include <random>
 #include <thread>
 
 #include "tests/harness/gpu.hpp"
@@ -92,6 +94,68 @@ TEST(Fork, AfterCompilingOrLaunchingOnTheCpuBothSidesWork) {
   const FreshCache cache;
   const Finished finished = run(scenario("fork_after_using", {"cpu"}), no_leak_check);
   EXPECT_EQ(finished.out + finished.err, "313 31");
+}
+
+/// Forks at seeded moments beside threads that compile, launch and copy. Prints how many children
+/// did their work; one that hangs is ended by its alarm.
+SCENARIO(fork_beside_threads) {
+  const kjit::Device cpu = kjit::device("cpu");
+  const kjit::Device device = kjit::device(arguments.at(0));
+  const auto numbered = [](int number) {
+    return kjit::Module::from_dialect(
+        "[[kjit::kernel]] void k(kjit::View<int> y) { y[0] = " + std::to_string(number) + "; }");
+  };
+  const kjit::Kernel shared = axpy();
+  const kjit::Array<float> ones = kjit::full<float>(1 << 16, 1, cpu);
+  std::atomic<int> compiling = 0;
+  const auto repeating = [&](kjit::Device on, auto work) {
+    return std::jthread([=](const std::stop_token& stop) {
+      const kjit::DeviceScope scope(on);
+      for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::microseconds(200)))
+        work();
+    });
+  };
+  const std::array threads = {
+      repeating(cpu, [&] { numbered(++compiling).compile_async().get(); }),
+      repeating(cpu, [&] { result_of(numbered(compiling)); }),
+      repeating(cpu, [&] { shared.launch(ones.size(), 1, ones, kjit::zeros_like(ones)); }),
+      repeating(device, [&] { exercise(shared, device); }), repeating(device, [&] {
+        const kjit::StreamScope scope{kjit::Stream()};
+        kjit::capture([&] { ones.to(kjit::current_device()).clone(); }).launch();
+      })};
+
+  std::mt19937 random(15);  // NOLINT(cert-msc51-cpp): the same forks each time.
+  int finished = 0;
+  for (int i = 0; i < std::stoi(arguments.at(1)); ++i) {
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 2000));
+    const bool compiles = random() % 40 == 0;
+    const pid_t child = ::fork();
+    if (child == 0) {
+      ::alarm(120);
+      kjit::set_device(cpu);
+      const int number = compiling + (i % 2 * -10'000);  // The parent's, or a new one.
+      const kjit::Array<float> y = ones.clone();
+      shared.launch(y.size(), 2, ones, y);
+      const bool is_right =
+          y.to_vector().back() == 3 && (!compiles || result_of(numbered(number)) == number);
+      ::_exit(is_right ? 0 : 1);
+    }
+    int status = -1;
+    ::waitpid(child, &status, 0);
+    if (status != 0) break;
+    ++finished;
+  }
+  std::cout << finished;
+  return 0;
+}
+
+TEST_P(Threads, AThousandForksBesideThemAllWork) {
+  const FreshCache cache;
+  // Once a GPU is open, each fork copies far larger tables.
+  const std::string forks = here().is_cpu() ? "1000" : "100";
+  const Finished finished =
+      run(scenario("fork_beside_threads", {GetParam(), forks}), no_leak_check);
+  EXPECT_EQ(finished.out + finished.err, forks);
 }
 
 TEST_F(ProcessOnGpu, AfterAForkTheGpuIsAnErrorThatNamesIt) {

@@ -101,14 +101,14 @@ TEST_P(Depfile, TheOutputMayBeAnyPathThatTheBuildFileSpells) {
   struct Spellings {
     std::string plain, make, ninja;
   };
-  headers = "line\nbreak";
+  headers = "a\ttab";
   edit(headers + "/v.h", "#define V 1\n");
   include("#include \"v.h\"");
   const std::string absolute = project / "absolute.kjb";
   for (const Spellings& path : {Spellings{"./dot.kjb", "./dot.kjb", "./dot.kjb"},
                                 {absolute, absolute, absolute},
                                 {"a $b#:.kjb", R"(a\ $$b\#\:.kjb)", "a$ $$b#$:.kjb"},
-                                {"lr=1%[2].kjb", R"(lr$(strip =)1\%\[2].kjb)", "lr=1%[2].kjb"}}) {
+                                {"lr=1%.kjb", "all: $(OUT)\n" R"(lr$(strip =)1\%.kjb)", "lr=1%.kjb"}}) {
     output = path.plain;
     write_rule(is_make() ? path.make : path.ninja);
     std::filesystem::remove(project / "app.d");

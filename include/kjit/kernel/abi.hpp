@@ -21,12 +21,12 @@ using Int64 = long;
 struct LaunchContext {
   Int64 count;             // The product of the extents.
   Int64 extent[max_rank];  // 1 beyond the launch's rank.
-  void* errors;            // The device's error record.
+  void* errors;            // The launch's error record.
   void* variables;         // The module's variables on this device.
   Int64 staged;  // How many of a GPU's threads each run several of the launch's; see Widening.
 };
 
-/// A device's error record, in host memory. The first thread to fail fills it in, so that it makes
+/// A launch's error record, in host memory. The first thread to fail fills it in, so that it makes
 /// sense even once the module has gone.
 struct Fault {
   enum State : unsigned { empty, being_written, written };

@@ -8,7 +8,8 @@
 
 namespace kjit::detail {
 
-/// A GPU's primary context, retained on first use and for good; or one that the program owns.
+/// A GPU's primary context, retained on first use; or one that the program owns. It is known by
+/// its id, since a context that is made after a reset or a destruction gets the old one's handle.
 class Context {
  public:
   explicit Context(int ordinal);
@@ -16,25 +17,28 @@ class Context {
 
   int ordinal() const { return ordinal_; }
   CUdevice device() const { return device_; }
-  bool is_primary() const { return foreign_id_ == 0; }
+  bool is_primary() const { return is_primary_; }
   int attribute(CUdevice_attribute name) const;
   /// 90 for 9.0.
   int capability() const;
 
-  /// Throws DeviceError if the program has destroyed its context.
-  CUcontext handle() {
-    CUcontext ready = primary_.load(std::memory_order_acquire);
-    return ready != nullptr ? ready : retain_or_verify();
-  }
+  /// 0 until a primary context is first used.
+  std::uint64_t id() const { return id_.load(std::memory_order_acquire); }
+  /// Whether the program has destroyed or reset it.
+  bool is_gone();
+  /// Throws DeviceError if it has.
+  CUcontext handle();
 
  private:
-  CUcontext retain_or_verify();
+  void retain();
 
-  std::atomic<CUcontext> primary_ = nullptr;
+  std::atomic<std::uint64_t> id_ = 0;
+  /// Set before `id_`.
+  CUcontext handle_ = nullptr;
+  std::atomic<bool> is_gone_ = false;
   int ordinal_;
   CUdevice device_ = 0;
-  std::uint64_t foreign_id_ = 0;
-  std::atomic<CUcontext> foreign_ = nullptr;
+  bool is_primary_ = true;
   Mutex mutex_;
 };
 
@@ -42,9 +46,10 @@ class Context {
 class ContextScope {
  public:
   [[gnu::always_inline]] explicit ContextScope(Context& context) {
-    CUcontext current = nullptr;
-    KJIT_CUDA(cuCtxGetCurrent, &current);
-    if (CUcontext wanted = context.handle(); wanted != current) switch_to(context, wanted, current);
+    unsigned long long current = 0;
+    if (!had_context_ || driver().cuCtxGetId(nullptr, &current) != CUDA_SUCCESS ||
+        current != context.id() || current == 0) [[unlikely]]
+      switch_to(context);
   }
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
@@ -53,9 +58,11 @@ class ContextScope {
   }
 
  private:
-  void switch_to(const Context& context, CUcontext wanted, CUcontext current);
+  void switch_to(Context& context);
   static void pop();
 
+  /// Spares a thread that has no context a failing call, which CUDA's tools would report.
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local bool had_context_ = false;
   bool pushed_ = false;
 };
 
@@ -75,6 +82,16 @@ class RelaxedScope {
  private:
   ContextScope context_;
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// The same, for calls that can wait for the device.
+class WaitingScope {
+ public:
+  explicit WaitingScope(Context& context) : scope_(context) {}
+
+ private:
+  RelaxedScope scope_;
+  LongWait waiting_;
 };
 
 /// Owns a driver handle. Once the context or the driver has gone, so has the handle.

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <set>
+#include <string>
 
 #include "kjit/error.hpp"
 #include "runtime/backend/backend.hpp"
@@ -25,6 +27,9 @@ int cuda_capability(int ordinal);
 
 /// If set, it is told a GPU's capability (90 for 9.0) just before kjit makes that GPU's context.
 extern std::atomic<void (*)(int capability) noexcept> before_new_context;
+
+/// If set, it names the kernels that may be running in a context. It calls no driver.
+extern std::atomic<std::set<std::string> (*)(void* context)> list_kernels_in_flight;
 
 struct ContextIdentity {
   int ordinal;

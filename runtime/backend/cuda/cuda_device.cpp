@@ -126,7 +126,8 @@ Properties CudaDevice::properties() {
       .capability = {context_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                      context_.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)},
       .multiprocessors = context_.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-      .has_pools = context_.attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0};
+      .has_pools = context_.attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0,
+      .is_primary = context_.is_primary()};
   KJIT_CUDA(cuDeviceTotalMem, &properties.total_memory, context_.device());
   if (!context_.is_primary()) properties.id += fmt::format(" (context {})", native_handle());
   return properties;
@@ -140,14 +141,8 @@ std::size_t CudaDevice::free_memory() {
   return free;
 }
 
-bool CudaDevice::is_usable() try {
-  return open_driver() != nullptr && context_.handle() != nullptr;
-} catch (const DeviceError&) {
-  return false;
-}
-
 void CudaDevice::synchronize() {
-  const RelaxedScope scope(context_);
+  const WaitingScope scope(context_);
   check(driver().cuCtxSynchronize(), "cuCtxSynchronize");
 }
 
@@ -165,7 +160,7 @@ bool CudaDevice::try_reserve(Reserve reserve, std::size_t bytes) {
 }
 
 void CudaDevice::run_in_context(const std::function<void()>& work) {
-  const RelaxedScope scope(context_);
+  const WaitingScope scope(context_);
   work();
 }
 

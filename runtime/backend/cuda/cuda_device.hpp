@@ -27,7 +27,8 @@ class CudaDevice : public DeviceBackend {
   Properties properties() override;
   std::size_t free_memory() override;
   void* native_handle() override { return context_.handle(); }
-  bool is_usable() override;
+  bool is_gone() override { return context_.is_gone(); }
+  bool is_usable() override { return open_driver() != nullptr && !is_gone(); }
   void synchronize() override;
   std::size_t reserved(Reserve reserve) override;
   bool try_reserve(Reserve reserve, std::size_t bytes) override;

@@ -10,7 +10,7 @@ namespace kjit::detail {
 CudaLibrary::CudaLibrary(Context& context, const void* image, std::string name,
                          DemandsBySymbol demands)
     : module_(context), name_(std::move(name)), demands_(std::move(demands)) {
-  const RelaxedScope scope(context);
+  const WaitingScope scope(context);
   std::array<char, 4096> log{};
   std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, 2> values = {log.data(), pointer(log.size() - 1)};
@@ -18,7 +18,7 @@ CudaLibrary::CudaLibrary(Context& context, const void* image, std::string name,
       driver().cuModuleLoadDataEx(module_.out(), image, 2, options.data(), values.data());
   const bool blames_image =
       (result >= CUDA_ERROR_INVALID_IMAGE && result < CUDA_ERROR_INVALID_HANDLE &&
-       result != CUDA_ERROR_INVALID_CONTEXT);
+       result != CUDA_ERROR_INVALID_CONTEXT && !loses_context(result));
   if (blames_image) {
     fail<LoadError>("the driver (CUDA {}) cannot load {} on cuda:{}: {}{}{}",
                     version_text(driver().version), name_, context.ordinal(), describe(result),
@@ -28,7 +28,7 @@ CudaLibrary::CudaLibrary(Context& context, const void* image, std::string name,
 }
 
 CUfunction CudaLibrary::find(const std::string& symbol) const {
-  const RelaxedScope scope(module_.context());
+  const WaitingScope scope(module_.context());
   CUfunction function = nullptr;
   const CUresult result = driver().cuModuleGetFunction(&function, module_.get(), symbol.c_str());
   if (result == CUDA_ERROR_NOT_FOUND) fail<LoadError>("{} lacks the kernel {}", name_, symbol);

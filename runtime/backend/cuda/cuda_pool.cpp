@@ -1,5 +1,7 @@
 #include "runtime/backend/cuda/cuda_pool.hpp"
 
+#include <bit>
+
 #include "runtime/backend/cuda/cuda_device.hpp"
 
 namespace kjit::detail {
@@ -22,33 +24,37 @@ class CudaPool final : public Pool {
     properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location = location_of(context);
     KJIT_CUDA(cuMemPoolCreate, &pool_, &properties);
-    // At the driver's threshold of 0, the first allocation after each wait takes milliseconds.
     KJIT_CUDA(cuDeviceTotalMem, &total_, context.device());
-    set_release_threshold(total_ / 8);
+    step_bits_ = std::countr_zero(std::bit_floor(total_ / 64));
+    set_release_threshold(std::nullopt);
   }
 
   [[gnu::hot]] void* allocate(std::size_t bytes, Queue& queue) override {
     if (bytes > total_) return nullptr;  // The driver would first map all that it can.
     const RelaxedScope scope(*context_);
     CUdeviceptr data = 0;
-    return got_memory(driver().cuMemAllocFromPoolAsync(&data, bytes, pool_, stream_of(queue)),
-                      "cuMemAllocFromPoolAsync")
-               ? pointer(data)
-               : nullptr;
+    if (!got_memory(driver().cuMemAllocFromPoolAsync(&data, bytes, pool_, stream_of(queue)),
+                    "cuMemAllocFromPoolAsync"))
+      return nullptr;
+    count(bytes);
+    return pointer(data);
   }
 
-  void free(void* data, Queue& queue) override {
+  void free(void* data, std::size_t bytes, Queue& queue) override {
     const RelaxedScope scope(*context_);
     KJIT_CUDA(cuMemFreeAsync, address(data), stream_of(queue));
+    count(-bytes);
   }
 
   std::uint64_t release_threshold() override {
     return attribute(CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
   }
 
-  void set_release_threshold(std::uint64_t bytes) override {
+  void set_release_threshold(std::optional<std::uint64_t> bytes) override {
     const RelaxedScope scope(*context_);
-    KJIT_CUDA(cuMemPoolSetAttribute, pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &bytes);
+    const std::lock_guard lock(mutex_);
+    chosen_ = bytes;
+    check(apply_threshold(), "cuMemPoolSetAttribute");
   }
 
   PoolUsage usage() override {
@@ -78,6 +84,21 @@ class CudaPool final : public Pool {
   }
 
  private:
+  /// The driver's threshold counts the bytes in use, and with nothing spare the first allocation
+  /// after each wait takes milliseconds. So the default follows them, in steps.
+  CUresult apply_threshold() {
+    std::uint64_t bytes = chosen_.value_or((total_ / 8) + (used_ >> step_bits_ << step_bits_));
+    return driver().cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &bytes);
+  }
+
+  /// `change` wraps around for a free. It cannot fail, as the memory has changed hands.
+  void count(std::size_t change) {
+    const std::size_t before = used_.fetch_add(change, std::memory_order_relaxed);
+    if (before >> step_bits_ == (before + change) >> step_bits_) return;
+    const std::lock_guard lock(mutex_);
+    if (!chosen_) apply_threshold();
+  }
+
   std::uint64_t attribute(CUmemPool_attribute name) {
     const RelaxedScope scope(*context_);
     std::uint64_t value = 0;
@@ -88,6 +109,10 @@ class CudaPool final : public Pool {
   Context* context_;
   CUmemoryPool pool_ = nullptr;
   std::size_t total_ = 0;
+  int step_bits_ = 0;
+  std::atomic<std::size_t> used_ = 0;
+  Mutex mutex_;
+  std::optional<std::uint64_t> chosen_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/backend/cuda/cuda_backend.hpp"
 #include "runtime/backend/cuda/cuda_function.hpp"
 #include "support/fail.hpp"
 #include "support/small_list.hpp"
@@ -32,7 +33,7 @@ class CudaMarker : public Marker {
   }
 
   void wait() override {
-    const RelaxedScope scope(event_.context());
+    const WaitingScope scope(event_.context());
     KJIT_CUDA(cuEventSynchronize, event_.get());
   }
 
@@ -71,7 +72,8 @@ class CudaQueue : public Queue {
       : device_(&device), owned_(device.context()), stream_(foreign) {
     const RelaxedScope scope(context());
     CUcontext theirs = nullptr;
-    if (driver().cuStreamGetCtx(foreign, &theirs) != CUDA_SUCCESS || theirs != context().handle()) {
+    if (driver().cuStreamGetCtx(foreign, &theirs) != CUDA_SUCCESS ||
+        (theirs != context().handle() && !is_of_green_part(theirs))) {
       fail<ArgumentError>("{} is not a stream of {}", static_cast<void*>(foreign),
                           device.properties().id);
     }
@@ -178,7 +180,7 @@ class CudaQueue : public Queue {
   }
 
   void synchronize() override {
-    const RelaxedScope scope(context());
+    const WaitingScope scope(context());
     KJIT_CUDA(cuStreamSynchronize, stream_);
   }
 
@@ -223,6 +225,8 @@ class CudaQueue : public Queue {
     KJIT_CUDA(cuGraphRetainUserObject, capture_info().second, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
   }
 
+  bool is_per_thread() const override { return stream_ == CU_STREAM_PER_THREAD; }
+
   int priority() override {
     const RelaxedScope scope(context());
     int value = 0;
@@ -234,6 +238,15 @@ class CudaQueue : public Queue {
 
  private:
   Context& context() const { return owned_.context(); }
+
+  /// A green context is a share of the primary one's multiprocessors, with the same memory and
+  /// code.
+  bool is_of_green_part(CUcontext theirs) const {
+    CUgreenCtx green = nullptr;
+    return context().is_primary() &&
+           driver().cuStreamGetGreenCtx(stream_, &green) == CUDA_SUCCESS && green != nullptr &&
+           identify_context(theirs).ordinal == context().ordinal();
+  }
 
   std::pair<std::uint64_t, CUgraph> capture_info() const {
     const ContextScope scope(context());

@@ -141,10 +141,4 @@ std::string version_text(int version) {
 
 std::string describe(CUresult result) { return describe_with(driver(), result); }
 
-void throw_driver_error(CUresult result, const char* call) {
-  if (result == CUDA_ERROR_OUT_OF_MEMORY)
-    fail<OutOfMemoryError>("{} failed: {}", call, describe(result));
-  fail<DeviceError>("{} failed: {}", call, describe(result));
-}
-
 }  // namespace kjit::detail

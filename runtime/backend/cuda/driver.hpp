@@ -44,7 +44,7 @@ namespace kjit::detail {
   X(cuArray3DCreate, 3020) X(cuArrayDestroy, 2000) X(cuMemcpy3DAsync, 3020)                        \
   X(cuTexObjectCreate, 5000) X(cuTexObjectDestroy, 5000)                                           \
   X(cuSurfObjectCreate, 5000) X(cuSurfObjectDestroy, 5000)                                         \
-  X(cuLaunchKernel, 4000) X(cuLaunchHostFunc, 10000)
+  X(cuLaunchKernel, 4000) X(cuLaunchHostFunc, 10000) X(cuStreamGetGreenCtx, 12040)
 // clang-format on
 
 struct Driver {
@@ -78,6 +78,9 @@ std::string version_text(int version);
 
 /// Such as `CUDA_ERROR_INVALID_VALUE (invalid argument)`.
 std::string describe(CUresult result);
+
+/// Whether every later call in the context fails too.
+bool loses_context(CUresult result);
 
 [[noreturn]] void throw_driver_error(CUresult result, const char* call);
 

@@ -87,6 +87,7 @@ bool PinnedRing::try_transfer(const Transfer& transfer, CUstream stream) {
     if (driver().cuMemHostAlloc(&pinned, slots * chunk_bytes, 0) != CUDA_SUCCESS) return false;
     buffers_ = static_cast<std::byte*>(pinned);
   }
+  const LongWait waiting;
   Pipeline pipeline(*context_, buffers_, transfer, stream);
   try {
     uploads ? pipeline.upload() : pipeline.download();

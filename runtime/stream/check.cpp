@@ -1,0 +1,73 @@
+#include "runtime/stream/check.hpp"
+
+#include "runtime/stream/device_state.hpp"
+#include "runtime/stream/kernel_fault.hpp"
+
+namespace kjit::detail {
+
+FaultRecord* FaultRecords::take() {
+  const std::lock_guard lock(mutex_);
+  if (spare_.empty()) return nullptr;
+  FaultRecord* record = spare_.back();
+  spare_.pop_back();
+  return record;
+}
+
+void FaultRecords::give(FaultRecord* record) {
+  const std::lock_guard lock(mutex_);
+  spare_.push_back(record);
+}
+
+void FaultRecords::add_more(DeviceState& device) {
+  const std::size_t count = device.is_cuda() ? 256 : 8;
+  const std::size_t bytes = count * sizeof(FaultRecord);
+  DeviceBackend& backend = device.backend();
+  auto* records = static_cast<FaultRecord*>(device.is_cuda() ? backend.allocate_pinned(bytes)
+                                                             : backend.allocate(bytes));
+  if (records == nullptr)
+    fail<OutOfMemoryError>("there is no host memory for {}'s error records", device.id());
+  for (std::size_t i = 0; i < count; ++i) give(records + i);
+}
+
+void Check::GiveBack::operator()(FaultRecord* record) const {
+  device->fault_records().give(record);
+}
+
+Check::Check(DeviceState& device, std::span<const Need> needs) : record_(nullptr, {&device}) {
+  device.require_usable();  // The records go with the context.
+  FaultRecords& records = device.fault_records();
+  record_.reset(records.take());
+  if (!record_) device.watches().close_finished();
+  while (!record_) {
+    record_.reset(records.take());
+    if (!record_) records.add_more(device);
+  }
+  record_->of_indices.raised = 0;
+  record_->of_kernel.state = abi::Fault::empty;
+  for (const Need& need : needs) {
+    if (need.writes) written_.emplace_back(*need.resource);
+  }
+}
+
+bool Check::has_failed() const {
+  return std::atomic_ref(record_->of_kernel.state) == abi::Fault::written ||
+         std::atomic_ref(record_->of_indices.raised) != 0;
+}
+
+std::exception_ptr Check::take_error() const try {
+  if (const std::atomic_ref state(record_->of_kernel.state); state == abi::Fault::written) {
+    const abi::Fault taken = record_->of_kernel;
+    state = abi::Fault::empty;
+    throw_fault(taken);
+  }
+  IndexFault& fault = record_->of_indices;
+  if (std::atomic_ref(fault.raised).exchange(0) == 0) return nullptr;
+  fail<BoundsError>(
+      "a copy or fill on {} met the index {} in an index array for a dimension of {}; it skipped "
+      "such elements",
+      record_.get_deleter().device->id(), fault.index, fault.limit);
+} catch (const Error&) {
+  return std::current_exception();
+}
+
+}  // namespace kjit::detail
