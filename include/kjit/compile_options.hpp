@@ -46,8 +46,8 @@ struct CompileOptions {
   std::string name{};
   /// The compiler for plain CUDA. The dialect takes only NVRTC.
   Backend backend = Backend::nvrtc;
-  /// Checks each index into a View. A bad one stops its thread, and the next wait throws
-  /// BoundsError.
+  /// Checks each index into a View. A bad one stops its thread, and a wait for the launch
+  /// throws BoundsError.
   bool check_bounds = false;
   /// Adds line information for debuggers and NVIDIA's profilers, as the flag `-lineinfo` does.
   bool line_info = false;

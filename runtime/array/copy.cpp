@@ -74,7 +74,8 @@ bool is_single_transfer(const Elements& to, const Elements& from, const StreamSt
   const Need& pageable = needs[to.is_pageable() ? 1 : 0];
   wait_on_host(*pageable.resource, pageable.writes);
   const std::span on_gpu(&needs[to.is_pageable() ? 0 : 1], 1);
-  if (to.is_pageable()) {
+  if (to.is_pageable() &&
+      !(stream.has_run_everything() && on_gpu[0].resource->conflicts(false).empty())) {
     // The driver would wait inside the copy, and hold up other threads' calls meanwhile.
     stream.submit(on_gpu, [](Queue&, Capture*) {});
     stream.drain();

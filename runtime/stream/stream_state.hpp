@@ -67,6 +67,11 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   bool is_idle();
   /// The same, but it neither throws nor blocks, and is false in doubt.
   bool seems_idle() noexcept;
+  /// Whether it is known to be idle without asking the device.
+  bool has_run_everything() {
+    const std::lock_guard lock(mutex_);
+    return !exposed_.load(std::memory_order_relaxed) && has_completed(submitted_);
+  }
   /// The last ticket. Throws UnsupportedError, naming `action`, if the stream is known to capture.
   std::uint64_t tail(const char* action);
 

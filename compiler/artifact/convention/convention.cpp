@@ -29,8 +29,7 @@ const Convention& convention_of(int version) {
   if (found != known_conventions.end()) return *found;
   fail<LoadError>(
       "its kernels use calling convention {}, and this release knows up to {}; update kjit, or "
-      "make the "
-      "bundle again",
+      "make the bundle again",
       version, abi::version);
 }
 
