@@ -45,7 +45,9 @@ void StreamState::catch_up(bool is_capturing) {
 void StreamState::queue_wait(Marker& marker) {
   catch_up(false);
   queue_->wait(marker);
-  if (is_per_thread_) record_fence();  // The next thread must wait for the marker too.
+  if (!is_per_thread_) return;
+  ++submitted_;  // Other threads must see the wait too, and they see only tickets.
+  record_fence();
 }
 
 bool StreamState::try_submit(std::span<const Need> needs, Enqueue enqueue, Terms terms) {
