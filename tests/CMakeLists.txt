@@ -123,6 +123,10 @@ file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(real-nvrtc SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 add_library(unwatched-nvrtc MODULE compiler/unwatched_nvrtc.cpp)
 target_link_libraries(unwatched-nvrtc PRIVATE -Wl,--no-as-needed real-nvrtc ${CMAKE_DL_LIBS})
+foreach(library real-nvrtc unwatched-nvrtc)  # The worker loads them, and it has no sanitizer.
+  target_compile_options(${library} PRIVATE -fno-sanitize=all)
+  target_link_options(${library} PRIVATE -fno-sanitize=all)
+endforeach()
 add_dependencies(kjit-tests unwatched-nvrtc)
 
 foreach(name ampere hopper)

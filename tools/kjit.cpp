@@ -58,6 +58,7 @@ void add_run(CLI::App& app, tools::RunArguments& arguments) {
 int main(int argc, char** argv) {
   tools::RunArguments run_arguments;
   tools::CompileArguments arguments;
+  std::string pass;
   return tools::run_command_line("kjit", argc, argv, [&](CLI::App& app) {
     app.description("Compiles, inspects and runs kernels.");
     hide_negative_numbers({argv, static_cast<std::size_t>(argc)});
@@ -70,7 +71,6 @@ int main(int argc, char** argv) {
     CLI::App* emit =
         app.add_subcommand("emit", "Print the CUDA source generated from a dialect file");
     tools::add_source_options(*emit, arguments.source);
-    std::string pass;
     emit->add_option("--after", pass,
                      "Print the IR after this pass instead, such as lower or widen")
         ->type_name("PASS");
