@@ -114,6 +114,7 @@ void measure_memory(Results& results);
 void measure_compile(Results& results);
 void measure_startup(Results& results);
 void measure_cpu(Results& results);
+void measure_checks(Results& results);
 void measure_hits(Results& results);
 void measure_scale(Results& results);
 void measure_service(Results& results);

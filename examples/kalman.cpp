@@ -10,8 +10,6 @@
 #include <string>
 #include <vector>
 
-#include "no_gpu.hpp"
-
 namespace {
 
 constexpr const char* source = R"(
@@ -199,7 +197,6 @@ int main() try {
       source, {.name_expressions = {"predict<float, 4>", "update<float, 4, 2>",
                                     "predict<double, 6>", "update<double, 6, 3>"},
                .name = "kalman.cu"});
-  if (kjit::current_device().is_cpu()) return compile_only({module});
   const bool float_is_right = run<float>(module, 2, 2e-3);
   return run<double>(module, 3, 1e-10) && float_is_right ? 0 : 1;
 } catch (const std::exception& error) {

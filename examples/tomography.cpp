@@ -10,8 +10,6 @@
 #include <string>
 #include <vector>
 
-#include "no_gpu.hpp"
-
 namespace {
 
 // Lengths are in pixels, from the centre. At an angle a, the point (x, y) falls on the detector at
@@ -192,7 +190,6 @@ int main() try {
                                                    {"BINS", std::to_string(bins)},
                                                    {"ANGLES", std::to_string(angles)}},
                                        .name = "tomography.cu"});
-  if (kjit::current_device().is_cpu()) return compile_only({module});
 
   const std::vector<float> measured = scan();
   const std::vector<float> image = reconstruct(module, measured);

@@ -1,7 +1,7 @@
 find_path(KJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # The floors, from the bottom. They are compiled as one file, so that a launch is inlined through them.
-set(plan copy_plans cuda_vectors grid_plan numbers tensor_map_plan texture_plans views walk)
+set(plan copy_plans cuda_vectors grid_plan numbers report_words tensor_map_plan texture_plans views walk)
 set(stream capture check device device_state event failures graph graph_state idle_releases kernel_fault
            kernels_in_flight registry release replay_timers resource route stream stream_state timer watches)
 set(memory allocation memory pinned_blocks)
@@ -18,7 +18,11 @@ endforeach()
 kjit_layer(runtime SOURCES ${floors} USES kjit_client kjit_cuda_headers)
 
 # The back ends are reached through virtual calls, and each is a file of its own.
-set(cpu code_needs cpu_backend cpu_queue host_loops kernel_stack shared_object thread_pool)
+set(simt barriers block_checks block_run deadlock fiber grid_run heap mapping matrix_product order print reports
+         rounding sampling services shadow warp_operations)
+list(TRANSFORM simt PREPEND simt/)
+set(cpu code_needs cpu_backend cpu_queue cpu_texels host_loops kernel_stack ptx_variables scheduled_function
+        shared_object thread_pool ${simt})
 set(cuda context cuda_device cuda_function cuda_library cuda_pool cuda_queue cuda_tensor_map cuda_texels
          driver driver_error element_kernels pinned_ring tile_library)
 foreach(kind cpu cuda)

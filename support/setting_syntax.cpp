@@ -32,4 +32,17 @@ std::optional<LogLevel> parse_log_level(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<Checks> parse_checks(std::string_view text) {
+  Checks checks;
+  for (const std::string_view each : split(text, ',')) {
+    const std::string word = lower_case(trimmed(each));
+    if (word != "all" && word != "none" && word != "bounds" && word != "races" && word != "nan")
+      return std::nullopt;
+    checks.bounds |= word == "bounds" || word == "all";
+    checks.races |= word == "races" || word == "all";
+    checks.nan |= word == "nan" || word == "all";
+  }
+  return checks;
+}
+
 }  // namespace kjit::syntax

@@ -13,6 +13,10 @@ inline constexpr Setting device{"KJIT_DEVICE", syntax::text};
 inline constexpr Setting driver{"KJIT_DRIVER", syntax::text};
 inline constexpr Setting log_level{"KJIT_LOG", syntax::log_level, "warning"};
 inline constexpr Setting check_bounds{"KJIT_CHECK_BOUNDS", syntax::on_or_off, "0"};
+/// A misspelt list must not leave a program unchecked.
+inline constexpr Setting checks{"KJIT_CHECK", syntax::checks, "none", "all"};
+inline constexpr Setting gpu_code_on_cpu{"KJIT_GPU_CODE_ON_CPU", syntax::on_or_off, "0"};
+inline constexpr Setting perf_folder{"KJIT_PERF_DIR", syntax::path};
 /// 0 is one for each core.
 inline constexpr Setting cpu_threads{"KJIT_CPU_THREADS", syntax::count, "0"};
 

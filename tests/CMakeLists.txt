@@ -78,6 +78,12 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/printf_test.cpp
   compiler/tile_test.cpp
   compiler/worker_test.cpp
+  ptx/instructions_test.cpp
+  ptx/kernels_test.cpp
+  ptx/textures_test.cpp
+  checks/debugging_test.cpp
+  checks/options_test.cpp
+  checks/planted_bugs_test.cpp
   runtime/arguments_test.cpp
   runtime/array_test.cpp
   runtime/blocks_test.cpp

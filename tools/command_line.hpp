@@ -31,7 +31,16 @@ inline void add_source_options(CLI::App& command, SourceArguments& source) {
       "What a source is written in; by default .kj is the dialect, and .cu and .cuh are CUDA");
   command.add_option("--backend", source.backend, "What compiles plain CUDA")
       ->check(CLI::IsMember({"nvrtc", "nvcc"}));
-  command.add_flag("--check-bounds", source.check_bounds, "Check each index into a View");
+  command.add_flag("--check-bounds", source.check_bounds, "The same as --check bounds");
+  command
+      .add_option("--check", source.checks,
+                  "What to check kernels for as they run, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("LIST")
+      ->check(CLI::IsMember({"bounds", "races", "nan", "all"}));
+  command.add_flag("--debug", source.debug,
+                   "Let gdb stop at any line of a dialect kernel on the CPU");
   command.add_flag("--line-info", source.line_info,
                    "Let debuggers and profilers show the source's lines");
   command.add_flag("--strict-math", source.strict_math, "Do not fuse multiplies and adds");

@@ -101,6 +101,9 @@ void record_inputs(const CompileArguments& arguments, const kjit::Module& module
 }  // namespace
 
 kjit::Module open_module(const SourceArguments& source) {
+  const auto checks = [&](const char* name) {
+    return std::ranges::count(source.checks, name) + std::ranges::count(source.checks, "all") > 0;
+  };
   kjit::CompileOptions options{
       .include_dirs = {source.include_dirs.begin(), source.include_dirs.end()},
       .flags = source.flags,
@@ -110,7 +113,9 @@ kjit::Module open_module(const SourceArguments& source) {
       .strict_math = source.strict_math,
       .widen = source.widen,
       .reading = source.reading,
-      .language = source.language};
+      .language = source.language,
+      .checks = {checks("bounds"), checks("races"), checks("nan")},
+      .debug = source.debug};
   for (const std::string& define : source.defines)
     options.flags.insert(options.flags.end(), {"-D", define});
   if (source.backend == "nvcc") options.backend = kjit::Backend::nvcc;
@@ -121,7 +126,7 @@ std::vector<kjit::Target> targets_of(const CompileArguments& arguments,
                                      const kjit::Module& module) {
   if (!arguments.targets.empty()) return {arguments.targets.begin(), arguments.targets.end()};
   if (!module.fixed_targets().empty()) return module.fixed_targets();
-  const bool needs_a_gpu = kjit::current_device().is_cpu() && !module.runs_on_cpu();
+  const bool needs_a_gpu = kjit::current_device().is_cpu() && !module.is_dialect();
   return {needs_a_gpu ? kjit::Target("sm_90") : kjit::current_device().target()};
 }
 

@@ -16,7 +16,9 @@ struct SourceArguments {
   std::vector<std::string> include_dirs;
   std::vector<std::string> flags;
   std::string backend = "nvrtc";
+  std::vector<std::string> checks;
   bool check_bounds = false;
+  bool debug = false;
   bool line_info = false;
   bool strict_math = false;
   kjit::Widen widen = kjit::Widen::gpus;

@@ -30,6 +30,7 @@ const std::vector<Suite> suites = {{"overhead", true, measure_overhead},
                                    {"templates", false, measure_templates},
                                    {"hits", true, measure_hits},
                                    {"cpu", false, measure_cpu},
+                                   {"checks", false, measure_checks},
                                    {"scale", false, measure_scale},
                                    {"tile", true, measure_tile}};
 

@@ -10,4 +10,5 @@ kjit_layer(artifact
           image/tile_cubin.cpp
           names/deduction.cpp names/demangle.cpp names/name_expression.cpp
           protocol/channel.cpp protocol/diagnostic.cpp protocol/work_folders.cpp
+          ptx/number.cpp ptx/outline.cpp ptx/scanner.cpp
   USES kjit_support ${KJIT_ZSTD_LIBRARY} ${KJIT_LZ4_LIBRARY})

@@ -6,9 +6,12 @@ add_library(kjit_compilers OBJECT
   gpu_build.cpp
   source_files.cpp
   work_folder.cpp
+  cpu/accesses.cpp
   cpu/build.cpp
   cpu/codegen.cpp
+  cpu/harness.cpp
   cpu/link.cpp
+  cpu/regions.cpp
   cpu/threads.cpp
   cuda/advice.cpp
   cuda/build.cpp
@@ -47,6 +50,10 @@ add_library(kjit_compilers OBJECT
   frontend/variables.cpp
   ir/bind.cpp
   ir/canonical.cpp
+  ir/check_natives.cpp
+  ir/checks.cpp
+  ir/companions.cpp
+  ir/debugging.cpp
   ir/division.cpp
   ir/extract.cpp
   ir/flattener.cpp
@@ -57,9 +64,10 @@ add_library(kjit_compilers OBJECT
   ir/legalise.cpp
   ir/local_size.cpp
   ir/lowering.cpp
-  ir/needless_locals.cpp
   ir/maths.cpp
+  ir/nan_check.cpp
   ir/natives.cpp
+  ir/needless_locals.cpp
   ir/printf.cpp
   ir/refusal.cpp
   ir/scalarise.cpp
@@ -67,6 +75,7 @@ add_library(kjit_compilers OBJECT
   ir/simplifier.cpp
   ir/strict_maths.cpp
   ir/tables.cpp
+  ir/taint.cpp
   ir/traps.cpp
   ir/value_names.cpp
   ir/variables.cpp
@@ -85,6 +94,31 @@ add_library(kjit_compilers OBJECT
   print/parameters.cpp
   print/scope.cpp
   print/unrolling.cpp
+  ptx/arithmetic_passes.cpp
+  ptx/atomics.cpp
+  ptx/bits.cpp
+  ptx/body.cpp
+  ptx/build.cpp
+  ptx/checks.cpp
+  ptx/comparisons.cpp
+  ptx/control.cpp
+  ptx/conversions.cpp
+  ptx/data_type.cpp
+  ptx/flatten.cpp
+  ptx/guard.cpp
+  ptx/instruction.cpp
+  ptx/integers.cpp
+  ptx/matrices.cpp
+  ptx/memory.cpp
+  ptx/pointers.cpp
+  ptx/real_format.cpp
+  ptx/reals.cpp
+  ptx/special_registers.cpp
+  ptx/textures.cpp
+  ptx/unit.cpp
+  ptx/video.cpp
+  ptx/warps.cpp
+  ptx/writer.cpp
   reading/declarations.cpp
   reading/declarator.cpp
   reading/device_text.cpp
@@ -150,9 +184,12 @@ set(public ${PROJECT_SOURCE_DIR}/include)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 embed_folder(dialect ${public} ${public}/kjit/kernel.hpp ${public}/kjit/kernel/*)
 embed_folder(dialect ${here}/frontend/std ${here}/frontend/std/*)
+embed_folder(cpu ${here}/cpu/harness ${here}/cpu/harness/*)
 embed_folder(cuda ${here}/cuda/headers ${here}/cuda/headers/*)
 include(cuda/header_aliases.cmake)
-kjit_embed(kjit_compilers embedded_headers ${headers} cpu/harness.inc=${here}/cpu/harness.inc)
+kjit_embed(kjit_compilers embedded_headers ${headers}
+           cpu/kjit_traces.hpp=${PROJECT_SOURCE_DIR}/compiler/artifact/convention/traces.hpp
+           cpu/kjit_simt.hpp=${PROJECT_SOURCE_DIR}/compiler/artifact/convention/simt.hpp)
 
 set(header ${CMAKE_CURRENT_BINARY_DIR}/library.pch)
 set(index ${CMAKE_CURRENT_BINARY_DIR}/library.index)

@@ -21,6 +21,7 @@
 #include "compiler/worker/deep_stack.hpp"
 #include "compiler/worker/frontend/lower.hpp"
 #include "compiler/worker/gpu_build.hpp"
+#include "compiler/worker/ptx/build.hpp"
 #include "compiler/worker/work_folder.hpp"
 #include "support/build_id.hpp"
 #include "support/embedded_file.hpp"
@@ -53,6 +54,8 @@ std::string run(const Request& request, SourceFiles& files, std::string& generat
       if (!request.job.kernels.empty()) return encode(build_for_gpu(request, generated));
       return portable(build_cuda(request, files));
     case Job::Kind::build_cpu:
+      if (request.job.kernels.empty())
+        return encode(ptx::build_for_cpu(request.job, files, generated));
       return encode(build_cpu(request.job, files, generated));
     case Job::Kind::emit:
       return emit_for_gpu(request.job);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "kjit/checks.hpp"
 #include "kjit/reading.hpp"
 
 namespace kjit {
@@ -46,8 +47,7 @@ struct CompileOptions {
   std::string name{};
   /// The compiler for plain CUDA. The dialect takes only NVRTC.
   Backend backend = Backend::nvrtc;
-  /// Checks each index into a View. A bad one stops its thread, and a wait for the launch
-  /// throws BoundsError.
+  /// The same as `checks.bounds`.
   bool check_bounds = false;
   /// Adds line information for debuggers and NVIDIA's profilers, as the flag `-lineinfo` does.
   bool line_info = false;
@@ -61,6 +61,11 @@ struct CompileOptions {
   Reading reading = Reading::automatic;
   /// The language of a source for `Module::from_file`, whatever the file's name.
   Language language = Language::automatic;
+  /// What kernels are checked for. KJIT_CHECK adds to these.
+  Checks checks{};
+  /// Builds dialect kernels for the CPU without optimising, so that gdb can stop at any line and
+  /// print local variables. It implies `line_info`.
+  bool debug = false;
 };
 
 }  // namespace kjit

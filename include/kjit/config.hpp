@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "kjit/checks.hpp"
 #include "kjit/export.hpp"
 
 // Settings for the whole process. Each setter takes precedence over its environment variable.
@@ -22,6 +23,19 @@ KJIT_API void set_cpu_thread_count(unsigned count);
 /// Turns `CompileOptions::check_bounds` on for every Module made from now on (KJIT_CHECK_BOUNDS).
 /// `std::nullopt` returns the choice to the variable.
 KJIT_API void set_check_bounds(std::optional<bool> is_on);
+/// Adds to `CompileOptions::checks` for every Module made from now on (KJIT_CHECK). `std::nullopt`
+/// returns the choice to the variable.
+KJIT_API void set_checks(std::optional<Checks> checks);
+
+/// Makes the CPU run dialect kernels from the code that a GPU would get, for every Module made from
+/// now on (KJIT_GPU_CODE_ON_CPU). That is slower, and tests that code with no GPU. `std::nullopt`
+/// returns the choice to the variable.
+KJIT_API void set_gpu_code_on_cpu(std::optional<bool> is_on);
+
+/// A folder in which each CPU kernel that is loaded from now on gets a file, so that `perf` finds
+/// its symbols (KJIT_PERF_DIR). An empty path returns the choice to the variable; by default, there
+/// is none.
+KJIT_API void set_perf_directory(const std::filesystem::path& path);
 
 /// The largest source, with the user's headers (KJIT_MAX_SOURCE_SIZE). A larger one is a
 /// CompileError. 0 returns the choice to the variable, whose default is 64 MiB.

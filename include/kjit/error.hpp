@@ -79,11 +79,18 @@ class KJIT_API OutOfMemoryError : public Error {
   using Error::Error;
 };
 
-/// Queued work met an index out of range, or failed an `assert`. A wait for that work's stream, for
-/// an array that it wrote, or for its whole device throws it. The device stays usable.
-class KJIT_API BoundsError : public Error {
+/// Queued work failed a check. The message has the kernel, the lines, the threads and the values. A
+/// wait for that work's stream, for an array that it wrote, or for its whole device throws it. The
+/// device stays usable.
+class KJIT_API CheckError : public Error {
  public:
   using Error::Error;
+};
+
+/// Queued work failed the `bounds` check or an `assert`, or met an index out of range in a copy.
+class KJIT_API BoundsError : public CheckError {
+ public:
+  using CheckError::CheckError;
 };
 
 /// The request makes sense, but not on this device or in this state.

@@ -6,6 +6,7 @@
 #include "kjit/argument.hpp"
 #include "kjit/array.hpp"
 #include "kjit/cache.hpp"
+#include "kjit/checks.hpp"
 #include "kjit/compile_options.hpp"
 #include "kjit/compile_report.hpp"
 #include "kjit/config.hpp"

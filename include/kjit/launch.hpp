@@ -61,7 +61,7 @@ struct KernelAttributes {
 ///
 /// A launch checks every argument, and throws ArgumentError before anything runs. The first launch
 /// on a device compiles and loads what it needs. It blocks meanwhile, and can throw CompileError or
-/// LoadError. Plain CUDA on the CPU throws UnsupportedError.
+/// LoadError. Plain CUDA that uses what the CPU lacks throws UnsupportedError there.
 ///
 /// A launch runs on the stream given. Otherwise it runs on the current stream of its arrays'
 /// device, or with no arrays, of the current device. It is ordered after kjit's earlier conflicting

@@ -96,8 +96,10 @@ class KJIT_API Module {
 
   /// The targets that an image or a bundle holds, or that an `-arch` flag chose; else empty.
   std::vector<Target> fixed_targets() const;
-  /// True for dialect source, and for a bundle with CPU code.
+  /// True for a source, for prebuilt code that holds PTX, and for a bundle with CPU code.
   bool runs_on_cpu() const;
+  /// Whether its kernels are in the dialect, and so take an extent. Else they take a Grid.
+  bool is_dialect() const;
 
   /// The CUDA source of one kernel, or by default of all that `compile` builds. Throws
   /// UnsupportedError for a module with no source.

@@ -8,7 +8,7 @@
 
 namespace kjit {
 
-/// A CUDA array: GPU memory of rank 1 to 3, laid out for textures and surfaces. It is a shared
+/// A CUDA array: memory of rank 1 to 3, laid out for textures and surfaces. It is a shared
 /// handle, ordered and kept alive as an Array is.
 class KJIT_API CudaArray {
  public:
@@ -16,8 +16,7 @@ class KJIT_API CudaArray {
   CudaArray() = default;
 
   /// `shape` ends with the width. Each texel has 1, 2 or 4 channels of an integer type of up to 32
-  /// bits, half or float. Throws ArgumentError otherwise or beyond the GPU's limits, and
-  /// UnsupportedError on the CPU.
+  /// bits, half or float. Throws ArgumentError otherwise or beyond the device's limits.
   CudaArray(DType type, const Shape& shape, int channels = 1, Device device = current_device());
 
   /// A stack of 1-D or 2-D images, for `tex1DLayered` and `tex2DLayered`. `shape` starts with the
@@ -33,7 +32,7 @@ class KJIT_API CudaArray {
   const Shape& shape() const;
   /// The channels in each texel.
   int channels() const;
-  /// The GPU that holds it.
+  /// The device that holds it.
   Device device() const;
 
   /// Copies from an array of any layout and place, on the current stream of this one's device. It
@@ -95,8 +94,8 @@ struct KJIT_API Texture : detail::ArrayObject {
   /// with contiguous rows gives a *pitched* one, for `tex2D`. With 2 or 4 channels, the array has
   /// one more dimension for them; the components of a `Vec` are channels too.
   ///
-  /// Throws ArgumentError, stating the rule, for an address, a stride or a size that the GPU does
-  /// not take, and UnsupportedError on the CPU.
+  /// Throws ArgumentError, stating the rule, for an address, a stride or a size that the device
+  /// does not take.
   explicit Texture(const AnyArray& over, const TextureOptions& options = {}, int channels = 1);
 
   /// The CUtexObject. Where it travels inside a struct, name this texture in `kjit::with_arrays`.

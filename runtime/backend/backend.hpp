@@ -15,6 +15,7 @@
 #include "kjit/device.hpp"
 #include "kjit/launch.hpp"
 #include "kjit/memory.hpp"
+#include "runtime/backend/surroundings.hpp"
 #include "runtime/plan/elements.hpp"
 #include "runtime/plan/grid_plan.hpp"
 #include "runtime/plan/tensor_map_plan.hpp"
@@ -50,6 +51,8 @@ struct Function : Interface {
   virtual int cluster_occupancy(const Grid& grid, const std::string& name) = 0;
   virtual int suggested_block_size(std::int64_t shared_bytes, const std::string& name) = 0;
   virtual void set_shared_carveout(std::optional<int> percent) = 0;
+  /// Whether the CPU's scheduler runs it, so that its launches need Surroundings.
+  virtual bool is_scheduled() const { return false; }
   virtual void* native_handle() = 0;
 };
 
@@ -58,6 +61,8 @@ struct Library : Interface {
   virtual std::unique_ptr<Function> function(const EntryPoint& entry) = 0;
   /// Where a variable is on the device.
   virtual std::span<std::byte> variable(const std::string& symbol) = 0;
+  /// Where they all start, for PTX on the CPU.
+  virtual std::byte* all_variables() { return nullptr; }
   virtual void* native_handle() = 0;
 };
 
@@ -72,6 +77,7 @@ struct Launch {
   bool is_word_aligned;
   /// For a dialect kernel on a GPU.
   LaunchGrid dialect_grid{};
+  const Surroundings* surroundings = nullptr;
 };
 
 struct Transfer {

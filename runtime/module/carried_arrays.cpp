@@ -67,7 +67,38 @@ void add_carried_by(Needs& needs, const ArgumentRef& argument, std::size_t posit
   add_carried_by(needs, carrier->value, position, device, kernel);
 }
 
+void add_named(std::vector<NamedArray>& arrays, const std::string& name,
+               const ArgumentRef& argument) {
+  const AnyArray* array = array_behind(argument);
+  if (const Elements* elements = array != nullptr ? &state_of(*array) : nullptr;
+      elements != nullptr && elements->memory) {
+    const Bytes bytes = elements->extent_in_memory();
+    arrays.push_back({name, bytes.begin, bytes.end,
+                      elements->layout == Layout::contiguous ? elements->dtype : DType()});
+  }
+  if (argument.kind == ArgumentRef::Kind::pack) {
+    for (const ArgumentRef& member : fields_in(argument))
+      add_named(arrays, "an array in " + name, member);
+  }
+  if (const Carrier* carrier = carrier_in(argument)) {
+    add_named(arrays, name, carrier->value);
+    for (const auto items : {carrier->writes, carrier->reads}) {
+      for (const ArgumentRef& item : items) add_named(arrays, "an array in " + name, item);
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<NamedArray> named_arrays(const std::vector<Parameter>& parameters,
+                                     std::span<const ArgumentRef> arguments) {
+  std::vector<NamedArray> arrays;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& name = parameters.at(i).name;
+    add_named(arrays, name.empty() ? fmt::format("argument {}", i + 1) : name, arguments[i]);
+  }
+  return arrays;
+}
 
 DeviceState* device_behind(const ArgumentRef& argument) {
   if (const AnyArray* array = array_behind(argument)) return state_of(*array).device;

@@ -31,4 +31,8 @@ void add_needs_behind(Needs& needs, const ArgumentRef& argument, bool writes);
 void add_carried_needs(Needs& needs, std::span<const ArgumentRef> arguments,
                        const DeviceState& device, const std::string& kernel);
 
+/// Every array that the arguments are or carry, for the CPU's checks.
+std::vector<NamedArray> named_arrays(const std::vector<Parameter>& parameters,
+                                     std::span<const ArgumentRef> arguments);
+
 }  // namespace kjit::detail

@@ -58,7 +58,7 @@ KernelState::OnDevice& KernelState::add(DeviceState& device) {
 
 void KernelState::load_entry(OnDevice& here, Entry& entry) {
   DeviceState& device = *here.device;
-  const auto [code, loaded] = module_->load(device, [&](const Target& target) {
+  auto [code, loaded] = module_->load(device, [&](const Target& target) {
     return module_->program().code(name_, entry.plan.variant, target, entry.constants);
   });
   // The arguments were packed before the code was at hand, so that bad ones cost no compile.
@@ -66,15 +66,23 @@ void KernelState::load_entry(OnDevice& here, Entry& entry) {
       code.entry->signature.parameters != here.signature.parameters)
     fail<LoadError>("{}: the variants of {} disagree about how it is called",
                     module_->program().name(), name_);
+  if (!code.artifact->variables.empty()) entry.code_with_variables = loaded;
+  const Code runnable = device.is_cuda() ? code : module_->program().translated(code);
+  entry.is_gpu_code = device.is_cuda() || runnable.artifact != code.artifact;
+  if (runnable.artifact != code.artifact) {
+    entry.code_with_variables = loaded;
+    code = runnable;
+    loaded = module_->load(device, [&](const Target&) { return runnable; }).code;
+  }
   entry.function = loaded->library().function(*code.entry);
   entry.tracked = track_kernel(device, name_, loaded->shared_from_this());
-  if (!code.artifact->variables.empty()) entry.code_with_variables = loaded;
   if (here.shared_carveout) entry.function->set_shared_carveout(here.shared_carveout);
   entry.traits = code.entry->traits;
-  if (here.takes_extent && device.is_cuda() && entry.traits.block.empty())
+  if (here.takes_extent && entry.is_gpu_code && entry.traits.block.empty())
     entry.threads = best_block_size(*entry.function, name_);
   const bool checks_barriers = !device.is_cuda() && !entry.traits.block.empty();
-  entry.can_fail = entry.traits.can_fail || checks_barriers;
+  entry.is_scheduled = entry.function->is_scheduled();
+  entry.can_fail = entry.traits.can_fail || checks_barriers || entry.is_scheduled;
   if (entry.traits.uses_variables) entry.variables = module_->variables(device).get();
   entry.is_ready = true;
 }

@@ -68,7 +68,11 @@ class KernelState {
     KernelTraits traits;
     unsigned threads = dialect_block_size;
     bool can_fail = false;
+    /// Then a dialect kernel's launch needs a grid. The CPU can run such code too.
+    bool is_gpu_code = false;
     Allocation* variables = nullptr;
+    /// Whether the CPU's scheduler runs it.
+    bool is_scheduled = false;
   };
 
   struct OnDevice {
@@ -97,8 +101,9 @@ class KernelState {
                            std::span<const ArgumentRef> leaves, const std::byte* buffer);
   [[noreturn]] void refuse_extent(const KernelTraits& traits, const Extent& extent) const;
   void launch_in_general(const LaunchRequest& request, OnDevice& here);
-  static void submit_with_check(StreamState& stream, const Entry& entry, const Launch& launch,
-                                abi::LaunchContext context, std::span<const Need> needs);
+  static void submit_with_check(StreamState& stream, const Entry& entry, Launch launch,
+                                std::span<const ArgumentRef> arguments, abi::LaunchContext context,
+                                std::span<const Need> needs);
   void run(const LaunchRequest& request, const OnDevice& here, const Entry& entry,
            std::byte* buffer, std::span<const Need> needs) const;
 

@@ -76,12 +76,22 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
 }
 
 [[gnu::noinline]] void KernelState::submit_with_check(StreamState& stream, const Entry& entry,
-                                                      const Launch& launch,
+                                                      Launch launch,
+                                                      std::span<const ArgumentRef> arguments,
                                                       abi::LaunchContext context,
                                                       std::span<const Need> needs) {
   Check check(stream.device(), needs);
   context.errors = check.for_kernel();
-  entry.plan.convention->write_context(launch.arguments.data(), context);
+  if (launch.grid == nullptr)
+    entry.plan.convention->write_context(launch.arguments.data(), context);
+  Surroundings around;
+  if (entry.is_scheduled) {
+    around = {entry.code_with_variables != nullptr
+                  ? entry.code_with_variables->library().all_variables()
+                  : nullptr,
+              named_arrays(entry.plan.signature->parameters, arguments), check.for_scheduler()};
+    launch.surroundings = &around;
+  }
   stream.submit(needs, [&](Queue& queue, Capture* capture) {
     queue.launch(launch);
     stream.device().watches().add(std::move(check), stream, capture);
@@ -102,6 +112,8 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
     if (has_no_blocks(*request.grid)) return;
     grid_plan = entry.function->prepare(*request.grid, name_);
     launch.grid = &grid_plan;
+    if (entry.can_fail) [[unlikely]]
+      return submit_with_check(stream, entry, launch, request.arguments, {}, needs);
   } else {
     const Extent& extent = *request.extent;
     if (entry.traits.launch_rank != 0 && !fits(entry.traits, extent)) [[unlikely]]
@@ -118,7 +130,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
                                0};
     if (count >= least_widened_count && entry.traits.widening.width > 0)
       context.staged = widened_threads(entry.traits.widening, context, entry.plan, buffer);
-    if (here.device->is_cuda()) {
+    if (entry.is_gpu_code) {
       const std::optional<LaunchGrid> grid =
           LaunchGeometry(entry.traits)
               .plan(context, count > most_blocks_along_x ? dialect_block_size : entry.threads);
@@ -131,7 +143,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
       launch.dialect_grid = *grid;
     }
     if (entry.can_fail) [[unlikely]]
-      return submit_with_check(stream, entry, launch, context, needs);
+      return submit_with_check(stream, entry, launch, request.arguments, context, needs);
     entry.plan.convention->write_context(buffer, context);
   }
   stream.submit(needs, [&](Queue& queue, Capture*) { queue.launch(launch); });

@@ -20,6 +20,10 @@ std::vector<Target> Module::fixed_targets() const {
 
 bool Module::runs_on_cpu() const { return detail::state_of(*this).program().traits().runs_on_cpu; }
 
+bool Module::is_dialect() const {
+  return detail::state_of(*this).program().traits().is_launched_by_extent;
+}
+
 std::vector<std::filesystem::path> Module::headers() const {
   const std::vector<std::string> paths = detail::state_of(*this).program().headers();
   return {paths.begin(), paths.end()};

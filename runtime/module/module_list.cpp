@@ -41,7 +41,8 @@ std::vector<std::shared_ptr<detail::ModuleState>> detail::whole_modules() {
 void load_all_modules(Device device) {
   for (auto& state : detail::whole_modules()) {
     const ProgramTraits& traits = state->program().traits();
-    if (device.is_cuda() ? traits.runs_on_gpu : traits.runs_on_cpu)
+    // Plain CUDA in a program with a GPU is seldom meant for the CPU too, and is slow to translate.
+    if (device.is_cuda() ? traits.runs_on_gpu : traits.runs_on_cpu && traits.is_launched_by_extent)
       detail::Access::make<Module>(std::move(state)).load(device);
   }
 }

@@ -117,7 +117,8 @@ Elements ModuleState::buffered_variable(DeviceState& device, const std::string& 
 Elements ModuleState::variable(DeviceState& device, const std::string& name, DType type) {
   if (program_->traits().has_variable_buffer) return buffered_variable(device, name, type);
   std::vector<std::string> known;
-  for (const Built& part : binaries(target_for(device)).all) {
+  for (const Built& part :
+       program_->binaries(as_fixed(target_for(device)), Audience::variables, {}).all) {
     for (const Variable& each : part.artifact->variables) {
       if (each.name == name || each.symbol == name ||
           (name.ends_with('>') && each.name == normalise_name_expression(name))) {

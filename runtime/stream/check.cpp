@@ -51,17 +51,18 @@ Check::Check(DeviceState& device, std::span<const Need> needs) : record_(nullptr
 
 bool Check::has_failed() const {
   return std::atomic_ref(record_->of_kernel.state) == abi::Fault::written ||
-         std::atomic_ref(record_->of_indices.raised) != 0;
+         std::atomic_ref(record_->of_indices.raised) != 0 || (slot_ && slot_->is_filled());
 }
 
 std::exception_ptr Check::take_error() const try {
+  std::exception_ptr of_scheduler = slot_ ? slot_->take() : nullptr;
   if (const std::atomic_ref state(record_->of_kernel.state); state == abi::Fault::written) {
     const abi::Fault taken = record_->of_kernel;
     state = abi::Fault::empty;
     throw_fault(taken);
   }
   IndexFault& fault = record_->of_indices;
-  if (std::atomic_ref(fault.raised).exchange(0) == 0) return nullptr;
+  if (std::atomic_ref(fault.raised).exchange(0) == 0) return of_scheduler;
   fail<BoundsError>(
       "a copy or fill on {} met the index {} in an index array for a dimension of {}; it skipped "
       "such elements",

@@ -39,6 +39,10 @@ class Check {
 
   abi::Fault* for_kernel() const { return &record_->of_kernel; }
   IndexFault* for_indices() const { return &record_->of_indices; }
+  /// The same for the CPU's scheduler, which makes its errors itself.
+  const std::shared_ptr<ErrorSlot>& for_scheduler() {
+    return slot_ = std::make_shared<ErrorSlot>();
+  }
   const Written& written() const { return written_; }
 
   bool has_failed() const;
@@ -52,6 +56,7 @@ class Check {
   };
 
   std::unique_ptr<FaultRecord, GiveBack> record_;
+  std::shared_ptr<ErrorSlot> slot_;
   Written written_;
 };
 

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <span>
 
+#include "runtime/plan/report_words.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -16,6 +19,40 @@ namespace {
 template <std::size_t N>
 std::string_view text_in(const char (&field)[N]) {
   return {field, ::strnlen(field, N)};
+}
+
+std::string describe_fault(const abi::Fault& fault) {
+  const std::string subject = printable(text_in(fault.subject));
+  const auto rank = static_cast<std::size_t>(std::clamp<abi::Int64>(fault.rank, 0, abi::max_rank));
+  const auto list = [&](const abi::Int64* values) {
+    return fmt::format("[{}]", fmt::join(std::span(values, rank), ", "));
+  };
+  const abi::Int64 first = fault.index[0];
+  switch (fault.kind) {
+    case abi::Fault::bounds:
+      return fmt::format("the index {} is out of range for {}, of shape {}", list(fault.index),
+                         subject, list(fault.shape));
+    case abi::Fault::index_array:
+      return fmt::format(
+          "an index array leads to {}, out of range for the array under {}, of shape {}",
+          list(fault.index), subject, list(fault.shape));
+    case abi::Fault::outside:
+      return fmt::format("an access to {} bytes at byte {} is out of range for {}, of {} bytes",
+                         fault.index[1], first, subject, fault.shape[0]);
+    case abi::Fault::division:
+      return fmt::format("an integer division of {} by zero",
+                         subject == "signed" ? std::to_string(first)
+                                             : std::to_string(static_cast<std::uint64_t>(first)));
+    case abi::Fault::cast:
+      return fmt::format("the value {} is out of range for a cast to {}",
+                         describe_real(std::bit_cast<double>(first)), subject);
+    case abi::Fault::nan:
+      return describe_nan(
+          subject,
+          std::span(std::bit_cast<std::array<double, abi::max_rank>>(fault.index).data(), rank));
+    default:
+      return fmt::format("assert({}) failed", subject);
+  }
 }
 
 }  // namespace
@@ -39,25 +76,10 @@ void throw_fault(const abi::Fault& fault) {
         kernel, fault.index[0], fault.shape[0], fault.index[1], fault.thread);
   }
 
-  const std::string subject = printable(text_in(fault.subject));
-  const auto list = [&](const abi::Int64* values) {
-    const auto rank =
-        static_cast<std::size_t>(std::clamp<abi::Int64>(fault.rank, 0, abi::max_rank));
-    return fmt::format("[{}]", fmt::join(std::span(values, rank), ", "));
-  };
-  std::string what = fmt::format("assert({}) failed", subject);
-  if (fault.kind != abi::Fault::assertion) {
-    what = fmt::format(
-        fmt::runtime(
-            fault.kind == abi::Fault::bounds
-                ? "the index {} is out of range for {}, of shape {}"
-                : "an index array leads to {}, out of range for the array under {}, of shape {}"),
-        list(fault.index), subject, list(fault.shape));
-  }
-  const std::vector<std::string_view> site = split(text_in(fault.site), '\n');
-  const std::string line =
-      site.size() > 1 ? fmt::format(", at {}\n    {}", printable(site[0]), site[1]) : "";
-  fail<BoundsError>("{}: {}, in thread {}{}", kernel, what, fault.thread, line);
+  const std::string message = fmt::format("{}: {}, in thread {}{}", kernel, describe_fault(fault),
+                                          fault.thread, at_site(text_in(fault.site)));
+  if (fault.kind == abi::Fault::nan) throw CheckError(message);
+  throw BoundsError(message);
 }
 
 }  // namespace kjit::detail

@@ -11,7 +11,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(Builtins);
+ON_EVERY_BACK_END(Builtins);
 
 TEST_P(Builtins, CountAndSwapBits) {
   EXPECT_AS_ON_THE_HOST(Headers{}, 0, {

@@ -7,7 +7,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(ConstantData);
+ON_EVERY_BACK_END(ConstantData);
 
 /// Runs `k(View<long>)` in `count` threads, on the numbers from 0.
 std::vector<long> from_a_range(const std::string& source, std::size_t count) {
@@ -78,7 +78,7 @@ TEST_P(ConstantData, MayDecideARecursionsDepthFromMemory) {
               ElementsAre(0, 1, 32, 243));
 }
 
-ON_EVERY_DEVICE(Awkward);
+ON_EVERY_BACK_END(Awkward);
 
 TEST_P(Awkward, ASwitchMayJumpIntoALoop) {
   EXPECT_THAT(from_a_range(R"(

@@ -21,7 +21,7 @@ kjit::Module module_of(const Case& given) {
 }
 
 using CudaHeaders = testing::TestWithParam<Case>;
-struct CudaHeadersRun : GpuTest, testing::WithParamInterface<Case> {};
+struct CudaHeadersRun : CudaTest, testing::WithParamInterface<Case> {};
 
 TEST_P(CudaHeaders, CompileWithNoOptionAndNoWarning) {
   const kjit::CompileReport report = module_of(GetParam()).compile(kjit::Target("sm_90"));
@@ -223,7 +223,7 @@ TEST(CudaAdvice, PointsToNvccForWhatOnlyItCompiles) {
                      .compile(kjit::Target("sm_90")));
 }
 
-using CudaComplex = GpuTest;
+using CudaComplex = CudaTest;
 
 TEST_F(CudaComplex, FunctionsAgreeWithTheHosts) {
   using Z = std::complex<double>;

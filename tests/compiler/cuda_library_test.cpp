@@ -425,7 +425,7 @@ TEST(CudaThrustComplex, PowersAndQuotientsHoldAtTheEdges) {
     EXPECT_TRUE(Z(size, size) / Z(size, -size) == Z(0, 1)) << size;
 }
 
-using CudaThrustComplexOnGpu = GpuTest;
+using CudaThrustComplexOnGpu = CudaTest;
 
 TEST_F(CudaThrustComplexOnGpu, FunctionsAgreeWithTheHostsAtTheEdges) {
 #define STORE(name) "*out++ = " #name "(z);"
@@ -441,7 +441,7 @@ TEST_F(CudaThrustComplexOnGpu, FunctionsAgreeWithTheHostsAtTheEdges) {
 
 #undef EACH_FUNCTION
 
-using CudaLibraryOnGpu = GpuTest;
+using CudaLibraryOnGpu = CudaTest;
 
 TEST_F(CudaLibraryOnGpu, AStructWithAComplexNumberArrivesWhole) {
   using Z = std::complex<float>;

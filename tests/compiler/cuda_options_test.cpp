@@ -165,7 +165,7 @@ TEST(Nvcc, TakesHostCodeKeepsTextFromTheShellAndIsCachedByPreprocessedText) {
                      "", {.flags = {"-maxrregcount=$(id)"}, .backend = kjit::Backend::nvcc}));
 }
 
-using CudaOptionsOnGpu = GpuTest;
+using CudaOptionsOnGpu = CudaTest;
 
 TEST_F(CudaOptionsOnGpu, NvccsKernelsRun) {
   const Scratch folder;

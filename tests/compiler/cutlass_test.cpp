@@ -52,7 +52,7 @@ class CutlassOnGpu : public Cutlass {
 
   void SetUp() override {
     Cutlass::SetUp();
-    if (!IsSkipped()) use("cuda:0");
+    if (!IsSkipped()) use_or_stand_in("cuda:0");
   }
 
   /// Small integers, whose sums of products are exact.

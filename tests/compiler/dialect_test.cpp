@@ -5,7 +5,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(Dialect);
+ON_EVERY_BACK_END(Dialect);
 
 /// Runs the program, whose `answer()` must be 42. NVRTC must take it too, even with no GPU.
 void expect_42(const std::string& program, const kjit::CompileOptions& options = {}) {
@@ -282,7 +282,7 @@ SCENARIO(print_from_a_kernel) {
 }
 
 TEST_P(Dialect, PrintfReachesStandardOutput) {
-  EXPECT_EQ(run(scenario("print_from_a_kernel", {GetParam()})).out, "thread 0 2.5\n");
+  EXPECT_EQ(run(scenario("print_from_a_kernel", {here().id()})).out, "thread 0 2.5\n");
 }
 
 }  // namespace

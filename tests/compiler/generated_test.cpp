@@ -102,7 +102,7 @@ class HostBatch {
   std::size_t count_ = 0;
 };
 
-ON_EVERY_DEVICE(Generated);
+ON_EVERY_BACK_END(Generated);
 
 TEST_P(Generated, ProgramsAgreeWithTheHostCompiler) {
   struct Trial {

@@ -116,12 +116,12 @@ TEST(Instantiations, CompileSideBySideAndOneMoreCompilesAlone) {
   EXPECT_EQ(finished.status, 0) << finished.out;
 }
 
-using InstantiationsOnGpu = GpuTest;
+using InstantiationsOnGpu = CudaTest;
 
 TEST_F(InstantiationsOnGpu, RunFromAllTheirBinariesAndFromABundle) {
   const Scratch folder;
   const auto module = kjit::Module::from_cuda(put_source, {.name_expressions = puts_up_to(16)});
-  module.save(folder / "all.kjb", {here().target()});
+  module.save(folder / "all.kjb", {stands_in() ? kjit::Target("compute_80") : here().target()});
   const kjit::Array<int> y = kjit::zeros<int>(1);
   for (const kjit::Module& each : {module, kjit::Module::from_file(folder / "all.kjb")}) {
     each.load();
@@ -143,9 +143,9 @@ TEST_F(InstantiationsOnGpu, AVariablesTypeIsCheckedWhereverItComesFrom) {
     template <class T> __device__ T bias = 2;
     __global__ void k(float* y) { *y = gain + bias<float>; })";
   const auto module = kjit::Module::from_cuda(source, {.name_expressions = {"&bias<float>"}});
-  module.save(folder / "k.kjb", {here().target()});
-  for (const kjit::Module& each :
-       {module, kjit::Module::from_file(folder / "k.kjb"), kjit::Module::link({module})}) {
+  module.save(folder / "k.kjb", {stands_in() ? kjit::Target("compute_80") : here().target()});
+  for (const kjit::Module& each : {module, kjit::Module::from_file(folder / "k.kjb"),
+                                   stands_in() ? module : kjit::Module::link({module})}) {
     EXPECT_REFUSED(ArgumentError, "the variable 'gain' holds float, not int",
                    each.global<int>("gain"));
     EXPECT_REFUSED(ArgumentError, "holds int, not float", each.global<float>("n::counts"));

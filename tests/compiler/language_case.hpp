@@ -33,7 +33,7 @@ class LanguageTable : public DeviceTest,
   }
 
  protected:
-  void SetUp() override { use(std::get<std::string>(GetParam())); }
+  void SetUp() override { use_or_stand_in(std::get<std::string>(GetParam())); }
 };
 
 /// Runs each case of a table on every device.

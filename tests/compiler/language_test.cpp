@@ -18,7 +18,7 @@ TEST_P(LanguageTable, Holds) {
   EXPECT_EQ(out.to_vector(), expected);
 }
 
-ON_EVERY_DEVICE(Language);
+ON_EVERY_BACK_END(Language);
 
 TEST_P(Language, ACommentBringsInNoOverload) {
   EXPECT_EQ(result_of<double>(general_module(R"(

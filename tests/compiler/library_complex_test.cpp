@@ -7,7 +7,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(Complex);
+ON_EVERY_BACK_END(Complex);
 
 // The same list is text for kjit, and code for the host, which computes it in long double.
 #define OPERATIONS                                                                                \

@@ -9,7 +9,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(Glm);
+ON_EVERY_BACK_END(Glm);
 
 template <class Host>
 void expect_agreement_with_glm(const std::string& statements, Host host) {

@@ -8,7 +8,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(LibraryNumbers);
+ON_EVERY_BACK_END(LibraryNumbers);
 
 /// Runs `body` after `declarations`, in one block, and gives what thread 0 has `put`.
 std::vector<double> values_of(const std::string& declarations, const std::string& body,

@@ -19,7 +19,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(StandardHeaders);
+ON_EVERY_BACK_END(StandardHeaders);
 
 // clang-format off
 TEST_P(StandardHeaders, IntegerTypesAndLimits) {

@@ -16,7 +16,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(Library);
+ON_EVERY_BACK_END(Library);
 
 // clang-format off
 TEST_P(Library, NumericLimits) {

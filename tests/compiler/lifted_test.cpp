@@ -204,7 +204,7 @@ const std::vector<LanguageCase> lifted_cases = {
 
 LANGUAGE_CASES(Lifted, lifted_cases);
 
-ON_EVERY_DEVICE(Lifted);
+ON_EVERY_BACK_END(Lifted);
 
 TEST_P(Lifted, DefinesNamedLikeTemplateParametersBreakNoHeader) {
   const kjit::Module module = general_module(R"(

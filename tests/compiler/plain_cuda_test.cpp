@@ -3,7 +3,7 @@
 namespace testing_kjit {
 namespace {
 
-using PlainCudaRun = GpuTest;
+using PlainCudaRun = CudaTest;
 
 constexpr const char* scale_source = R"(
 template <class T>
@@ -66,10 +66,11 @@ TEST(PlainCuda, ATargetThatNvrtcLacksIsNamedWithThoseItHas) {
                  scale_module().compile(kjit::Target("sm_35")));
 }
 
-TEST(PlainCuda, IsRefusedOnTheCpu) {
+TEST(PlainCuda, RunsOnTheCpu) {
   const kjit::DeviceScope scope(kjit::device("cpu"));
-  EXPECT_REFUSED(UnsupportedError, "runs only on a GPU",
-                 scale_module().kernel("iota").launch(kjit::Grid{}, kjit::zeros<unsigned>(1)));
+  const auto ids = kjit::zeros<unsigned>(3);
+  scale_module().kernel("iota").launch(kjit::Grid{.threads = 3}, ids);
+  EXPECT_THAT(ids.to_vector(), ElementsAre(0, 1, 2));
 }
 
 TEST_F(PlainCudaRun, TakesAGrid) {
@@ -91,8 +92,10 @@ TEST_F(PlainCudaRun, IsChecked) {
                  iota.launch(kjit::Grid{}, kjit::zeros<double>(1)));
   EXPECT_REFUSED(ArgumentError, "kjit::Grid", iota.launch(1, ids));
   EXPECT_REFUSED(ArgumentError, "1 to 64 threads", iota.launch(kjit::Grid{.threads = 65}, ids));
-  EXPECT_REFUSED(ArgumentError, "its kernels are scale<float>, iota",
-                 scale_module().kernel("nope"));
+  const kjit::Module module = scale_module();
+  if (stands_in())
+    module.compile();  // With no GPU in sight, a name is checked only once there is code.
+  EXPECT_REFUSED(ArgumentError, "its kernels are scale<float>, iota", module.kernel("nope"));
 }
 
 }  // namespace

@@ -15,7 +15,11 @@ const auto images =
 #endif
 
 using Prebuilt = testing::TestWithParam<const char*>;
-struct PrebuiltRun : GpuTest, testing::WithParamInterface<const char*> {};
+struct PrebuiltRun : DeviceTest, testing::WithParamInterface<const char*> {
+  void SetUp() override {
+    std::string_view(GetParam()).ends_with(".cubin") ? use("cuda:0") : use_or_stand_in("cuda:0");
+  }
+};
 INSTANTIATE_TEST_SUITE_P(, Prebuilt, images);
 INSTANTIATE_TEST_SUITE_P(, PrebuiltRun, images);
 

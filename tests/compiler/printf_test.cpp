@@ -34,11 +34,11 @@ void expect_hosts_text(const std::string& device, const std::string& statements,
 }
 
 /// Runs the statements in a kernel and on the host. `one` is a 1 that the compilers cannot fold.
-#define EXPECT_HOSTS_TEXT(...)                \
-  expect_hosts_text(GetParam(), #__VA_ARGS__, \
+#define EXPECT_HOSTS_TEXT(...)                 \
+  expect_hosts_text(here().id(), #__VA_ARGS__, \
                     []([[maybe_unused]] int one, auto printf) { __VA_ARGS__; })
 
-ON_EVERY_DEVICE(Printf);
+ON_EVERY_BACK_END(Printf);
 
 TEST_P(Printf, LongIntegersKeepAllTheirBits) {
   EXPECT_HOSTS_TEXT({

@@ -48,16 +48,39 @@ class DeviceTest : public testing::Test {
     scope_.emplace(kjit::device(id));
   }
 
+  /// Where there is no GPU, the CPU runs the code that one would get, in child processes too. Under
+  /// KJIT_REQUIRE_GPU=1 nothing stands in.
+  void use_or_stand_in(const std::string& id) {
+    const char* required = std::getenv("KJIT_REQUIRE_GPU");
+    stands_in_ = id != "cpu" && kjit::devices().size() == 1 &&
+                 (required == nullptr || std::string(required) != "1");
+    if (stands_in_) ::setenv("KJIT_GPU_CODE_ON_CPU", "1", 1);
+    use(stands_in_ ? "cpu" : id);
+  }
+  bool stands_in() const { return stands_in_; }
+  void TearDown() override { ::unsetenv("KJIT_GPU_CODE_ON_CPU"); }
+
   static kjit::Device here() { return kjit::current_device(); }
   static kjit::Device cpu() { return kjit::device("cpu"); }
 
  private:
   std::optional<kjit::DeviceScope> scope_;
+  bool stands_in_ = false;
 };
+
+/// Ends a test, as skipped, where the rest is about a real GPU.
+#define STOP_IF_STANDING_IN() \
+  if (stands_in()) GTEST_SKIP() << "no GPU"
 
 class GpuTest : public DeviceTest {
  protected:
   void SetUp() override { use("cuda:0"); }
+};
+
+/// For plain CUDA: on a GPU, or where there is none, on the CPU.
+class CudaTest : public DeviceTest {
+ protected:
+  void SetUp() override { use_or_stand_in("cuda:0"); }
 };
 
 class EveryDeviceTest : public DeviceTest, public testing::WithParamInterface<std::string> {
@@ -65,12 +88,24 @@ class EveryDeviceTest : public DeviceTest, public testing::WithParamInterface<st
   void SetUp() override { use(GetParam()); }
 };
 
-/// Declares a suite whose TEST_P cases run on the CPU and on a GPU.
+/// For the dialect. Where there is no GPU, the CPU runs the code that a GPU would get.
+class EveryBackEndTest : public DeviceTest, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override { use_or_stand_in(GetParam()); }
+};
+
 // NOLINTBEGIN(bugprone-macro-parentheses): it is a name
-#define ON_EVERY_DEVICE(Suite)                                        \
-  using Suite = ::testing_kjit::EveryDeviceTest;                      \
+#define FOR_CPU_AND_CUDA(Suite)                                       \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Values("cpu", "cuda"), \
                            [](const auto& device) { return device.param; })
+
+/// These declare a suite whose TEST_P cases run on the CPU and on a GPU.
+#define ON_EVERY_DEVICE(Suite)                   \
+  using Suite = ::testing_kjit::EveryDeviceTest; \
+  FOR_CPU_AND_CUDA(Suite)
+#define ON_EVERY_BACK_END(Suite)                  \
+  using Suite = ::testing_kjit::EveryBackEndTest; \
+  FOR_CPU_AND_CUDA(Suite)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// An empty cache for this process and those that it starts, until the scope ends.

@@ -6,7 +6,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(Blocks);
+ON_EVERY_BACK_END(Blocks);
 
 TEST_P(Blocks, PositionsAgreeAtEachRank) {
   const auto module = dialect(R"(

@@ -28,7 +28,7 @@ class CpuKernels : public DeviceTest {
 };
 using CpuPool = CpuKernels;
 
-ON_EVERY_DEVICE(Division);
+ON_EVERY_BACK_END(Division);
 ON_EVERY_DEVICE(HugeVariables);
 
 /// What a scenario prints on the CPU, if it ends well.

@@ -107,7 +107,7 @@ TEST(Fp8Parameters, AreKnownInSourceAndInABundle) {
   EXPECT_EQ(parameters.at(2).dtype, kjit::dtype_of<kjit::fp8_e5m2>());
 }
 
-using CudaArguments = GpuTest;
+using CudaArguments = CudaTest;
 
 TEST_F(CudaArguments, Fp8PassesForCudasOwn) {
   const kjit::Kernel scale = typed_module().kernel("scale");
@@ -248,7 +248,7 @@ TEST_F(TensorMaps, AStructOfTheSameSizePassesWhateverItsAlignment) {
                  kernel("last_word").launch(kjit::Grid{}, std::array<long, 15>(), y));
 }
 
-struct MoreTextures : GpuTest {
+struct MoreTextures : CudaTest {
   static kjit::Kernel kernel(const char* name) {
     static const kjit::Module module = kjit::Module::from_cuda(R"(
       #define READ(name, value) __global__ void name(cudaTextureObject_t t, float x, float y, int layer, float* out) { *out = value; }

@@ -5,10 +5,11 @@
 namespace testing_kjit {
 namespace {
 
-using CudaFeatures = GpuTest;
-using Textures = GpuTest;
+using CudaFeatures = CudaTest;
+using Textures = CudaTest;
 
 TEST_F(CudaFeatures, VariablesAreSizedArraysOfEachDeviceInStreamOrder) {
+  STOP_IF_STANDING_IN();
   const auto module = kjit::Module::from_cuda(R"(
     __constant__ float weights[3] = {1, 2, 3};
     namespace ns { static __device__ float total; }
@@ -39,6 +40,7 @@ __global__ void last(int bytes, int* out) {
 })";
 
 TEST_F(CudaFeatures, AKernelTellsItsResourcesAndOccupancy) {
+  STOP_IF_STANDING_IN();
   const kjit::Kernel kernel =
       kjit::Module::from_cuda(shared_source, {.flags = {"-maxrregcount=32"}}).kernel("last");
   const kjit::KernelAttributes attributes = kernel.attributes();
@@ -52,6 +54,7 @@ TEST_F(CudaFeatures, AKernelTellsItsResourcesAndOccupancy) {
 }
 
 TEST_F(CudaFeatures, DynamicSharedMemoryIsOptedInUpToTheLimit) {
+  STOP_IF_STANDING_IN();
   int limit = 0;
   BARE(cuDeviceGetAttribute, &limit, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 0);
   const int most = limit - 1024;
@@ -69,6 +72,7 @@ TEST_F(CudaFeatures, DynamicSharedMemoryIsOptedInUpToTheLimit) {
 }
 
 TEST_F(CudaFeatures, CooperativeAndClusterLaunches) {
+  STOP_IF_STANDING_IN();
   const auto module = kjit::Module::from_cuda(R"(
     #include <cooperative_groups.h>
     namespace cg = cooperative_groups;
@@ -147,7 +151,6 @@ TEST_F(Textures, FollowTheirAddressAndReadModes) {
                  line.copy_from(kjit::zeros<float>(4)));
   EXPECT_REFUSED(ArgumentError, "beyond the limit",
                  kjit::CudaArray(kjit::dtype_of<float>(), 1 << 30));
-  EXPECT_THROW(kjit::CudaArray(kjit::dtype_of<float>(), 4, 1, cpu()), kjit::UnsupportedError);
 }
 
 TEST_F(Textures, ASurfaceIsWrittenInStreamOrder) {

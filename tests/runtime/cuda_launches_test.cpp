@@ -130,7 +130,7 @@ TEST_F(HopperLaunches, BlockSizeKernelsRunTheBlocksAskedForFromAnyFile) {
 }
 #endif
 
-using CudaLaunches = GpuTest;
+using CudaLaunches = CudaTest;
 
 kjit::Module module_like_tritons() {
   return kjit::Module::from_binary(std::string_view(R"(# 1 "width.ptx"
@@ -158,6 +158,7 @@ TEST_F(CudaLaunches, ARequiredBlockIsStatedAndSuggested) {
 }
 
 TEST_F(CudaLaunches, AttributesFollowTheCarveoutAndTheOptIn) {
+  STOP_IF_STANDING_IN();
   const kjit::Kernel kernel = module_like_tritons().kernel("width");
   const kjit::KernelAttributes first = kernel.attributes();
   const auto [major, minor] = here().compute_capability();
@@ -178,6 +179,7 @@ TEST_F(CudaLaunches, AttributesFollowTheCarveoutAndTheOptIn) {
 }
 
 TEST_F(CudaLaunches, NativeHandlesServeTheBareDriver) {
+  STOP_IF_STANDING_IN();
   const kjit::Module module = module_like_tritons();
   const kjit::Kernel kernel = module.kernel("width");
   const BareContext context;
@@ -197,6 +199,7 @@ TEST_F(CudaLaunches, NativeHandlesServeTheBareDriver) {
 }
 
 TEST_F(CudaLaunches, TheHeapStackAndPrintfBufferCanBeSized) {
+  STOP_IF_STANDING_IN();
   const kjit::Device gpu = kjit::Device::wrap(create_context(0));  // No kernel has run in it.
   const kjit::DeviceScope scope(gpu);
   gpu.set_heap_size(64 << 20);
@@ -227,7 +230,6 @@ TEST(CpuLaunches, HaveNoNativeHandlesOrReserves) {
   EXPECT_REFUSED(UnsupportedError, "the CPU has no heap", cpu.set_heap_size(1 << 20));
   EXPECT_REFUSED(UnsupportedError, "no tensor maps",
                  kjit::TensorMap(kjit::zeros<float>(8), {.box = 4}));
-  EXPECT_REFUSED(UnsupportedError, "no textures", kjit::Texture(kjit::zeros<float>(8)));
 }
 
 }  // namespace

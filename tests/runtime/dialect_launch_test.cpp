@@ -8,10 +8,10 @@ namespace testing_kjit {
 namespace {
 
 ON_EVERY_DEVICE(Deduction);
-ON_EVERY_DEVICE(Packs);
-ON_EVERY_DEVICE(Constants);
-ON_EVERY_DEVICE(Variables);
-ON_EVERY_DEVICE(Checks);
+ON_EVERY_BACK_END(Packs);
+ON_EVERY_BACK_END(Constants);
+ON_EVERY_BACK_END(Variables);
+ON_EVERY_BACK_END(Checks);
 
 TEST_P(Deduction, ArraysDecideAndNumbersConvert) {
   const kjit::Kernel axpy = kjit::Module::from_dialect(axpy_source).kernel("axpy");
@@ -96,6 +96,7 @@ TEST_P(Packs, AreCheckedMemberByMember) {
 }
 
 TEST_P(Constants, EachValueIsCompiledInUpToTheCap) {
+  STOP_IF_STANDING_IN();
   const FreshCache cache;
   const kjit::Kernel k = kjit::Module::from_dialect(
                              "[[kjit::kernel]] void k(long n, double scale, kjit::View<double> y) "
@@ -213,7 +214,7 @@ TEST_P(Checks, TheToolDeducesTakesPacksAndHonoursTheVariable) {
   const Scratch folder;
   const std::string file = folder.write("p.kj", particles + std::string(axpy_source));
   const auto tool = [&](Words words, const Environment& changes = {}) {
-    words.insert(words.begin(), {built("bin/kjit"), "run", "--device", GetParam(), file});
+    words.insert(words.begin(), {built("bin/kjit"), "run", "--device", here().id(), file});
     const Finished finished = run(words, changes);
     return finished.out + finished.err;
   };

@@ -6,7 +6,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(Launch);
+ON_EVERY_BACK_END(Launch);
 
 std::vector<int> iota(std::int64_t count) {
   std::vector<int> values(static_cast<std::size_t>(count));
@@ -55,6 +55,7 @@ TEST_P(Launch, AKernelKnowsItsExtentAndItsViewsShapes) {
 }
 
 TEST_P(Launch, ContiguousArgumentsGetTheirOwnVariant) {
+  STOP_IF_STANDING_IN();
   const FreshCache cache;
   const auto built_names = [] {
     std::set<std::string> names;
@@ -73,6 +74,7 @@ TEST_P(Launch, ContiguousArgumentsGetTheirOwnVariant) {
 }
 
 TEST_P(Launch, AfterCompileNothingIsBuilt) {
+  STOP_IF_STANDING_IN();
   const FreshCache cache;
   const auto module =
       kjit::Module::from_dialect(axpy_source, {.name_expressions = {"axpy<float>"}});

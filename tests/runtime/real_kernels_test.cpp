@@ -19,7 +19,7 @@ using Floats = std::vector<float>;
 using Ints = std::vector<int>;
 using kjit::from_vector, kjit::zeros, std::size_t;
 
-ON_EVERY_DEVICE(RealKernels);
+ON_EVERY_BACK_END(RealKernels);
 
 /// On the CPU it builds the source for a GPU too, so that NVRTC sees it everywhere.
 kjit::Module build(const std::string& source, const Words& instantiations = {}) {

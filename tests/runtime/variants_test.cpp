@@ -7,7 +7,7 @@
 namespace testing_kjit {
 namespace {
 
-ON_EVERY_DEVICE(Variants);
+ON_EVERY_BACK_END(Variants);
 
 struct Case {
   const char* body;

@@ -35,8 +35,8 @@ struct Fixed {
 template <class T, int N>
 struct Derived : Vec<T, N> {};
 
-ON_EVERY_DEVICE(VectorTypes);
-using VectorTypesInCuda = GpuTest;
+ON_EVERY_BACK_END(VectorTypes);
+using VectorTypesInCuda = CudaTest;
 
 TEST(VectorDTypes, AreStructsWhoseComponentsAreKnown) {
   constexpr DType matrix = dtype_of<const Mat<std::complex<float>, 2, 5>>();

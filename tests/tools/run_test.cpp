@@ -104,7 +104,7 @@ TEST_P(RunAnywhere, KeepsAKernelsPrintfOutOfTheJson) {
   EXPECT_THAT(finished.err, HasSubstr("hello\n"));
 }
 
-class RunOnGpu : public GpuTest {};
+class RunOnGpu : public CudaTest {};
 
 TEST_F(RunOnGpu, TakesPlainCudaWithSharedMemory) {
   const Runner tool;

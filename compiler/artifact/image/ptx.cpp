@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "compiler/artifact/ptx/scanner.hpp"
 #include "support/fail.hpp"
 #include "support/source_text.hpp"
 #include "support/text.hpp"
@@ -12,58 +13,7 @@
 namespace kjit {
 namespace {
 
-/// Splits PTX into words and punctuation, without comments and line markers.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  /// Empty at the end.
-  std::string_view next() {
-    skip_blanks();
-    std::size_t size = std::min<std::size_t>(1, rest_.size());
-    if (rest_.starts_with('"')) {
-      size = std::min(rest_.find_first_of("\"\n", 1), rest_.size() - 1) + 1;
-    } else if (size > 0 && (in_word(rest_[0]) || rest_[0] == '.')) {
-      while (size < rest_.size() && in_word(rest_[size])) ++size;
-    }
-    const std::string_view token = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return token;
-  }
-
-  /// Skips the next token if it is this one.
-  bool take(std::string_view token) {
-    Scanner ahead = *this;
-    if (ahead.next() != token) return false;
-    *this = ahead;
-    return true;
-  }
-
-  std::string_view expect() {
-    const std::string_view token = next();
-    if (token.empty()) fail<LoadError>("the PTX is cut short");
-    return token;
-  }
-
- private:
-  static bool in_word(char c) { return is_identifier_character(c) || c == '$' || c == '%'; }
-
-  void skip_blanks() {
-    while (!rest_.empty()) {
-      std::size_t size = 1;
-      if (rest_.starts_with("//") || rest_.starts_with('#')) {
-        size = std::min(rest_.find_first_of("\r\n"), rest_.size());
-      } else if (rest_.starts_with("/*")) {
-        size = std::min(rest_.find("*/", 2), rest_.size() - 2) + 2;
-      } else if (std::string_view(" \t\r\n").find(rest_[0]) == std::string_view::npos) {
-        return;
-      }
-      rest_.remove_prefix(size);
-    }
-  }
-
-  std::string_view rest_;
-};
+using ptx::Scanner;
 
 /// The number that `text` starts with; 0 if none, or if it is too large to be a size.
 std::size_t number(std::string_view text) {
@@ -98,7 +48,7 @@ void read_demand(std::string_view directive, Scanner& in, LaunchDemands& demands
 }
 
 /// Reads `( .param .align 8 .b8 name[24], .param .u64 .ptr .align 1 other )`, after the `(`.
-std::vector<std::size_t> read_parameters(Scanner& in) {
+std::vector<std::size_t> read_parameter_sizes(Scanner& in) {
   std::vector<std::size_t> sizes;
   for (std::string_view token = in.expect(); token != ")"; token = in.expect()) {
     if (token == ".param") sizes.push_back(0);
@@ -177,7 +127,7 @@ Image read_ptx(std::string_view text) {
     if (token == "}") --depth;
     if (depth != 0) continue;
     if (token == ".entry") pending = Image::Kernel{.symbol = std::string(in.expect())};
-    if (token == "(" && pending) pending->sizes = read_parameters(in);
+    if (token == "(" && pending) pending->sizes = read_parameter_sizes(in);
     if (pending) read_demand(token, in, pending->demands);
     if ((token == ".global" || token == ".const") && last != ".extern" && last != ".ptr") {
       if (auto variable = users_variable(read_variable(in)))

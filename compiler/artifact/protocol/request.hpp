@@ -9,11 +9,17 @@
 
 #include "compiler/artifact/artifact.hpp"
 #include "compiler/artifact/protocol/diagnostic.hpp"
+#include "kjit/checks.hpp"
 #include "support/hash.hpp"
 #include "support/rooted_path.hpp"
 
 // What the library and kjit-worker say to each other.
 namespace kjit {
+
+template <>
+struct Codec<Checks> : FieldsCodec<Checks, Codec<Checks>> {
+  static auto fields(auto& self) { return std::tie(self.bounds, self.races, self.nan); }
+};
 
 /// A source with all that decides its meaning, but for the files on disk.
 struct Source {
@@ -23,9 +29,11 @@ struct Source {
   std::map<std::string, std::string> headers;
   std::vector<std::string> flags;
   std::vector<std::string> name_expressions;
+  /// For the dialect, and for PTX on the CPU.
+  Checks checks{};
   /// For the dialect.
-  bool check_bounds = false;
   bool keeps_lines = false;
+  bool is_for_debugger = false;
   /// For plain CUDA.
   Reading reading = Reading::automatic;
   /// Macros of the compiler's own to take away, before `defines` are defined.
@@ -42,8 +50,8 @@ struct Source {
 
   static auto fields(auto& self) {
     return std::tie(self.name, self.text, self.defines, self.headers, self.flags,
-                    self.name_expressions, self.check_bounds, self.keeps_lines, self.reading,
-                    self.undefines);
+                    self.name_expressions, self.checks, self.keeps_lines, self.is_for_debugger,
+                    self.reading, self.undefines);
   }
 };
 
@@ -64,20 +72,23 @@ struct KernelBuild {
   Constants constants{};
   bool has_strict_math = false;
   bool may_widen = false;
+  /// With either, the CPU's scheduler runs it.
+  bool checks_races = false;
+  bool is_for_debugger = false;
 
   static auto fields(auto& self) {
     return std::tie(self.signature, self.traits, self.ir, self.variant, self.constants,
-                    self.has_strict_math, self.may_widen);
+                    self.has_strict_math, self.may_widen, self.checks_races, self.is_for_debugger);
   }
 };
 
 /// A pure function of itself, the compilers and the files that it reads.
 struct Job {
   enum class Kind : std::uint8_t {
-    lower,            ///< Dialect to Lowered.
-    build_cuda,       ///< CUDA, or `kernels`, to an Artifact.
-    build_cpu,        ///< One of `kernels` to an Artifact for this CPU.
-    describe_nvrtc,   ///< To an NvrtcDescription.
+    lower,           ///< Dialect to Lowered.
+    build_cuda,      ///< CUDA, or `kernels`, to an Artifact.
+    build_cpu,       ///< One of `kernels`, or of the `entries` in PTX, to an Artifact for this CPU.
+    describe_nvrtc,  ///< To an NvrtcDescription.
     preprocess_nvcc,  ///< CUDA to a Preprocessed. Never cached.
     build_nvcc,       ///< CUDA to an Artifact.
     link,             ///< `inputs` to an Artifact.
@@ -90,7 +101,7 @@ struct Job {
   std::vector<KernelBuild> kernels;
   std::string last_pass;
 
-  /// The entry points of what is linked.
+  /// What is linked or translated, and its entry points.
   std::vector<EntryPoint> entries;
   std::vector<LinkInput> inputs;
   /// For nvcc, this keys the build in place of the source's text, defines and headers.

@@ -120,7 +120,7 @@ std::string CachedJob::compile(RemoteJob& remote) {
     entry.sections = {{section::result, response.payload}, {section::reason, reason}};
     if (job_->is_build()) {
       entry.sections[section::source] =
-          job_->kernels.empty() ? job_->source.text : response.generated;
+          response.generated.empty() ? job_->source.text : response.generated;
       describe_build(entry, *job_, *origin_, *snapshot_);
     }
     remote.add(candidate, entry);

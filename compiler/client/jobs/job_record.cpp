@@ -34,7 +34,10 @@ std::vector<std::string> options_of(const Input& input) {
   options.insert(options.end(), input.source.flags.begin(), input.source.flags.end());
   for (const std::string& name : input.source.name_expressions)
     options.push_back("--kernel " + name);
-  if (input.check_bounds) options.emplace_back("--check-bounds");
+  if (input.checks.bounds) options.emplace_back("--check-bounds");
+  if (input.checks.races || input.checks.nan)
+    options.push_back("--check " + names_of({false, input.checks.races, input.checks.nan}));
+  if (input.is_for_debugger) options.emplace_back("--debug");
   if (input.uses_nvcc) options.emplace_back("--backend nvcc");
   if (input.source.reading != Reading::automatic)
     options.push_back(std::string("--reading ") + name_of(input.source.reading));
@@ -58,7 +61,10 @@ Recipe recipe_of(const Job& job, const Surroundings& around) {
                    {"the name expressions", readable(join(source.name_expressions))},
                    {"the reading", readable(name_of(source.reading))},
                    {"the target", readable(job.target)},
-                   {"bounds checking", readable(source.check_bounds ? "on" : "off")},
+                   {"bounds checking", readable(source.checks.bounds ? "on" : "off")},
+                   {"the race check", readable(source.checks.races ? "on" : "off")},
+                   {"the NaN check", readable(source.checks.nan ? "on" : "off")},
+                   {"debugging", readable(source.is_for_debugger ? "on" : "off")},
                    {"the include folders", hashed(around.layout)},
                    {"the compiler, kjit-worker,", hashed(around.worker.id)},
                    {"the compiler, NVRTC or its toolkit,", hashed(around.toolkit.fingerprint)},

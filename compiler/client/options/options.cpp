@@ -81,8 +81,19 @@ void add_flag(Input& input, Flag flag) {
 
 }  // namespace
 
-bool wants_bounds_checks(const CompileOptions& options) {
-  return options.check_bounds || settings::check_bounds.get();
+Checks wanted_checks(const CompileOptions& options) {
+  const Checks for_all = settings::checks.get();
+  return {options.checks.bounds || for_all.bounds || options.check_bounds ||
+              settings::check_bounds.get(),
+          options.checks.races || for_all.races, options.checks.nan || for_all.nan};
+}
+
+std::string names_of(const Checks& checks) {
+  std::vector<std::string> names;
+  if (checks.bounds) names.emplace_back("bounds");
+  if (checks.races) names.emplace_back("races");
+  if (checks.nan) names.emplace_back("nan");
+  return join(names, ",");
 }
 
 Input make_input(std::string text, const std::filesystem::path& file,
@@ -95,7 +106,9 @@ Input make_input(std::string text, const std::filesystem::path& file,
                          .reading = options.reading},
               .roots = {is_file ? file.parent_path().string() : ""},
               .specialize = options.specialize,
-              .check_bounds = wants_bounds_checks(options),
+              .checks = wanted_checks(options),
+              .is_for_debugger = options.debug,
+              .runs_gpu_code_on_cpu = settings::gpu_code_on_cpu.get(),
               .max_variants = options.specialize ? options.max_variants : 0,
               .strict_math = options.strict_math,
               .widen = options.widen};
@@ -108,7 +121,7 @@ Input make_input(std::string text, const std::filesystem::path& file,
     drop_flags(input.source, "-fmad=");
     add_flag(input, {"-fmad", "false", true});
   }
-  if (options.line_info) add_flag(input, {"-lineinfo", "", true});
+  if (options.line_info || options.debug) add_flag(input, {"-lineinfo", "", true});
   input.flags = {std::move(flags.offered), input.source.flags, std::move(flags.warnings)};
   for (const auto& [name, value] : input.source.defines) check_define(name, value);
 

@@ -14,7 +14,9 @@ struct Input {
   Source source;
   Roots roots;
   bool specialize = true;
-  bool check_bounds = false;
+  Checks checks{};
+  bool is_for_debugger = false;
+  bool runs_gpu_code_on_cpu = false;
   int max_variants = 0;
   bool strict_math = false;
   Widen widen = Widen::gpus;
@@ -36,7 +38,10 @@ Input suit_to_dialect(Input input);
 /// others. `has_lto` says whether it leaves any code to generate.
 FlagSummary flags_for_prebuilt(const CompileOptions& options, bool has_lto);
 
-/// By the options, or else for every module.
-bool wants_bounds_checks(const CompileOptions& options);
+/// Those of the options, and those for every module.
+Checks wanted_checks(const CompileOptions& options);
+
+/// Such as `bounds,nan`; empty for none.
+std::string names_of(const Checks& checks);
 
 }  // namespace kjit

@@ -2,24 +2,14 @@
 
 #include <algorithm>
 
+#include "compiler/artifact/image/image.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
-namespace {
-
-void check_is_cuda(const Target& target, const std::string& name) {
-  if (!target.is_cuda())
-    fail<UnsupportedError>(
-        "{} is plain CUDA, which runs only on a GPU; for the CPU, write the kernel in the dialect",
-        name);
-}
-
-}  // namespace
 
 Built BinaryProgram::whole(const Target& target) {
-  check_is_cuda(target, name());
   const std::lock_guard lock(mutex_);
   if (const auto found = artifacts_.find(target.name()); found != artifacts_.end())
     return {found->second};
@@ -29,7 +19,6 @@ Built BinaryProgram::whole(const Target& target) {
 }
 
 std::vector<Built> BinaryProgram::parts(const Target& target) {
-  check_is_cuda(target, name());
   const std::lock_guard lock(parts_mutex_);
   std::vector<Built> built;
   if (const auto found = parts_.find(target.name()); found != parts_.end()) {
@@ -42,14 +31,34 @@ std::vector<Built> BinaryProgram::parts(const Target& target) {
   return built;
 }
 
-Binaries BinaryProgram::binaries(const Target& target, Audience, const OnBuilt& on_built) {
+Binaries BinaryProgram::binaries(const Target& target, Audience audience, const OnBuilt& on_built) {
+  if (audience == Audience::bundle && !target.is_cuda()) {
+    fail<UnsupportedError>(
+        "{} is plain CUDA, and a bundle of it needs no compiler only on a GPU; save it for "
+        "compute_{}, "
+        "which the CPU runs too",
+        name(), cpu_architecture);
+  }
   Binaries all{parts(target)};
   for (const Built& part : all.all) {
     if (part.artifact && all.log.find(part.artifact->log) == std::string::npos)
       all.log += part.artifact->log;
   }
+  if (!target.is_cuda() && audience == Audience::this_process) translations_.make_all(all);
   if (on_built) on_built(name());
   return all;
+}
+
+Target BinaryProgram::held_for_cpu() const {
+  std::vector<Target> held = traits().fixed_targets;
+  std::erase_if(held, [](const Target& each) { return each.kind() != Target::Kind::ptx; });
+  if (held.empty()) {
+    fail<UnsupportedError>(
+        "{} holds no PTX, so it runs only on a GPU; compile it for compute_{} too", name(),
+        cpu_architecture);
+  }
+  return best_held(held, cpu_architecture)
+      .value_or(std::ranges::min(held, {}, &Target::architecture));
 }
 
 std::optional<Target> BinaryProgram::built_target() {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "compiler/client/programs/program.hpp"
+#include "compiler/client/programs/translations.hpp"
 #include "support/mutex.hpp"
 
 namespace kjit {
@@ -11,7 +11,12 @@ namespace kjit {
 /// image, or several linked.
 class BinaryProgram : public Program {
  public:
-  using Program::Program;
+  /// Reports on the CPU quote from `source_text`.
+  BinaryProgram(ProgramTraits given, JobRunner& runner, std::string source_text = "")
+      : Program(std::move(given)),
+        runner_(&runner),
+        translations_({.name = name(), .text = std::move(source_text), .checks = traits().checks},
+                      runner) {}
 
   KernelInterface interface(const std::string& kernel,
                             const std::optional<Target>& target) override;
@@ -20,8 +25,13 @@ class BinaryProgram : public Program {
             const Constants& constants) override;
   Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) override;
   Built whole(const Target& target) override;
+  Code translated(const Code& in_ptx) override { return translations_.of(in_ptx); }
 
  protected:
+  JobRunner& runner() const { return *runner_; }
+  /// Of the targets that it holds. Throws UnsupportedError if none is PTX.
+  Target held_for_cpu() const;
+
   /// Called once for each target.
   virtual Built build(const Target& target) = 0;
 
@@ -50,10 +60,12 @@ class BinaryProgram : public Program {
   /// For questions that name no target.
   Target any_target();
 
+  JobRunner* runner_;
   Mutex mutex_;
   std::map<std::string, std::shared_ptr<const Artifact>> artifacts_;
   Mutex parts_mutex_;
   std::map<std::string, Parts> parts_;
+  Translations translations_;
 };
 
 }  // namespace kjit

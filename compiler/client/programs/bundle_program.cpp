@@ -1,4 +1,4 @@
-// A bundle. It needs no worker, no NVRTC and no cache.
+// A bundle. It needs no worker, no NVRTC and no cache, except to run plain CUDA on the CPU.
 
 #include <algorithm>
 
@@ -17,33 +17,32 @@ Target target_of(const Artifact& artifact) {
   return Target(artifact.target.starts_with(cpu_prefix) ? "cpu" : artifact.target);
 }
 
-ProgramTraits traits_of(const Bundle& bundle, const std::string& name) {
+ProgramTraits traits_of(const Bundle& bundle, const std::string& name, Checks wanted) {
   ProgramTraits traits = bundle.is_dialect ? ProgramTraits::of_dialect(name) : ProgramTraits{name};
   std::vector<Target>& targets = traits.fixed_targets;
   for (const Artifact& artifact : bundle.artifacts) {
     if (std::ranges::count(targets, target_of(artifact)) == 0)
       targets.push_back(target_of(artifact));
   }
-  traits.runs_on_cpu = std::ranges::count(targets, Target("cpu")) != 0;
+  traits.runs_on_cpu =
+      std::ranges::count(targets, bundle.is_dialect ? Target::Kind::cpu : Target::Kind::ptx,
+                         &Target::kind) != 0;
   traits.runs_on_gpu = std::ranges::any_of(targets, &Target::is_cuda);
   traits.is_prebuilt = true;
-  traits.checks_bounds = bundle.checks_bounds;
+  traits.checks = bundle.is_dialect ? Checks{.bounds = bundle.checks_bounds} : wanted;
   return traits;
 }
 
-/// What the two kinds of bundle have in common. `Self` is the kind.
-template <class Self, class Base>
+/// What the two kinds of bundle have in common.
+template <class Base>
 class Bundled : public Base {
  public:
-  Bundled(std::shared_ptr<const Bundle> bundle, const std::string& name)
-      : Base(traits_of(*bundle, name)), bundle_(std::move(bundle)) {}
-
-  std::shared_ptr<Program> with_runner(JobRunner&) const override {
-    return std::make_shared<Self>(bundle_, this->name());
-  }
+  Bundled(std::shared_ptr<const Bundle> bundle, ProgramTraits traits, auto&... runner)
+      : Base(std::move(traits), runner...), bundle_(std::move(bundle)) {}
 
  protected:
   const Bundle& bundle() const { return *bundle_; }
+  const std::shared_ptr<const Bundle>& shared_bundle() const { return bundle_; }
   std::shared_ptr<const Artifact> share(const Artifact& artifact) const {
     return {bundle_, &artifact};
   }
@@ -65,13 +64,17 @@ class Bundled : public Base {
   std::shared_ptr<const Bundle> bundle_;
 };
 
-class PlainBundle : public Bundled<PlainBundle, BinaryProgram> {
+class PlainBundle : public Bundled<BinaryProgram> {
  public:
   using Bundled::Bundled;
 
+  std::shared_ptr<Program> with_runner(JobRunner& runner) const override {
+    return std::make_shared<PlainBundle>(shared_bundle(), traits(), runner);
+  }
+
  private:
   std::vector<Built> build_parts(const Target& target) override {
-    const std::string stored = stored_name(target);
+    const std::string stored = stored_name(target.is_cuda() ? target : held_for_cpu());
     std::vector<Built> parts;
     for (const Artifact& artifact : bundle().artifacts) {
       if (artifact.target == stored) parts.push_back({share(artifact)});
@@ -88,9 +91,13 @@ class PlainBundle : public Bundled<PlainBundle, BinaryProgram> {
   }
 };
 
-class DialectBundle : public Bundled<DialectBundle, Program> {
+class DialectBundle : public Bundled<Program> {
  public:
   using Bundled::Bundled;
+
+  std::shared_ptr<Program> with_runner(JobRunner&) const override {
+    return std::make_shared<DialectBundle>(shared_bundle(), traits());
+  }
 
   Declarations declarations() override { return {bundle().variables, bundle().templates}; }
   std::map<std::string, std::string> aliases() override { return bundle().aliases; }
@@ -163,12 +170,19 @@ std::shared_ptr<Program> make_bundle_program(std::string_view bytes, const std::
   } catch (const LoadError& error) {
     fail<LoadError>("cannot load {}: {}", name, error.what());
   }
-  if (bundle->is_dialect && !bundle->checks_bounds && wants_bounds_checks(options))
+  const Checks wanted = wanted_checks(options);
+  if (bundle->is_dialect && (wanted.races || wanted.nan))
+    warn_once(
+        name + " checks",
+        name +
+            " is a bundle, so it has no race check, and a NaN check only if it was made with one");
+  if (bundle->is_dialect && !bundle->checks_bounds && wanted.bounds)
     warn_once(name, name + " was made without --check-bounds, so its indices are not checked");
   for (const std::string& warning : flags_for_prebuilt(options, false).warnings)
     warn_once(name + warning, fmt::format("{}: {}", name, warning));
-  if (bundle->is_dialect) return std::make_shared<DialectBundle>(std::move(bundle), name);
-  return std::make_shared<PlainBundle>(std::move(bundle), name);
+  const ProgramTraits traits = traits_of(*bundle, name, wanted);
+  if (bundle->is_dialect) return std::make_shared<DialectBundle>(bundle, traits);
+  return std::make_shared<PlainBundle>(bundle, traits, compiling_runner());
 }
 
 }  // namespace kjit

@@ -7,7 +7,7 @@
 namespace kjit {
 
 Bundling make_bundle(Program& program, const std::vector<Target>& targets) {
-  Bundle bundle{program.traits().is_launched_by_extent, program.traits().checks_bounds};
+  Bundle bundle{program.traits().is_launched_by_extent, program.traits().checks.bounds};
   CompileReport total;
   for (auto target = targets.begin(); target != targets.end(); ++target) {
     if (std::find(targets.begin(), target, *target) != target) continue;

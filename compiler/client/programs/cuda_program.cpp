@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/artifact/image/image.hpp"
+#include "compiler/artifact/target.hpp"
 #include "compiler/client/jobs/supported_targets.hpp"
 #include "compiler/client/programs/binary_program.hpp"
 #include "compiler/client/programs/linking.hpp"
@@ -37,10 +38,13 @@ std::vector<Built> without_repeats(std::vector<Built> parts, const std::vector<N
 class CudaProgram : public BinaryProgram {
  public:
   CudaProgram(Input input, JobRunner& runner)
-      : BinaryProgram(
-            {.name = input.source.name, .fixed_targets = input.targets, .flags = input.flags}),
+      : BinaryProgram({.name = input.source.name,
+                       .runs_on_cpu = true,
+                       .fixed_targets = input.targets,
+                       .checks = input.checks,
+                       .flags = input.flags},
+                      runner, input.source.text),
         input_(std::move(input)),
-        runner_(&runner),
         snapshot_(input_.roots) {}
 
   std::shared_ptr<Program> with_runner(JobRunner& runner) const override {
@@ -68,7 +72,7 @@ class CudaProgram : public BinaryProgram {
     input.source.name_expressions = job.source.name_expressions;
     for (;;) {
       Snapshot copy = snapshot();
-      std::optional<Outcome> outcome = runner_->run(job, copy, {name(), &input});
+      std::optional<Outcome> outcome = runner().run(job, copy, {name(), &input});
       const std::lock_guard lock(mutex_);
       if (snapshot_.merge(std::move(copy))) return outcome;
     }
@@ -79,8 +83,17 @@ class CudaProgram : public BinaryProgram {
     return snapshot_;
   }
 
-  /// Nothing if the runner declines to preprocess.
-  std::optional<Job> job_for(Source source, const Target& target) {
+  /// Nothing if the runner declines to preprocess. The CPU gets PTX, with the lines for its
+  /// reports.
+  std::optional<Job> job_for(Source source, Target target) {
+    if (!target.is_cuda()) {
+      std::erase(source.flags, "-dlto");
+      if (std::ranges::count(source.flags, "-lineinfo") + std::ranges::count(source.flags, "-G") ==
+          0)
+        source.flags.emplace_back("-lineinfo");
+      target =
+          input_.targets.empty() ? ptx_for_cpu() : as_kind(input_.targets[0], Target::Kind::ptx);
+    }
     check_supported(target);
     Job job{Job::Kind::build_cuda, std::move(source), target.name()};
     if (!input_.uses_nvcc) return job;
@@ -95,11 +108,27 @@ class CudaProgram : public BinaryProgram {
     return job;
   }
 
+  /// A source that names clusters compiles only for a newer GPU. Its other kernels can still run.
+  std::optional<Outcome> run_for_cpu(const Job& job) try {
+    return run(job);
+  } catch (const CompileFailure& first) {
+    if (!input_.targets.empty() || first.diagnostics().blames_name_expression()) throw;
+    try {
+      const std::optional<Job> newer = job_for(job.source, Target("compute_90"));
+      return newer ? run(*newer) : std::nullopt;
+    } catch (const CompileFailure&) {
+      throw first;
+    }
+  }
+
   Built compile_source(Source source, const Target& target) {
     const std::optional<Job> job = job_for(std::move(source), target);
-    const std::optional<Outcome> outcome = job ? run(*job) : std::nullopt;
+    const std::optional<Outcome> outcome = !job               ? std::nullopt
+                                           : target.is_cuda() ? run(*job)
+                                                              : run_for_cpu(*job);
     if (!outcome) return {};
     auto artifact = std::make_shared<Artifact>(decode<Artifact>(outcome->result));
+    if (!target.is_cuda()) artifact->target = target.name();
     artifact->log = show_roots(input_.roots, std::move(artifact->log));
     return {artifact, outcome->ran};
   }
@@ -113,11 +142,12 @@ class CudaProgram : public BinaryProgram {
   /// Relocatable code is linked, if only with the device runtime; as PTX it stays as it is.
   Built runnable(Source source, const Target& target) {
     const bool is_cubin = target.kind() == Target::Kind::cubin;
-    const bool is_linked =
-        is_cubin ? input_.flags.is_relocatable() : std::ranges::count(source.flags, "-dlto") > 0;
+    const bool is_linked = is_cubin
+                               ? input_.flags.is_relocatable()
+                               : target.is_cuda() && std::ranges::count(source.flags, "-dlto") > 0;
     Built built =
         compile_source(std::move(source), is_linked && is_cubin ? part_target(target) : target);
-    return is_linked ? link_parts({{this, built}}, target, name(), *runner_) : built;
+    return is_linked ? link_parts({{this, built}}, target, name(), runner()) : built;
   }
 
   Built build(const Target& target) override { return runnable(input_.source, target); }
@@ -127,11 +157,11 @@ class CudaProgram : public BinaryProgram {
     if (names.empty() || input_.flags.is_relocatable()) return {whole(target)};
     const Digest key = hash_fields(std::string("name groups"), source_with({}), input_.uses_nvcc);
     std::vector<NameGroup> groups = group_names(
-        names, recall_groups(runner_->cache(), key),
+        names, recall_groups(runner().cache(), key),
         [&](const NameGroup& group) {
           if (group == names) return true;
           const std::optional<Job> job = job_for(source_with(group), target);
-          return job && runner_->has(*job, snapshot(), {name()});
+          return job && runner().has(*job, snapshot(), {name()});
         },
         worker_count());
 
@@ -150,7 +180,7 @@ class CudaProgram : public BinaryProgram {
       groups = {names};
       parts = {whole(target)};
     }
-    if (ran || parts[0].ran) remember_groups(runner_->cache(), key, name(), groups);
+    if (ran || parts[0].ran) remember_groups(runner().cache(), key, name(), groups);
     return without_repeats(std::move(parts), groups);
   }
 
@@ -199,7 +229,6 @@ class CudaProgram : public BinaryProgram {
   };
 
   const Input input_;
-  JobRunner* runner_;
   Mutex mutex_;
   Snapshot snapshot_;
   std::set<std::string> read_by_nvcc_;

@@ -12,6 +12,7 @@
 #include "compiler/artifact/protocol/lowered.hpp"
 #include "compiler/client/jobs/supported_targets.hpp"
 #include "compiler/client/programs/make_program.hpp"
+#include "compiler/client/programs/translations.hpp"
 #include "compiler/client/workers/limits.hpp"
 #include "kjit/kernel/abi.hpp"
 #include "support/fail.hpp"
@@ -27,7 +28,7 @@ ProgramTraits traits_of(const Input& input) {
   ProgramTraits traits = ProgramTraits::of_dialect(input.source.name);
   traits.fixed_targets = input.targets;
   traits.flags = input.flags;
-  traits.checks_bounds = input.check_bounds;
+  traits.checks = input.checks;
   traits.most_specialisations = input.max_variants;
   return traits;
 }
@@ -46,7 +47,8 @@ class DialectProgram : public Program {
       : Program(traits_of(input)),
         input_(std::move(input)),
         runner_(&runner),
-        snapshot_(input_.roots) {}
+        snapshot_(input_.roots),
+        translations_({.name = name(), .checks = {.races = input_.checks.races}}, runner) {}
 
   std::shared_ptr<Program> with_runner(JobRunner& runner) const override {
     return make_dialect_program(input_, runner);
@@ -75,6 +77,9 @@ class DialectProgram : public Program {
     const auto sets = is_for_bundle && !target.is_cuda() ? portable_instruction_sets()
                                                          : std::vector<std::string>(1);
     Binaries built{std::vector<Built>(wanted.size() * sets.size()), program.log};
+    if (is_for_bundle && !target.is_cuda() && needs_scheduler())
+      built.log +=
+          as_log(name(), {"a bundle's kernels have no race check, and are always optimised"});
     for_each_index(built.all.size(), worker_count(), [&](std::size_t i) {
       const KernelVariant& kernel = wanted[i / sets.size()];
       built.all[i] = build_once(kernel, target, sets[i % sets.size()]);
@@ -91,9 +96,15 @@ class DialectProgram : public Program {
   Code code(const std::string& kernel, Variant variant, const Target& target,
             const Constants& constants) override {
     const Found found = find(kernel);
-    const auto artifact =
-        build_once({found.program, found.kernel, variant, constants}, target).artifact;
+    const bool is_gpu_code = !target.is_cuda() && input_.runs_gpu_code_on_cpu;
+    const auto artifact = build_once({found.program, found.kernel, variant, constants},
+                                     is_gpu_code ? ptx_for_cpu() : target)
+                              .artifact;
     return {artifact, &artifact->entries.at(0)};
+  }
+
+  Code translated(const Code& code) override {
+    return input_.runs_gpu_code_on_cpu ? translations_.of(code) : code;
   }
 
   Built whole(const Target& target) override {
@@ -142,7 +153,8 @@ class DialectProgram : public Program {
   const Lowered& lower(std::vector<std::string> expressions) {
     Job job{.kind = Job::Kind::lower, .source = input_.source};
     job.source.flags.clear();
-    job.source.check_bounds = input_.check_bounds;
+    job.source.checks = input_.checks;
+    job.source.is_for_debugger = input_.is_for_debugger;
     job.source.keeps_lines = has_line_info();
     job.source.name_expressions = std::move(expressions);
     const std::optional<Outcome> outcome = runner_->run(job, snapshot_, {name()});
@@ -216,6 +228,8 @@ class DialectProgram : public Program {
     return false;
   }
 
+  bool needs_scheduler() const { return input_.checks.races || input_.is_for_debugger; }
+
   bool has_line_info() const {
     return std::ranges::any_of(input_.source.flags, [](const std::string& flag) {
       return flag == "-lineinfo" || flag == "-G";
@@ -252,17 +266,20 @@ class DialectProgram : public Program {
     return CompileFailure({{std::move(error)}});
   }
 
-  Job job_for(Job::Kind kind, std::span<const KernelVariant> kernels) const {
+  Job job_for(Job::Kind kind, std::span<const KernelVariant> kernels,
+              bool is_for_bundle = false) const {
     const bool is_for_gpu = kind != Job::Kind::build_cpu;
+    const bool is_scheduled = !is_for_gpu && !is_for_bundle && needs_scheduler();
     const bool may_widen =
         input_.widen == Widen::everywhere || (input_.widen == Widen::gpus && is_for_gpu);
     Job job{.kind = kind, .source = {.name = "generated"}};
     for (const KernelVariant& each : kernels) {
       const LoweredKernel& kernel = *each.kernel;
       if (is_for_gpu && kernel.gpu_refusal) throw failure_of(*kernel.gpu_refusal);
-      job.kernels.push_back({kernel.signature, kernel.traits, kernel.ir, each.variant,
-                             each.constants, input_.strict_math,
-                             may_widen && each.variant != Variant::general});
+      job.kernels.push_back(
+          {kernel.signature, kernel.traits, kernel.ir, each.variant, each.constants,
+           input_.strict_math, may_widen && each.variant != Variant::general && !is_scheduled,
+           is_scheduled && input_.checks.races, is_scheduled && input_.is_for_debugger});
     }
     return job;
   }
@@ -279,7 +296,8 @@ class DialectProgram : public Program {
   /// For the CPU, one at a time.
   Built build(std::span<const KernelVariant> kernels, const Target& target,
               const std::string& label, const std::string& instruction_set = "") {
-    Job job = job_for(target.is_cuda() ? Job::Kind::build_cuda : Job::Kind::build_cpu, kernels);
+    Job job = job_for(target.is_cuda() ? Job::Kind::build_cuda : Job::Kind::build_cpu, kernels,
+                      !instruction_set.empty());
     job.target = target.name();
     if (target.is_cuda()) {
       job.source.flags = input_.source.flags;
@@ -314,6 +332,7 @@ class DialectProgram : public Program {
   JobRunner* runner_;
   Mutex mutex_;
   Snapshot snapshot_;
+  Translations translations_;
   std::deque<Lowered> lowerings_;
   std::size_t binary_count_ = 0;
   std::map<std::tuple<const LoweredKernel*, Variant, Constants, std::string>,

@@ -8,6 +8,7 @@
 #include "compiler/client/programs/linking.hpp"
 #include "compiler/client/programs/make_program.hpp"
 #include "compiler/client/workers/limits.hpp"
+#include "support/fail.hpp"
 #include "support/text.hpp"
 #include "support/threads.hpp"
 
@@ -24,7 +25,7 @@ std::string joined_name(const std::vector<std::shared_ptr<Program>>& parts) {
 class LinkedProgram : public BinaryProgram {
  public:
   LinkedProgram(std::vector<std::shared_ptr<Program>> parts, JobRunner& runner)
-      : BinaryProgram({joined_name(parts)}), parts_(std::move(parts)), runner_(&runner) {}
+      : BinaryProgram({joined_name(parts)}, runner), parts_(std::move(parts)) {}
 
   std::shared_ptr<Program> with_runner(JobRunner& runner) const override {
     std::vector<std::shared_ptr<Program>> parts = parts_;
@@ -73,6 +74,9 @@ class LinkedProgram : public BinaryProgram {
   }
 
   Built build(const Target& target) override {
+    if (!target.is_cuda())
+      fail<UnsupportedError>(
+          "{} is linked, so it runs only on a GPU; for the CPU, make it one source", name());
     std::vector<std::vector<Built>> inputs(parts_.size());
     for_each_index(parts_.size(), worker_count(),
                    [&](std::size_t i) { inputs[i] = parts_[i]->link_inputs(target); });
@@ -80,11 +84,10 @@ class LinkedProgram : public BinaryProgram {
     for (std::size_t i = 0; i < parts_.size(); ++i) {
       for (const Built& built : inputs[i]) all.push_back({parts_[i].get(), built});
     }
-    return link_parts(all, target, name(), *runner_);
+    return link_parts(all, target, name(), runner());
   }
 
   std::vector<std::shared_ptr<Program>> parts_;
-  JobRunner* runner_;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// PTX, a cubin, fatbins, LTO IR, an object file or an archive. It needs no worker, no NVRTC and no
-// cache. Each fatbin in a file is a binary of its own, with its own variables.
+// PTX, a cubin, fatbins, LTO IR, an object file or an archive. On a GPU it needs no worker, no
+// NVRTC and no cache. Each fatbin in a file is a binary of its own, with its own variables.
 
 #include <algorithm>
 #include <set>
@@ -18,12 +18,13 @@ using Units = std::vector<CodeUnit>;
 
 ProgramTraits traits_of(const Units& units, const std::string& name,
                         const CompileOptions& options) {
-  ProgramTraits traits{.name = name, .is_prebuilt = true};
+  ProgramTraits traits{.name = name, .is_prebuilt = true, .checks = wanted_checks(options)};
   traits.flags = flags_for_prebuilt(options, std::ranges::any_of(units, &CodeUnit::has_lto));
   for (const CodeUnit& unit : units) {
     for (const Image& image : unit.images) {
       if (std::ranges::count(traits.fixed_targets, image.target) == 0)
         traits.fixed_targets.push_back(image.target);
+      traits.runs_on_cpu |= image.target.kind() == Target::Kind::ptx;
     }
     std::ranges::copy(unit.link_targets, std::back_inserter(traits.flags.offered));
   }
@@ -55,11 +56,11 @@ Built built_of(const Image& image) {
 
 class PrebuiltProgram : public BinaryProgram {
  public:
-  PrebuiltProgram(std::shared_ptr<const Units> units, ProgramTraits traits)
-      : BinaryProgram(std::move(traits)), units_(std::move(units)) {}
+  PrebuiltProgram(std::shared_ptr<const Units> units, ProgramTraits traits, JobRunner& runner)
+      : BinaryProgram(std::move(traits), runner), units_(std::move(units)) {}
 
-  std::shared_ptr<Program> with_runner(JobRunner&) const override {
-    return std::make_shared<PrebuiltProgram>(units_, traits());
+  std::shared_ptr<Program> with_runner(JobRunner& runner) const override {
+    return std::make_shared<PrebuiltProgram>(units_, traits(), runner);
   }
 
   Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) override {
@@ -112,7 +113,9 @@ class PrebuiltProgram : public BinaryProgram {
   /// the same code, for another target.
   std::vector<Built> build_parts(const Target& asked) override {
     const bool is_held = std::ranges::count(traits().fixed_targets, asked) > 0;
-    const Target target = is_held ? asked : target_for(asked.architecture());
+    const Target target = is_held           ? asked
+                          : asked.is_cuda() ? target_for(asked.architecture())
+                                            : held_for_cpu();
     std::vector<Built> chosen;
     std::vector<const Image*> images;
     for (const CodeUnit& unit : *units_) {
@@ -141,7 +144,8 @@ class PrebuiltProgram : public BinaryProgram {
 std::shared_ptr<Program> make_prebuilt_program(std::string_view bytes, const std::string& name,
                                                const CompileOptions& options) try {
   const auto units = std::make_shared<const Units>(read_units(bytes));
-  return std::make_shared<PrebuiltProgram>(units, traits_of(*units, name, options));
+  return std::make_shared<PrebuiltProgram>(units, traits_of(*units, name, options),
+                                           compiling_runner());
 } catch (const LoadError& error) {
   fail<LoadError>("cannot load {}: {}", name, error.what());
 }

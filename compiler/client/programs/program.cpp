@@ -111,10 +111,22 @@ Target Program::target_to_save(const Target& asked) const {
                                                               : asked;
 }
 
+std::string Program::check_warnings(const Target& target) const {
+  const Checks unmade =
+      traits_.is_launched_by_extent ? Checks{.races = traits_.checks.races} : traits_.checks;
+  if (!target.is_cuda() || !unmade.any()) return "";
+  return as_log(name(),
+                {fmt::format("{} is not checked for {} on a GPU; run it on the CPU for that",
+                             traits_.is_launched_by_extent ? "the dialect" : "plain CUDA",
+                             names_of(unmade))});
+}
+
 std::string Program::flag_warnings(const Target& target) const {
-  if (traits_.is_prebuilt) return as_log(name(), traits_.flags.warnings);
-  if (is_linked() && target.kind() == Target::Kind::cubin) return link_warnings(target);
-  return as_log(name(), traits_.flags.warnings_for(target, traits_.fixed_targets, false));
+  const std::string of_checks = check_warnings(target);
+  if (traits_.is_prebuilt) return as_log(name(), traits_.flags.warnings) + of_checks;
+  if (is_linked() && target.kind() == Target::Kind::cubin) return link_warnings(target) + of_checks;
+  return as_log(name(), traits_.flags.warnings_for(target, traits_.fixed_targets, false)) +
+         of_checks;
 }
 
 std::string Program::link_warnings(const Target& target) const {

@@ -33,7 +33,8 @@ struct ProgramTraits {
   bool is_prebuilt = false;
   /// Those of an image or a bundle, or that of an `-arch` flag.
   std::vector<Target> fixed_targets{};
-  bool checks_bounds = false;
+  /// Those that it is built with, where a device can make them.
+  Checks checks{};
   /// How many sets of constants a kernel may be built with.
   int most_specialisations = 0;
   FlagSummary flags{};
@@ -98,6 +99,8 @@ std::string as_log(const std::string& name, const std::vector<std::string>& warn
 /// Who will run some binaries.
 enum class Audience : std::uint8_t {
   this_process,
+  /// The same, but only what holds the variables is wanted.
+  variables,
   /// Other machines, with no compiler: CPU code is for portable instruction sets, and no variant
   /// waits for a launch.
   bundle,
@@ -157,6 +160,10 @@ class Program {
   virtual Code code(const std::string& kernel, Variant variant, const Target& target,
                     const Constants& constants) = 0;
 
+  /// Where `code` gives the CPU PTX, which holds the variables, this gives the shared object for
+  /// that kernel. Any other code stays as it is. Throws UnsupportedError.
+  virtual Code translated(const Code& code) { return code; }
+
   /// Told the name of each binary that is ready, perhaps on several threads at once.
   using OnBuilt = std::function<void(const std::string&)>;
 
@@ -194,6 +201,8 @@ class Program {
                                    const std::vector<std::string>& known) const;
 
  private:
+  std::string check_warnings(const Target& target) const;
+
   /// The fixed targets, and the offered ones that can be built.
   std::vector<Target> named_targets() const;
 

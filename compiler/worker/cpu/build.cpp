@@ -1,67 +1,15 @@
 #include "compiler/worker/cpu/build.hpp"
 
-#include <clang/CodeGen/CodeGenAction.h>
 #include <fmt/core.h>
-#include <llvm/Linker/Linker.h>
 
 #include "compiler/artifact/convention/convention.hpp"
-#include "compiler/worker/cpu/codegen.hpp"
-#include "compiler/worker/cpu/link.hpp"
-#include "compiler/worker/frontend/diagnostics.hpp"
-#include "compiler/worker/frontend/run_clang.hpp"
-#include "compiler/worker/ir/maths.hpp"
+#include "compiler/worker/cpu/harness.hpp"
 #include "compiler/worker/ir/traps.hpp"
 #include "compiler/worker/ir/variant.hpp"
-#include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace kjit {
 namespace {
-
-Processor processor_for(const Job& job) {
-  for (llvm::StringRef flag : job.source.flags) {
-    if (flag.consume_front("-mcpu=")) return {flag.str()};
-  }
-  return this_processor();
-}
-
-/// The harness's source.
-std::string harness_for(const ir::VariantIr& variant, const ParameterLayout& layout) {
-  const KernelTraits& traits = variant.entry.traits;
-  std::string text = fmt::format(
-      "#define ENTRY {}\n#define NAME {}\n#define BYTES {}\n#define ALIGNMENT {}\n#define RANK {}\n"
-      "#define HAS_BARRIERS {:d}\n#define HAS_TRAPS {:d}\n",
-      variant.entry.symbol, string_literal(variant.entry.signature.name), layout.size,
-      std::max(layout.alignment, alignof(void*)),
-      traits.widening.width > 0 ? 1 : std::max(traits.launch_rank, 1),
-      variant.module->getFunction("kjit_barrier") != nullptr,
-      variant.module->getFunction(ir::trap_native) != nullptr);
-  if (!traits.block.empty()) {
-    text += fmt::format("#define SIZE {}\n#define BLOCK", traits.block_threads());
-    for (const int size : traits.block) text += fmt::format(" {},", size);
-  }
-  return text + fmt::format("\n#include \"{}/cpu/harness.inc\"\n", SourceFiles::builtin_folder);
-}
-
-std::unique_ptr<llvm::Module> compile_harness(const ir::VariantIr& variant,
-                                              const ParameterLayout& layout,
-                                              const Processor& processor, SourceFiles& files) {
-  ClangInput input{
-      harness_for(variant, layout),
-      {"-O3", "-disable-llvm-passes", "-w", "-relaxed-aliasing", "-funwind-tables=2",
-       "-mrelocation-model", "pic", "-pic-level", "2", "-isystem",
-       std::string(SourceFiles::builtin_folder) + "/dialect", "-target-cpu", processor.name}};
-  for (const std::string& feature : processor.features)
-    input.arguments.insert(input.arguments.end(), {"-target-feature", feature});
-  if (variant.thread().getSubprogram() != nullptr)
-    input.arguments.insert(input.arguments.end(),
-                           {"-debug-info-kind=line-tables-only", "-dwarf-version=5"});
-  clang::EmitLLVMOnlyAction action(&variant.module->getContext());
-  DiagnosticLog log(input.text.size());
-  run_clang(action, input, files, log);
-  log.text_or_throw();
-  return action.takeModule();
-}
 
 /// `kjit_run`, which calls the thread on the packed arguments.
 void add_unpacking(ir::VariantIr& variant, const ParameterLayout& layout) {
@@ -76,12 +24,73 @@ void add_unpacking(ir::VariantIr& variant, const ParameterLayout& layout) {
   builder.CreateRetVoid();
 }
 
-/// LLVM would compute these itself for a constant, and round them otherwise than the C library
-/// does; a specialised variant would then differ from the general one.
-void leave_maths_to_the_library(llvm::Module& module) {
-  for (llvm::Function& function : module) {
-    if (ir::is_maths_function(function.getName())) function.addFnAttr(llvm::Attribute::NoBuiltin);
+struct SharedLayout {
+  std::uint64_t bytes = 0;
+  llvm::Align alignment{64};
+  std::vector<NamedVariable> variables{};
+};
+
+/// Makes each shared variable a part of `kjit_shared_memory()`.
+SharedLayout place_shared_variables(llvm::Function& thread) {
+  llvm::Module& module = *thread.getParent();
+  ir::expand_constant_expressions(thread);
+  SharedLayout layout;
+  for (llvm::GlobalVariable& variable : make_early_inc_range(module.globals())) {
+    if (variable.getSection() != ir::shared_section) continue;
+    const llvm::Align alignment = module.getDataLayout().getPreferredAlign(&variable);
+    const NamedVariable& placed = layout.variables.emplace_back(
+        NamedVariable{variable.getName().split('.').first.str(),
+                      simt::shared_start + alignTo(layout.bytes, alignment),
+                      ir::size_of(module, variable.getValueType()), true});
+    layout.alignment = std::max(layout.alignment, alignment);
+    layout.bytes = placed.offset - simt::shared_start + placed.bytes;
+    ir::Builder builder(module.getContext());
+    builder.SetInsertPointPastAllocas(&thread);
+    variable.removeDeadConstantUsers();
+    variable.replaceAllUsesWith(
+        ir::at_offset(builder, ir::call_named(builder, "kjit_shared_memory", builder.getPtrTy()),
+                      placed.offset - simt::shared_start));
+    variable.eraseFromParent();
   }
+  return layout;
+}
+
+ScheduledKernel hand_to_scheduler(ir::VariantIr& variant, const SharedLayout& shared) {
+  constexpr simt::Word scratch_bytes = 128;
+  llvm::Function& thread = variant.thread();
+  const auto threads = static_cast<simt::Word>(variant.entry.traits.block_threads());
+  ScheduledKernel kernel{
+      {.flags = simt::Kernel::is_dialect |
+                (variant.wanted->checks_races ? simt::Kernel::checks_races : 0UL),
+       .shared_end = simt::shared_start + shared.bytes,
+       .frame_bytes = threads * scratch_bytes,
+       .required_threads = {variant.entry.traits.block.empty() ? 0 : threads}},
+      shared.variables};
+  llvm::Constant* nowhere = ir::site_constant(*variant.module, "");
+  bool waits = false;
+  ir::replace_calls(thread, "kjit_barrier", [&](ir::Builder& builder, llvm::CallInst& call) {
+    auto* mark = llvm::dyn_cast_or_null<llvm::CallInst>(call.getPrevNode());
+    const bool has_site = mark != nullptr && ir::callee_name(mark) == ir::barrier_site_native;
+    ir::mark_barrier(builder, has_site ? mark->getArgOperand(0) : nowhere, simt::aligned);
+    waits = true;
+    return nullptr;
+  });
+  ir::replace_calls(thread, ir::barrier_site_native,
+                    [](ir::Builder&, llvm::CallInst&) { return nullptr; });
+  waits |= add_polls(
+      thread, false,
+      [](const llvm::Instruction& each) {
+        return (each.isAtomic() || each.isVolatile()) && !each.getType()->isVoidTy();
+      },
+      [&](const llvm::Instruction& each) {
+        const llvm::CallInst* mark = mark_before(each);
+        return mark != nullptr ? mark->getArgOperand(ir::access_site) : nowhere;
+      });
+  finish_accesses(thread, kernel, [](llvm::Value* pointer) {
+    return llvm::ConstantInt::get(llvm::Type::getInt32Ty(pointer->getContext()), simt::no_origin);
+  });
+  kernel.facts.mode = waits ? simt::Kernel::fibers : simt::Kernel::blocks;
+  return kernel;
 }
 
 }  // namespace
@@ -89,21 +98,43 @@ void leave_maths_to_the_library(llvm::Module& module) {
 Artifact build_cpu(const Job& job, SourceFiles& files, std::string& generated) {
   llvm::LLVMContext context;
   ir::Simplifier simplifier;
-  ir::VariantIr variant(job, job.kernels.at(0), context, simplifier);
+  const KernelBuild& wanted = job.kernels.at(0);
+  ir::VariantIr variant(job, wanted, context, simplifier);
   llvm::raw_string_ostream(generated) << *variant.module;
 
-  const Processor processor = processor_for(job);
   const EntryPoint& entry = variant.entry;
+  const KernelTraits& traits = entry.traits;
   const ParameterLayout layout =
       layout_parameters(entry.signature, convention_of(entry.abi), entry.variant);
-  const std::unique_ptr<llvm::Module> module = compile_harness(variant, layout, processor, files);
+  const auto calls = [&](const char* native) {
+    return variant.module->getFunction(native) != nullptr;
+  };
+  Harnessed code{.harness = "dialect.hpp",
+                 .entry = entry.symbol,
+                 .has_lines = variant.thread().getSubprogram() != nullptr,
+                 .is_for_debugger = wanted.is_for_debugger};
+  const SharedLayout shared = place_shared_variables(variant.thread());
+  if (wanted.checks_races || wanted.is_for_debugger)
+    code.scheduled = hand_to_scheduler(variant, shared);
+  if (!code.scheduled && calls("kjit_barrier"))
+    code.block_threads = static_cast<unsigned>(traits.block_threads());
+  code.macros = fmt::format(
+      "#define NAME {}\n#define BYTES {}\n#define ALIGNMENT {}\n#define RANK {}\n#define "
+      "HAS_BARRIERS {:d}\n"
+      "#define HAS_TRAPS {:d}\n#define CAN_STOP {:d}\n#define SCHEDULED {:d}\n"
+      "#define SHARED_BYTES {}\n#define SHARED_ALIGNMENT {}\n",
+      string_literal(entry.signature.name), layout.size, std::max(layout.alignment, alignof(void*)),
+      traits.widening.width > 0 ? 1 : std::max(traits.launch_rank, 1), calls("kjit_barrier"),
+      calls(ir::trap_native), calls(ir::trap_native) || calls("kjit_stop"),
+      code.scheduled.has_value(), shared.bytes, shared.alignment.value());
+  if (!traits.block.empty()) {
+    code.macros += fmt::format("#define SIZE {}\n#define BLOCK", traits.block_threads());
+    for (const int size : traits.block) code.macros += fmt::format(" {},", size);
+  }
   add_unpacking(variant, layout);
-  if (llvm::Linker::linkModules(*module, std::move(variant.module)))
-    fail<CompileError>("cannot join the kernel to its entry point");
-  leave_maths_to_the_library(*module);
-
+  code.kernel = std::move(variant.module);
   return {.target = job.target,
-          .binary = link_shared_object(generate_object(*module, entry.symbol, processor)),
+          .binary = build_shared_object(std::move(code), job, files),
           .entries = {entry},
           .log = variant.note()};
 }

@@ -13,7 +13,6 @@
 
 #include <algorithm>
 
-#include "compiler/worker/cpu/threads.hpp"
 #include "compiler/worker/ir/ir.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
@@ -21,24 +20,25 @@
 namespace kjit {
 namespace {
 
-std::unique_ptr<llvm::TargetMachine> machine_for(const llvm::Module& module,
-                                                 const Processor& processor) {
+std::unique_ptr<llvm::TargetMachine> machine_for(const Processor& processor, bool is_for_debugger) {
+  const std::string triple = llvm::sys::getProcessTriple();
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
+  llvm::InitializeNativeTargetAsmParser();
   std::string problem;
-  const llvm::Target* target =
-      llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (target == nullptr) fail<CompileError>("cannot compile for this CPU: {}", problem);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // Only where the IR allows it.
   options.EmitStackSizeSection = true;  // The runtime finds the code a stack by it.
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      module.getTargetTriple(), processor.name, join(processor.features, ","), options,
-      llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
+      triple, processor.name, join(processor.features, ","), options, llvm::Reloc::PIC_,
+      std::nullopt,
+      is_for_debugger ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Aggressive));
 }
 
-template <class MakePipeline>
-void run_passes(llvm::Module& module, llvm::TargetMachine& machine, MakePipeline make) {
+template <class Code, class MakePipeline>
+void run_passes(Code& code, llvm::TargetMachine& machine, MakePipeline make) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -51,31 +51,12 @@ void run_passes(llvm::Module& module, llvm::TargetMachine& machine, MakePipeline
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
-  make(builder).run(module, modules);
-}
-
-void inline_everything(llvm::Module& module, llvm::TargetMachine& machine,
-                       const std::vector<std::string>& kept) {
-  for (llvm::GlobalObject& object : module.global_objects()) {
-    if (object.isDeclaration() || object.getName().starts_with("llvm.") ||
-        llvm::is_contained(kept, object.getName()))
-      continue;
-    object.setLinkage(llvm::GlobalValue::InternalLinkage);
-    object.setComdat(nullptr);
-    auto* function = llvm::dyn_cast<llvm::Function>(&object);
-    if (function != nullptr && !function->getName().contains("kjit_write_fault")) {
-      function->removeFnAttr(llvm::Attribute::NoInline);
-      function->removeFnAttr(llvm::Attribute::OptimizeNone);
-      function->addFnAttr(llvm::Attribute::AlwaysInline);
-    }
+  if constexpr (std::is_same_v<Code, llvm::Module>) {
+    make(builder).run(code, modules);
+  } else {
+    modules.getResult<llvm::FunctionAnalysisManagerModuleProxy>(*code.getParent());
+    make(builder).run(code, functions);
   }
-  run_passes(module, machine, [](llvm::PassBuilder&) {
-    llvm::ModulePassManager passes;
-    passes.addPass(llvm::GlobalDCEPass());
-    passes.addPass(llvm::AlwaysInlinerPass());
-    passes.addPass(llvm::GlobalDCEPass());
-    return passes;
-  });
 }
 
 /// The optimiser leaves a dead end where it finds undefined behaviour. No code is made for one, so
@@ -107,27 +88,64 @@ Processor this_processor() {
   return processor;
 }
 
-std::string generate_object(llvm::Module& module, const std::string& entry,
-                            const Processor& processor) {
-  const auto machine = machine_for(module, processor);
-  inline_everything(module, *machine, {entry, thread_main, frame_finder});
-  lower_threads(module);
-  for (const char* name : {thread_main, frame_finder}) {
-    if (llvm::Function* function = module.getFunction(name))
-      function->setLinkage(llvm::GlobalValue::InternalLinkage);
+std::unique_ptr<llvm::Module> empty_module(llvm::LLVMContext& context) {
+  const auto machine = machine_for(this_processor(), false);
+  auto module = std::make_unique<llvm::Module>("kernel", context);
+  module->setTargetTriple(machine->getTargetTriple().str());
+  module->setDataLayout(machine->createDataLayout());
+  return module;
+}
+
+CodeGenerator::CodeGenerator(llvm::Module& module, const Processor& processor, bool is_for_debugger)
+    : module_(&module),
+      is_for_debugger_(is_for_debugger),
+      machine_(machine_for(processor, is_for_debugger)) {}
+
+CodeGenerator::~CodeGenerator() = default;
+
+void CodeGenerator::inline_all_but(const std::vector<std::string>& kept) {
+  for (llvm::GlobalObject& object : module_->global_objects()) {
+    if (object.isDeclaration() || object.getName().starts_with("llvm.") ||
+        llvm::is_contained(kept, object.getName()))
+      continue;
+    object.setLinkage(llvm::GlobalValue::InternalLinkage);
+    object.setComdat(nullptr);
+    auto* function = llvm::dyn_cast<llvm::Function>(&object);
+    if (function != nullptr && !function->getName().contains("kjit_write_fault") &&
+        !function->hasFnAttribute(llvm::Attribute::NoInline))
+      function->addFnAttr(llvm::Attribute::AlwaysInline);
   }
-  run_passes(module, *machine, [](llvm::PassBuilder& builder) {
-    return builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
+  run_passes(*module_, *machine_, [](llvm::PassBuilder&) {
+    llvm::ModulePassManager passes;
+    passes.addPass(llvm::GlobalDCEPass());
+    passes.addPass(llvm::AlwaysInlinerPass());
+    passes.addPass(llvm::GlobalDCEPass());
+    return passes;
   });
-  return_at_dead_ends(module);
+}
+
+void CodeGenerator::simplify(llvm::Function& function) {
+  run_passes(function, *machine_, [](llvm::PassBuilder& builder) {
+    return builder.buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O3,
+                                                       llvm::ThinOrFullLTOPhase::None);
+  });
+}
+
+std::string CodeGenerator::object_file() {
+  if (!is_for_debugger_) {
+    run_passes(*module_, *machine_, [](llvm::PassBuilder& builder) {
+      return builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
+    });
+  }
+  return_at_dead_ends(*module_);
 
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream out(object);
   llvm::legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::ObjectFile)) {
+  if (machine_->addPassesToEmitFile(passes, out, nullptr, llvm::CodeGenFileType::ObjectFile)) {
     fail<CompileError>("LLVM cannot write object files for this CPU");
   }
-  passes.run(module);
+  passes.run(*module_);
   return std::string(object);
 }
 

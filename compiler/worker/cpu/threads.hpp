@@ -1,29 +1,28 @@
 #pragma once
 
+#include <cstdint>
+
 namespace llvm {
 class Module;
 }
 
 namespace kjit {
 
-/// The function that runs one logical thread. Its first argument is the thread's state, and its
-/// second the block's shared memory.
+/// The function that runs one logical thread; regions.hpp lists its parameters.
 inline constexpr const char* thread_main = "kjit_thread_main";
-/// Finds room for a coroutine's frame.
-inline constexpr const char* frame_finder = "kjit_frame";
+/// Runs one region of it for all the threads of a block.
+inline constexpr const char* region_runner = "kjit_run_region";
 
-/// Fills in what the harness only declares, once everything has been inlined into `thread_main`:
+/// Fills in what the harness only declares, once it has been inlined into the kernel's functions:
 ///
-///   kjit_self()             its first argument
-///   kjit_leave()            a return from it
-///   kjit_barrier_site()     another number at each call
-///   kjit_suspend()          a suspension; `thread_main` then becomes a coroutine, which
-///                           stores its handle at the start of its first argument
-///   kjit_shared_storage()   room on the stack for the variables in the section "kjit_shared",
-///                           whose uses go through the second argument
-///
-/// With no suspension it is marked for inlining in turn, which leaves a plain loop for the
-/// vectoriser.
+///   kjit_self()             the first argument of the function that calls it
+///   kjit_leave()            a return from that function
+///   kjit_position()         a higher number at each call
+///   kjit_shared_memory()    its second argument
 void lower_threads(llvm::Module& module);
+
+/// Splits `thread_main` at its pauses, for blocks of up to `threads`, and fills in the natives of
+/// harness/rounds.hpp. Gives what `kjit_frame_bytes()` does.
+std::uint64_t lower_pauses(llvm::Module& module, unsigned threads);
 
 }  // namespace kjit

@@ -51,6 +51,7 @@ class LowerAction : public clang::ASTFrontendAction {
   void run() {
     ClangInput input{files_->main_text() + name_expression_source(source_->name_expressions),
                      dialect_arguments(), library_->header};
+    if (source_->is_for_debugger) input.arguments.emplace_back("-debug-info-kind=standalone");
     const auto include = [&](const std::string& path) {
       input.arguments.insert(input.arguments.end(), {"-include", path});
     };

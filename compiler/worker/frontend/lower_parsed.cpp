@@ -60,6 +60,9 @@ void lower_each(FoundKernels& found, Translation& translation, ir::Lowering lowe
   ir::Initialisers initialisers = classify_variables(translation);
   ir::Flattener flattener(simplifier, initialisers);
   flattener.run_initialisers(translation.module());
+  // Some checks call it only once their kernel is flat.
+  if (lowering.checks.any())
+    flattener.flatten(*translation.module().getFunction("kjit_write_fault"));
   const auto portable = [&](const ir::Place& place) {
     SourceLocation where = reporter.where(place);
     where.file = hide_roots(roots, std::move(where.file));
@@ -73,6 +76,7 @@ void lower_each(FoundKernels& found, Translation& translation, ir::Lowering lowe
       ir::KernelIr made = ir::lower_kernel(thread, kernel.lowered.traits, lowering);
       for (const ir::Remark& warning : made.warnings) reporter.warn(warning);
       kernel.lowered.ir = std::move(made.text);
+      kernel.lowered.traits.can_fail |= made.can_fail;
       kernel.lowered.origin = portable({});
       if (const auto& refusal = made.gpu_refusal)
         kernel.lowered.gpu_refusal = {Diagnostic::Severity::error, refusal->text,
@@ -92,7 +96,7 @@ Lowered lower_parsed(clang::Sema& sema, Translation& translation, const Source& 
 
   std::vector<const clang::ValueDecl*> roots(found.variables.begin(), found.variables.end());
   for (const FoundKernel& kernel : found.kernels) roots.push_back(kernel.function);
-  translation.translate(roots, source.check_bounds);
+  translation.translate(roots, source);
   if (log.has_errors()) return {};
 
   Reporter reporter(sema.getASTContext(), translation, files, log);
@@ -114,7 +118,8 @@ Lowered lower_parsed(clang::Sema& sema, Translation& translation, const Source& 
       found, translation,
       {.variable_offsets = std::move(layout.offsets),
        .describe_site = [&](const ir::Place& place) { return reporter.describe_site(place); },
-       .keeps_lines = source.keeps_lines},
+       .keeps_lines = source.keeps_lines,
+       .checks = source.checks},
       reporter, files.roots());
   Lowered lowered{.templates = std::move(found.templates),
                   .variables = std::move(layout.variables)};

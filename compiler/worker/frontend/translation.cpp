@@ -7,6 +7,8 @@
 #include <clang/Frontend/CompilerInstance.h>
 
 #include "compiler/worker/frontend/attributes.hpp"
+#include "compiler/worker/ir/checks.hpp"
+#include "compiler/worker/ir/debugging.hpp"
 #include "compiler/worker/ir/division.hpp"
 #include "compiler/worker/ir/ir.hpp"
 #include "compiler/worker/ir/natives.hpp"
@@ -78,9 +80,11 @@ void Translation::offer(Decl* decl) {
   }
 }
 
-void Translation::translate(std::vector<const ValueDecl*> roots, bool checks_bounds) {
+void Translation::translate(std::vector<const ValueDecl*> roots, const Source& source) {
+  const bool checks_bounds = source.checks.bounds;
   ASTContext& ast = compiler_->getASTContext();
   if (checks_bounds) roots.push_back(native_named(ast, "kjit_check_index"));
+  if (source.checks.any()) roots.push_back(native_named(ast, "kjit_write_fault"));
   std::unique_ptr<CodeGenerator> generator(
       CreateLLVMCodeGen(compiler_->getDiagnostics(), "source", &compiler_->getVirtualFileSystem(),
                         compiler_->getHeaderSearchOpts(), compiler_->getPreprocessorOpts(),
@@ -94,11 +98,21 @@ void Translation::translate(std::vector<const ValueDecl*> roots, bool checks_bou
 
   fill_in_index_checks(module(),
                        checks_bounds ? module().getFunction("kjit_check_index") : nullptr);
+  module().setIsNewDbgInfoFormat(true);
+  for (llvm::Function& function : module()) {
+    if (checks_bounds) ir::check_operations(function);
+    ir::replace_calls(function, "kjit_element",
+                      [](ir::Builder&, llvm::CallInst&) { return nullptr; });
+    // A load that was moved out of its branch could race where the source does not.
+    if (source.checks.races) function.addFnAttr(llvm::Attribute::SanitizeThread);
+  }
   ir::describe_natives(module());
   for (llvm::Function& function : module()) {
     ir::define_divisions(function);
     ir::mark_unreachable_code(function);
+    if (source.is_for_debugger) ir::keep_for_debugger(function);
   }
+  if (source.is_for_debugger) ir::describe_natives(module());
 }
 
 llvm::Module& Translation::module() { return *generator_->GetModule(); }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "compiler/artifact/protocol/request.hpp"
 #include "compiler/worker/frontend/layout.hpp"
 
 namespace clang {
@@ -25,8 +26,8 @@ class Translation : public LayoutRule {
   Translation& operator=(const Translation&) = delete;
   ~Translation() override;
 
-  /// Call it once. With `checks_bounds`, each index into a View is checked.
-  void translate(std::vector<const clang::ValueDecl*> roots, bool checks_bounds);
+  /// Call it once.
+  void translate(std::vector<const clang::ValueDecl*> roots, const Source& source);
 
   llvm::Module& module();
   clang::CodeGenerator& generator() { return *generator_; }

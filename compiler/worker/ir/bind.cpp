@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/worker/ir/natives.hpp"
 #include "compiler/worker/ir/traps.hpp"
 #include "compiler/worker/ir/variant.hpp"
 #include "kjit/kernel/abi.hpp"
@@ -92,6 +93,11 @@ void bind_arguments(VariantIr& variant) {
                 [&](Builder& at, CallInst&) { return at.getInt1(variant.is_for_gpu); });
   if (variant.is_for_gpu)
     replace_calls(*thread, trap_native, [](Builder&, CallInst&) { return nullptr; });
+  if (!variant.wanted->checks_races && !variant.wanted->is_for_debugger) {
+    for (CallInst* call : all_in<CallInst>(*thread)) {
+      if (is_for_the_cpu(callee_name(call))) call->eraseFromParent();
+    }
+  }
   variant.simplifier->simplify(*thread);
   if (variant.entry.variant == Variant::general) return;
   inline_calls(*thread, "kjit_resolve");

@@ -1,11 +1,14 @@
 #include "compiler/worker/ir/lowering.hpp"
 
+#include "compiler/worker/ir/checks.hpp"
 #include "compiler/worker/print/calls.hpp"
 
 namespace kjit::ir {
 
 KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Lowering& lowering) {
   Simplifier& simplifier = *lowering.simplifier;
+  if (lowering.checks.bounds) check_objects(thread);
+  if (lowering.checks.nan) check_nans(thread, lowering);
   const std::unique_ptr<Module> module = extract(thread);
   replace_calls(thread, "kjit_block_size", [&](Builder& builder, CallInst&) {
     return builder.getInt32(static_cast<unsigned>(traits.block_threads()));
@@ -21,10 +24,12 @@ KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Loweri
   scalarise(thread, simplifier);
   refuse_leftovers(thread);
   refuse_large_locals(thread);
+  if (lowering.checks.races) mark_shared_accesses(thread, lowering);
 
   KernelIr kernel{.warnings = find_warnings(thread, simplifier),
                   .gpu_refusal = print::find_unprintable(thread)};
   kernel.text = canonical_text(thread, lowering.keeps_lines);
+  kernel.can_fail = module->getFunction("kjit_errors") != nullptr;
   return kernel;
 }
 

@@ -6,6 +6,7 @@
 #include "compiler/artifact/artifact.hpp"
 #include "compiler/worker/ir/refusal.hpp"
 #include "compiler/worker/ir/simplifier.hpp"
+#include "kjit/checks.hpp"
 
 // The passes that make a kernel's IR, which suits every device and variant. Each throws Refusal.
 namespace kjit::ir {
@@ -18,6 +19,7 @@ struct Lowering {
   /// For abi::Fault::site.
   std::function<std::string(const Place&)> describe_site;
   bool keeps_lines = false;
+  Checks checks{};
 };
 
 struct KernelIr {
@@ -25,6 +27,8 @@ struct KernelIr {
   std::vector<Remark> warnings;
   /// Why the kernel can run only on the CPU.
   std::optional<Remark> gpu_refusal;
+  /// Whether it may write to its launch's error record.
+  bool can_fail = false;
 };
 
 /// Runs the passes below on a flat thread function, which is used up.

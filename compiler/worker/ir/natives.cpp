@@ -1,5 +1,6 @@
 #include "compiler/worker/ir/natives.hpp"
 
+#include "compiler/worker/ir/check_natives.hpp"
 #include "compiler/worker/ir/maths.hpp"
 #include "compiler/worker/ir/traps.hpp"
 
@@ -36,9 +37,15 @@ std::optional<MemoryEffects> effects_of(const Function& function) {
 
 }  // namespace
 
+bool is_for_the_cpu(StringRef name) {
+  return is_contained(
+      {access_mark, acquire_native, barrier_site_native, fence_native, keep_native, line_native},
+      name);
+}
+
 bool is_native(StringRef name) {
   return is_pure_native(name) || is_collective_native(name) || name == "kjit_site" ||
-         name == "kjit_stop" || name == trap_native;
+         name == "kjit_stop" || name == trap_native || is_for_the_cpu(name);
 }
 
 bool stays_a_call(StringRef name) {
@@ -54,6 +61,8 @@ void describe_natives(Module& module) {
     function.setAttributes({});
     function.setDoesNotThrow();
     if (name == "kjit_stop") function.setDoesNotReturn();
+    // A debugger would stop in only the first copy of an unrolled loop.
+    if (name == line_native) function.addFnAttr(Attribute::NoDuplicate);
     if (is_collective_native(name)) function.setConvergent();
     if (const auto effects = effects_of(function)) {
       function.setMemoryEffects(*effects);

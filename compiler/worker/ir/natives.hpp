@@ -7,6 +7,9 @@ namespace kjit::ir {
 /// Whether a pass or the device supplies a function of this name.
 bool is_native(StringRef name);
 
+/// Whether it serves the race check or a debugger. Other builds drop its calls.
+bool is_for_the_cpu(StringRef name);
+
 /// Whether the library defines it, but calls to it remain after inlining: so that a variant can
 /// still tell how a View is indexed, or because it is large and seldom runs.
 bool stays_a_call(StringRef name);

@@ -22,9 +22,13 @@ StringRef variable_name(const AllocaInst& local) {
 
 }  // namespace
 
-void mark_users_names(Function& function) {
+bool is_users(const Function& function) {
   const DISubprogram* scope = function.getSubprogram();
-  if (scope == nullptr || scope->getFilename().starts_with(SourceFiles::builtin_folder)) return;
+  return scope != nullptr && !scope->getFilename().starts_with(SourceFiles::builtin_folder);
+}
+
+void mark_users_names(Function& function) {
+  if (!is_users(function)) return;
   for (AllocaInst* local : all_in<AllocaInst>(function)) {
     if (variable_name(*local).empty()) continue;
     const std::string marked = name_mark + variable_name(*local).str() + name_mark;
@@ -40,12 +44,16 @@ void mark_users_names(Function& function) {
 
 bool is_users_name(StringRef name) { return name.contains(name_mark); }
 
+std::string users_name_in(StringRef name) {
+  return name.split(name_mark).second.split(name_mark).first.str();
+}
+
 void keep_users_names(Function& function) {
   std::vector<std::pair<Instruction*, std::string>> named;
   for (BasicBlock& block : function) {
     block.setName("");
     for (Instruction& each : block) {
-      const StringRef name = each.getName().split(name_mark).second.split(name_mark).first;
+      const std::string name = users_name_in(each.getName());
       if (!name.empty() && !isa<GetElementPtrInst>(each)) named.emplace_back(&each, name);
       each.setName("");
     }

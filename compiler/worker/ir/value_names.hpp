@@ -10,6 +10,11 @@ namespace kjit::ir {
 void mark_users_names(Function& function);
 
 bool is_users_name(StringRef name);
+/// The user's own part of such a name.
+std::string users_name_in(StringRef name);
+
+/// Whether the function is defined outside kjit's library.
+bool is_users(const Function& function);
 
 /// Keeps the marked names, and drops all that LLVM and Clang made up.
 void keep_users_names(Function& function);

@@ -30,7 +30,18 @@ struct LaunchContext {
 /// sense even once the module has gone.
 struct Fault {
   enum State : unsigned { empty, being_written, written };
-  enum Kind : unsigned { bounds, index_array, assertion, barrier, no_memory, trap };
+  enum Kind : unsigned {
+    bounds,
+    index_array,
+    assertion,
+    barrier,
+    no_memory,
+    trap,
+    division,
+    cast,
+    outside,
+    nan
+  };
 
   unsigned state;
   Kind kind;

@@ -42,10 +42,10 @@ struct Mat {
     return result;
   }
 
-  constexpr Type& operator()(long r, long c) { return rows[r][c]; }
-  constexpr const Type& operator()(long r, long c) const { return rows[r][c]; }
-  constexpr Row& operator[](long r) { return rows[r]; }
-  constexpr const Row& operator[](long r) const { return rows[r]; }
+  constexpr Type& operator()(long r, long c) { return (*this)[r][c]; }
+  constexpr const Type& operator()(long r, long c) const { return (*this)[r][c]; }
+  constexpr Row& operator[](long r) { return rows[detail::element_index(r, Rows)]; }
+  constexpr const Row& operator[](long r) const { return rows[detail::element_index(r, Rows)]; }
 
   constexpr Vec<Type, Rows> column(long c) const {
     Vec<Type, Rows> result{};

@@ -6,7 +6,20 @@
 #include <limits>
 
 namespace kjit {
+
+namespace native {
+extern "C" void kjit_element(long index, long size);
+}  // namespace native
+
 namespace detail {
+
+/// In a kernel with bounds checks, it becomes one.
+constexpr long element_index(long index, [[maybe_unused]] long size) {
+#ifdef __KJIT__
+  if (!__builtin_is_constant_evaluated()) native::kjit_element(index, size);
+#endif
+  return index;
+}
 
 /// A class is an integer only if its numeric_limits say so, as a fixed-point type may have `%` too.
 template <class Type>
@@ -87,8 +100,10 @@ struct Vec : detail::Components<Type, Size> {
   }
 
   static constexpr int size() { return Size; }
-  constexpr Type& operator[](long i) { return element(*this, i); }
-  constexpr const Type& operator[](long i) const { return element(*this, i); }
+  constexpr Type& operator[](long i) { return element(*this, detail::element_index(i, Size)); }
+  constexpr const Type& operator[](long i) const {
+    return element(*this, detail::element_index(i, Size));
+  }
 
   constexpr Vec operator+() const { return *this; }
   constexpr Vec operator-() const {

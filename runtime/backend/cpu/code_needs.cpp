@@ -95,7 +95,8 @@ CodeNeeds read_code_needs(std::string_view shared_object) {
                                    : unknown_frames;
   const bool prints =
       sections[".dynstr"].find(std::string_view("\0printf\0", 8)) != std::string_view::npos;
-  // No function is recursive. Aligning a frame can skip as much as the frame itself takes.
+  // A recursive function tests its own depth. Aligning a frame can skip as much as the frame itself
+  // takes.
   return {.stack_bytes = (2 * frames) + (prints ? printf_frames : 0),
           .has_lines = sections.contains(".debug_line")};
 }

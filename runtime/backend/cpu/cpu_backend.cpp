@@ -7,7 +7,10 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "compiler/artifact/image/image.hpp"
 #include "runtime/backend/cpu/cpu_queue.hpp"
+#include "runtime/backend/cpu/cpu_texels.hpp"
+#include "runtime/backend/cpu/ptx_variables.hpp"
 #include "runtime/backend/cpu/shared_object.hpp"
 #include "support/cores.hpp"
 #include "support/fail.hpp"
@@ -62,7 +65,8 @@ class CpuBackend : public DeviceBackend {
   }
   std::unique_ptr<Marker> create_marker(bool) override { return make_cpu_marker(); }
   std::unique_ptr<Library> load(const Artifact& artifact, const std::string& name) override {
-    return load_shared_object(artifact, name);
+    return format_of(artifact.binary) == ImageFormat::ptx ? load_ptx_variables(artifact, name)
+                                                          : load_shared_object(artifact, name);
   }
 
   void* allocate(std::size_t bytes) override {
@@ -78,11 +82,13 @@ class CpuBackend : public DeviceBackend {
 
   void free(void* data) override { std::free(data); }
 
-  std::unique_ptr<TexelStorage> create_texels(const Texels&) override { refuse("textures"); }
-  LinearTextureLimits linear_texture_limits() override { refuse("textures"); }
-  std::unique_ptr<LinearTexture> create_texture(const LinearTexturePlan&,
-                                                const TextureOptions&) override {
-    refuse("textures");
+  std::unique_ptr<TexelStorage> create_texels(const Texels& texels) override {
+    return make_cpu_texels(texels);
+  }
+  LinearTextureLimits linear_texture_limits() override { return cpu_linear_texture_limits(); }
+  std::unique_ptr<LinearTexture> create_texture(const LinearTexturePlan& plan,
+                                                const TextureOptions& options) override {
+    return make_cpu_texture(plan, options);
   }
   void encode_tensor_map(const TensorMapPlan&,
                          std::span<std::byte, TensorMap::size_bytes>) override {

@@ -1,11 +1,14 @@
 #include "runtime/backend/cpu/cpu_queue.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <vector>
 
 #include "runtime/backend/cpu/host_loops.hpp"
+#include "runtime/backend/cpu/scheduled_function.hpp"
 #include "runtime/backend/cpu/shared_object.hpp"
+#include "runtime/backend/cpu/simt/grid_run.hpp"
 #include "runtime/plan/walk.hpp"
 #include "support/fail.hpp"
 #include "support/mutex.hpp"
@@ -42,13 +45,11 @@ struct CpuMarker : Marker {
 class CpuQueue : public Queue {
  public:
   void launch(const Launch& launch) override {
+    if (launch.surroundings != nullptr) [[unlikely]]
+      return schedule(launch);
     const CpuKernel& kernel = cpu_kernel(*launch.function);
     if (joined_.expired()) return kernel.run(launch.arguments.data());
-    constexpr std::align_val_t alignment{DType::max_alignment};
-    const std::shared_ptr<void> arguments(::operator new(launch.arguments.size(), alignment),
-                                          [](void* bytes) { ::operator delete(bytes, alignment); });
-    std::memcpy(arguments.get(), launch.arguments.data(), launch.arguments.size());
-    run([kernel, arguments] { kernel.run(static_cast<const std::byte*>(arguments.get())); });
+    run([kernel, arguments = copy_of(launch.arguments)] { kernel.run(arguments.get()); });
   }
 
   void transfer(const Transfer& transfer) override {
@@ -106,6 +107,26 @@ class CpuQueue : public Queue {
   void* native_handle() override { return nullptr; }
 
  private:
+  static std::shared_ptr<const std::byte> copy_of(std::span<const std::byte> arguments) {
+    constexpr std::align_val_t alignment{DType::max_alignment};
+    const std::shared_ptr<std::byte> copy(
+        static_cast<std::byte*>(::operator new(arguments.size(), alignment)),
+        [](std::byte* bytes) { ::operator delete(bytes, alignment); });
+    std::ranges::copy(arguments, copy.get());
+    return copy;
+  }
+
+  void schedule(const Launch& launch) {
+    const auto [x, y, z, width, height] = launch.dialect_grid;
+    run([kernel = static_cast<ScheduledFunction&>(*launch.function).kernel(),
+         grid = launch.grid != nullptr ? *launch.grid
+                                       : GridPlan{.grid = {x, y, z}, .threads = {width, height, 1}},
+         arguments = copy_of(launch.arguments), size = launch.arguments.size(),
+         around = *launch.surroundings] {
+      run_grid(*kernel, grid, {arguments.get(), size}, around);
+    });
+  }
+
   template <class Step>
   void run(const Step& step) {
     const std::shared_ptr<OpenCapture> capture = joined_.lock();

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "compiler/artifact/convention/convention.hpp"
 
@@ -22,6 +23,9 @@ class KernelStack {
 
   /// False if the system had no memory for it.
   explicit operator bool() const { return memory_ != nullptr || bytes_ == 0; }
+
+  /// Empty if the kernel runs on the thread's own stack.
+  std::span<std::byte> memory() const { return {memory_, bytes_}; }
 
   void call(CpuEntry entry, const void* arguments, std::int64_t begin, std::int64_t end) const {
     if (memory_ == nullptr) return entry(arguments, begin, end);

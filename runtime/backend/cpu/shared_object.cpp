@@ -1,16 +1,22 @@
 #include "runtime/backend/cpu/shared_object.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstring>
 
 #include "runtime/backend/cpu/code_needs.hpp"
 #include "runtime/backend/cpu/kernel_stack.hpp"
+#include "runtime/backend/cpu/scheduled_function.hpp"
 #include "runtime/backend/cpu/thread_pool.hpp"
 #include "support/encoding.hpp"
 #include "support/fail.hpp"
 #include "support/file.hpp"
 #include "support/float_mode.hpp"
+#include "support/log.hpp"
+#include "support/settings.hpp"
 #include "support/shared_library.hpp"
 
 namespace kjit::detail {
@@ -45,11 +51,31 @@ std::string unique_path(const Descriptor& file) {
   return path + std::to_string(file.get());
 }
 
+/// A profiler shows the file's name, and reads symbols only from a file that outlasts the process.
+Descriptor file_for(const Artifact& artifact) {
+  const std::string name =
+      "kjit-kernel:" + (artifact.entries.empty() ? "" : artifact.entries[0].symbol.substr(0, 200));
+  if (const std::filesystem::path folder = settings::perf_folder.get(); !folder.empty()) {
+    // The loader takes two loads of one file for one, so no file is used twice.
+    static std::atomic<std::uint64_t> loads = 0;
+    const std::filesystem::path path = folder / fmt::format("kjit-{}-{}.so", ::getpid(), loads++);
+    try {
+      create_folders(folder, {0777});
+      publish_file(path, artifact.binary, {0666});
+      return Descriptor(::fcntl(InputFile(path).descriptor(), F_DUPFD_CLOEXEC, 3));
+    } catch (const Error& error) {
+      warn_once(folder,
+                fmt::format("perf will not find the symbols of CPU kernels: {}", error.what()));
+    }
+  }
+  return memory_file(name.c_str(), artifact.binary);
+}
+
 class SharedObject : public Library {
  public:
   SharedObject(const Artifact& artifact, const std::string& name) try
       : needs_(read_code_needs(artifact.binary)),
-        file_(memory_file("kjit-kernel", artifact.binary)),
+        file_(file_for(artifact)),
         library_(unique_path(file_)) {
     if (!library_) fail<LoadError>("cannot load {} on the CPU: {}", name, library_.problem());
     // Only debuggers need the descriptor now, and a program with many kernels must not run out.
@@ -64,6 +90,9 @@ class SharedObject : public Library {
   ~SharedObject() override { library_.close(); }
 
   std::unique_ptr<Function> function(const EntryPoint& entry) override {
+    if (const auto* facts =
+            library_.find<const simt::Kernel>((entry.symbol + simt::kernel_suffix).c_str()))
+      return std::make_unique<ScheduledFunction>(*facts, entry.signature.name, needs_.stack_bytes);
     const CpuEntry address = library_.find<std::remove_pointer_t<CpuEntry>>(entry.symbol.c_str());
     if (address == nullptr)
       fail<LoadError>("the CPU code of {} lacks {}", entry.signature.name, entry.symbol);

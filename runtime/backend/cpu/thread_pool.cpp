@@ -56,18 +56,13 @@ class Signal {
   std::atomic<int> sleepers_ = 0;
 };
 
-std::int64_t wanted_threads() {
-  const unsigned count = settings::cpu_threads.get();
-  return count != 0 ? count : available_cores();
-}
-
 /// Nothing holds a Mutex while work runs, so a fork does not wait for it. The child gets a new
 /// pool.
 class ThreadPool {
  public:
   void run(std::int64_t count, std::int64_t grain,
            FunctionRef<void(std::int64_t, std::int64_t)> work) {
-    const std::int64_t threads = wanted_threads();
+    const std::int64_t threads = pool_threads();
     if (threads == 1 || is_in_use_.exchange(true)) return work(0, count);
     wanted_helpers_ = threads - 1;
     while (helpers_ < threads - 1 && start_background_thread([this] { serve(); })) ++helpers_;
@@ -115,6 +110,11 @@ class ThreadPool {
 };
 
 }  // namespace
+
+std::int64_t pool_threads() {
+  const unsigned count = settings::cpu_threads.get();
+  return count != 0 ? count : available_cores();
+}
 
 void parallel_for(std::int64_t count, std::int64_t grain,
                   FunctionRef<void(std::int64_t, std::int64_t)> work) {

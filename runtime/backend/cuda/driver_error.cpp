@@ -79,7 +79,8 @@ void throw_driver_error(CUresult result, const char* call) {
   throw DeviceError(
       fmt::format("{}. The GPU's context is lost, with all its memory, and only a new process can "
                   "use the GPU again. {}. To find the cause, compile dialect kernels with "
-                  "check_bounds (KJIT_CHECK_BOUNDS=1), or run under compute-sanitizer",
+                  "check_bounds (KJIT_CHECK_BOUNDS=1), which sees plain CUDA on the CPU "
+                  "(KJIT_DEVICE=cpu), or run under compute-sanitizer",
                   failure, suspects()),
       result, true);
 }
