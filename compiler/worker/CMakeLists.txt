@@ -110,6 +110,7 @@ add_library(kjit_compilers OBJECT
   ptx/integers.cpp
   ptx/matrices.cpp
   ptx/memory.cpp
+  ptx/narrow_reads.cpp
   ptx/pointers.cpp
   ptx/real_format.cpp
   ptx/reals.cpp

@@ -72,7 +72,7 @@ void KernelState::load_entry(OnDevice& here, Entry& entry) {
   if (runnable.artifact != code.artifact) {
     entry.code_with_variables = loaded;
     code = runnable;
-    loaded = module_->load(device, [&](const Target&) { return runnable; }).code;
+    loaded = module_->load(device, [&](const Target&) { return code; }).code;
   }
   entry.function = loaded->library().function(*code.entry);
   entry.tracked = track_kernel(device, name_, loaded->shared_from_this());

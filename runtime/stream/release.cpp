@@ -99,6 +99,7 @@ class Releases {
   std::vector<Use> awaited(bool newest) {
     std::vector<Use> uses;
     const std::lock_guard lock(mutex_);
+    uses.reserve(waiting_.size());
     for (const auto& [stream, line] : waiting_)
       uses.push_back({stream, newest ? line.rbegin()->first : line.begin()->first});
     return uses;

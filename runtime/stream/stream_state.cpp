@@ -266,7 +266,7 @@ bool StreamState::is_idle() {
 bool StreamState::seems_idle() noexcept try {
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || capture_) return false;
-  if (!is_foreign_) return !(exposed_ && queue_->capture_id() != 0) && queue_->is_idle();
+  if (!is_foreign_) return (!exposed_ || queue_->capture_id() == 0) && queue_->is_idle();
   const std::uint64_t ticket = submitted_;  // Its owner may have destroyed the stream itself.
   lock.unlock();
   return poll(ticket);

@@ -81,6 +81,90 @@ TEST_P(AllChecks, LeaveCorrectDialectCodeAlone) {
   EXPECT_THAT(out.to_vector(), ElementsAre(68, 256));
 }
 
+TEST(CheckOptions, ReadsAndNansThatOnlyTheCompilerMadeAreNotReported) {
+  const kjit::DeviceScope scope(kjit::device("cpu"));
+  const kjit::Module module = kjit::Module::from_cuda(R"(
+    __global__ void guarded(float* out, int n) {
+      __shared__ float tile[32];
+      if (threadIdx.x < n) tile[threadIdx.x] = 1;
+      __syncthreads();
+      float sum = 0;
+      for (int i = 0; i < 32; ++i)
+        if (i < n) sum += tile[i];
+      out[threadIdx.x] = sum;
+    }
+    __global__ void only_the_first(float* out, int) {
+      __shared__ float tile[64];
+      const int t = threadIdx.x;
+      tile[t] = 1;
+      for (int half = 32; half > 0; half /= 2) {
+        __syncthreads();
+        if (t < half) tile[t] += tile[t + half];
+      }
+      float total = 0;
+      if (t == 0) total = tile[0];
+      out[t] = total;
+    }
+    __global__ void widened(float* out, int n) {
+      auto* points = reinterpret_cast<float4*>(out);
+      const float4& other = points[threadIdx.x ^ 33];
+      points[threadIdx.x].w = other.x + other.y + other.z;
+    }
+    __global__ void returns_early(float* out, int n) {
+      __shared__ float tile[64];
+      const int t = threadIdx.x;
+      if (t >= n) { out[t] = 0; return; }
+      tile[t] = t;
+      __syncthreads();
+      out[t] = tile[n - 1 - t];
+    }
+    __global__ void infinite(float* out, int n) {
+      const float zero = n - 20;
+      if (threadIdx.x > 0) return;
+      out[0] = powf(zero + 1, 1 / zero);
+      out[1] = powf(zero, 1 / zero) + powf(zero + 2, -1 / zero);
+      out[2] = tgamma(1.0 / zero);
+      out[3] = rhypot(double(zero), double(zero));
+    })",
+                                                      {.checks = kjit::Checks::all()});
+  for (const auto& [name, first] : std::map<std::string, float>{{"guarded", 20},
+                                                                {"only_the_first", 64},
+                                                                {"widened", 0},
+                                                                {"returns_early", 19},
+                                                                {"infinite", 1}}) {
+    const auto out = kjit::zeros<float>(256);
+    module.kernel(name).launch(kjit::Grid{.threads = {64}}, out, 20);
+    EXPECT_EQ(out.to_vector()[0], first) << name;
+  }
+}
+
+/// Reads of an array that nothing writes leave no trace, so the arguments decide.
+TEST(CheckOptions, TwoParametersRaceOnlyIfTheyOverlap) {
+  const kjit::DeviceScope scope(kjit::device("cpu"));
+  const kjit::Kernel shift = kjit::Module::from_dialect(R"(
+    [[kjit::kernel]] void shift(kjit::View<const int> from, kjit::View<int> to) {
+      to[kjit::tid()] = from[kjit::tid() + 1];
+    })",
+                                                        {.checks = kjit::Checks::all()})
+                                 .kernel("shift");
+  const auto x = kjit::full<int>(9, 7);
+  const auto y = kjit::zeros<int>(8);
+  shift.launch(8, x, y);
+  EXPECT_THAT(y.to_vector(), Each(7));
+  shift.launch(8, x, x);
+  EXPECT_REFUSED(CheckError, "a race on", x.to_vector());
+
+  const kjit::Kernel in_cuda = kjit::Module::from_cuda(
+                                   "__global__ void shift(const int* from, int* to) { "
+                                   "to[threadIdx.x] = from[threadIdx.x + 1]; }",
+                                   {.checks = kjit::Checks::all()})
+                                   .kernel("shift");
+  in_cuda.launch(kjit::Grid{.threads = {8}}, x, y);
+  EXPECT_THAT(y.to_vector(), Each(7));
+  in_cuda.launch(kjit::Grid{.threads = {8}}, x, x);
+  EXPECT_REFUSED(CheckError, "a race on", x.to_vector());
+}
+
 TEST(CheckOptions, TrapsEndlessRecursionAndBadPointersAreErrorsEvenWithNoChecks) {
   const kjit::DeviceScope scope(kjit::device("cpu"));
   const kjit::Module module = kjit::Module::from_cuda(R"(

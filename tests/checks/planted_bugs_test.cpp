@@ -66,6 +66,25 @@ const std::vector<Bug> cuda_bugs = {
 {"WildPointer", bounds, "is in no array", R"(
   nowhere[n * 100000L] = 1;  // here
 )"},
+{"NoBarrierBetweenClearingAndCounting", races, "a race on byte", R"(
+  __shared__ int bins[8];
+  if (t < 8) bins[t] = 0;  // here
+  atomicAdd(bins + t % 8, 1);  // here
+  __syncthreads();
+  if (blockIdx.x == 0) x[t] = bins[t % 8];
+)"},
+{"ClearingATotalInTheSameLaunch", races, "a race on element 0 of argument 1", R"(
+  if (t == 0 && blockIdx.x == 0) x[0] = 0;  // here
+  atomicAdd(x, 1);  // here
+)"},
+{"AGuardedReadOfUnwrittenMemory", bounds, "byte 80 of the shared array tile finds unwritten shared memory", R"(
+  __shared__ float tile[32];
+  if (t < n / 5) tile[t] = 1;
+  __syncthreads();
+  float sum = 0;
+  for (int i = 0; i < 32; ++i) if (i <= n / 5) sum += tile[i];  // here
+  x[t] = sum;
+)"},
 {"BeyondAHeapBlock", bounds, "a block from malloc", R"(
   auto* volatile block = static_cast<float*>(malloc(4 * n));
   block[n] = 1;  // here

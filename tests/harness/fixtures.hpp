@@ -20,9 +20,9 @@ using testing::Not;
 
 /// The message of the E that `action` throws. The test fails if it throws none.
 template <class E, class Action>
-std::string message_of(Action action) {
+std::string message_of(Action&& action) {
   try {
-    action();
+    std::forward<Action>(action)();
   } catch (const E& error) {
     return error.what();
   }

@@ -26,6 +26,7 @@ struct Forms {
 #define ROUNDINGS ".<rn,rz,rm,rp>"
 #define HALVES ".<f16,f16x2>"
 #define BRAINS ".<bf16,bf16x2>"
+#define ANY_TWO_OF_FOUR(bits) "and.b32 t0," bits ",0x55555555; or.b32 t0,t0,0x88888888;"
 #define REAL_RELATIONS ".<eq,ne,lt,le,gt,ge,equ,neu,ltu,leu,gtu,geu,num,nan>"
 
 inline const std::vector<std::vector<Forms>> families = {{
@@ -45,6 +46,9 @@ inline const std::vector<std::vector<Forms>> families = {{
     {"sub.cc.u32 $0,$3,$4; subc.cc.u32 $1,$4,$5; subc.u32 $2,$5,$3;", "u32*3 = u32*3"},
     {"add.cc.s64 $0,$3,$4; addc.cc.s64 $1,$4,$5; addc.s64 $2,$5,$3;", "s64*3 = s64*3"},
     {"sub.cc.u64 $0,$3,$4; subc.cc.u64 $1,$4,$5; subc.u64 $2,$5,$3;", "u64*3 = u64*3"},
+    {"sub.cc.u32 $0,$3,$4; addc.cc.u32 $1,$4,$5; subc.u32 $2,$5,$3;", "u32*3 = u32*3"},
+    {"add.cc.u64 $0,$3,$4; subc.cc.u64 $1,$4,$5; addc.u64 $2,$5,$3;", "u64*3 = u64*3"},
+    {"<add,mul>.rn.f32.ftz $0,$1,$2;", "f32 = f32*2"},
     {"mad.lo.cc.u32 $0,$3,$4,$5; madc.hi.cc.<u,s>32 $1,$3,$4,$5; madc.lo.u32 $2,$5,$3,$4;", "u32*3 = u32*3"},
     {"mad.hi.cc.u64 $0,$2,$3,$4; madc.hi.u64 $1,$2,$3,$4;", "u64*2 = u64*3"},
   }, {
@@ -178,6 +182,11 @@ inline const std::vector<std::vector<Forms>> families = {{
     {"mma.sync.aligned.m16n8k32.row.col<,.satfinite>.s32.<s8.s8,u8.s8>.s32 {$0,$1,$2,$3},{$4,$5,$6,$7},{$8,$9},{$10,$11,$12,$13};", "u32*4 = u32*10"},
     {"mma.sync.aligned.m16n8k64.row.col.s32.s4.u4.s32 {$0,$1,$2,$3},{$4,$5,$6,$7},{$8,$9},{$10,$11,$12,$13};", "u32*4 = u32*10"},
     {"mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.<xor,and>.popc {$0,$1,$2,$3},{$4,$5,$6,$7},{$8,$9},{$10,$11,$12,$13};", "u32*4 = u32*10"},
+    {ANY_TWO_OF_FOUR("$8") "mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {$0,$1,$2,$3},{$4,$5},{$6,$7},{$9,$10,$11,$12},t0,<0,3>;", "f32*4 = ~f16x2*4 u32 ~f32*4"},
+    {ANY_TWO_OF_FOUR("$12") "mma.sp.sync.aligned.m16n8k32.row.col.f32.bf16.bf16.f32 {$0,$1,$2,$3},{$4,$5,$6,$7},{$8,$9,$10,$11},{$13,$14,$15,$16},t0,<0,1>;", "f32*4 = ~bf16x2*8 u32 ~f32*4"},
+    {"and.b32 t0,$12,0x22222222; mad.lo.u32 t0,t0,5,0x44444444; mma.sp.sync.aligned.m16n8k16.row.col.f32.tf32.tf32.f32 {$0,$1,$2,$3},{$4,$5,$6,$7},{$8,$9,$10,$11},{$13,$14,$15,$16},t0,1;", "f32*4 = ~f32*8 u32 ~f32*4"},
+    {ANY_TWO_OF_FOUR("$8") "mma.sp.sync.aligned.<m16n8k32.row.col.s32.s8.u8,m16n8k64.row.col.s32.u4.s4>.s32 {$0,$1,$2,$3},{$4,$5},{$6,$7},{$9,$10,$11,$12},t0,1;", "u32*4 = u32*9"},
+    {ANY_TWO_OF_FOUR("$12") "mma.sp.sync.aligned.<m16n8k64.row.col.s32.s8.s8,m16n8k128.row.col.s32.s4.s4>.s32 {$0,$1,$2,$3},{$4,$5,$6,$7},{$8,$9,$10,$11},{$13,$14,$15,$16},t0,0;", "u32*4 = u32*13"},
     {"mma.sync.aligned.m8n8k16.row.col.s32.u8.u8.s32 {$0,$1},{$2},{$3},{$4,$5};", "u32*2 = u32*4"},
     {"st.shared.v4.b32 [mine],{$8,$9,$10,$11}; st.shared.v4.b32 [mine+512],{$12,$13,$14,$15}; bar.warp.sync -1;"
      "wmma.load.a.sync.aligned.@1.@0.shared.f16 {t0,t1,t2,t3,t4,t5,t6,t7},[tile];"

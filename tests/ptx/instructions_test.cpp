@@ -70,8 +70,9 @@ class Trial {
       if (i >= spelling.results) load(name, type, spelling.types[i], i - spelling.results);
       if (i >= spelling.results) continue;
       const std::string place = "[out+" + std::to_string(outputs_++ * rows * 8) + "],";
-      stores += bits == 1 ? "selp.u32 t0,1,0," + name + "; st.global.b32 " + place + "t0;\n"
-                          : "st.global." + type + place + name + ";\n";
+      if (bits == 1) stores += "selp.u32 t0,1,0," + name + "; ";
+      stores += "st.global." + (bits == 1 ? "b32 " : type);
+      stores += place + (bits == 1 ? "t0" : name) + ";\n";
     }
     code_ << std::regex_replace(text, std::regex(R"(\$(\d+))"), "x$1_") << '\n' << stores << "}\n";
     if (text.find("[mine") != std::string::npos) code_ << "bar.warp.sync -1;\n";

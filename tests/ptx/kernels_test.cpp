@@ -38,6 +38,15 @@ TEST_P(CudaKernels, KnowTheirPlaceInThreeDimensions) {
          [](int i) { return (i / 30 * 1000) + (i % 30 / 15 * 100) + (i % 15 / 5 * 10) + (i % 5); });
 }
 
+TEST_P(CudaKernels, DivideNumbersOf128Bits) {
+  expect(R"(__global__ void k(int* out) {
+      const __int128 divisor = (__int128{1} << threadIdx.x) + 1000;
+      const __int128 number = -divisor * (threadIdx.x + 1) - 7;
+      out[threadIdx.x] = number / divisor * 10 + number % divisor; })",
+         {.threads = {100}}, 100, [](int i) { return (-10 * (i + 1)) - 7; },
+         {.flags = {"--device-int128"}});
+}
+
 TEST_P(CudaKernels, ShareStaticAndDynamicMemoryAcrossBarriersThatSomeHaveLeft) {
   expect(R"(__constant__ int steps[3] = {1, 2, 3};
     __global__ void k(int* out) {

@@ -38,9 +38,30 @@ inline std::vector<std::uint64_t> edges_of(Format format, unsigned bits) {
   const std::uint64_t sign =
       one << (format.exponent != 0 ? format.exponent + format.fraction : bits - 1);
   if (format.exponent == 0) {
-    return {0,    1,        2,      3,        31,         32,         127,        128,
-            255,  256,      0x7fff, 0x8000,   0xffff,     0x7fffff,   0x1000001,  sign - 1,
-            sign, sign + 1, -one,   -2 * one, -128 * one, -129 * one, 0x80000000, (one << 53) + 1};
+    return {0,
+            1,
+            2,
+            3,
+            31,
+            32,
+            127,
+            128,
+            255,
+            256,
+            0x7fff,
+            0x8000,
+            0xffff,
+            0x7fffff,
+            0x1000001,
+            sign - 1,
+            sign,
+            sign + 1,
+            -one,
+            -(2 * one),
+            -(128 * one),
+            -(129 * one),
+            0x80000000,
+            (one << 53) + 1};
   }
   const std::uint64_t unit = one << format.fraction;
   const std::uint64_t infinity = sign - unit;

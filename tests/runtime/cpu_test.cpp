@@ -300,7 +300,7 @@ SCENARIO(launch_in_a_strange_mode) {
   const kjit::Kernel meet = meeting();
   for (const int threads : {3, 1}) {
     const auto x = kjit::empty<float>({threads, 4});
-    for (int i = 0; i < threads; ++i) std::ranges::copy(row, x.data() + (i * row.size()));
+    for (int i = 0; i < threads; ++i) std::ranges::copy(row, x.data() + (i * std::ssize(row)));
     const auto arrived = kjit::zeros<int>(1);
     meet.prepare(arrived, threads, x);
 

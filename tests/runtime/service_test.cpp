@@ -60,7 +60,7 @@ TEST_F(ServiceOnGpu, NorForAnotherThreadThatIsReadingFromItsStream) {
   }
   reading.get();
   here().synchronize();
-  EXPECT_LE(kjit::pool_usage(here()).used, used - (50 * 4 * sizeof(int)));
+  EXPECT_LE(kjit::pool_usage(here()).used, used - (sizeof(int) * 50 * 4));
 }
 
 TEST_F(ServiceOnGpu, ThePoolKeepsItsSpareBytesWhateverIsInUse) {

@@ -108,7 +108,10 @@ TEST_P(Depfile, TheOutputMayBeAnyPathThatTheBuildFileSpells) {
   for (const Spellings& path : {Spellings{"./dot.kjb", "./dot.kjb", "./dot.kjb"},
                                 {absolute, absolute, absolute},
                                 {"a $b#:.kjb", R"(a\ $$b\#\:.kjb)", "a$ $$b#$:.kjb"},
-                                {"lr=1%.kjb", "all: $(OUT)\n" R"(lr$(strip =)1\%.kjb)", "lr=1%.kjb"}}) {
+                                {"lr=1%.kjb",
+                                 "all: $(OUT)\n"
+                                 R"(lr$(strip =)1\%.kjb)",
+                                 "lr=1%.kjb"}}) {
     output = path.plain;
     write_rule(is_make() ? path.make : path.ninja);
     std::filesystem::remove(project / "app.d");

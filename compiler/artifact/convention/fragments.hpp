@@ -64,7 +64,9 @@ struct Product {
     /// The first tensor cores' shape, in which each 8 lanes have a product of their own.
     in_quads = 4,
     a_by_columns = 8,
-    b_by_rows = 16
+    b_by_rows = 16,
+    /// A holds half of each row, and its metadata says which.
+    sparse = 32
   };
 
   std::uint8_t m, n;
@@ -74,7 +76,9 @@ struct Product {
   std::uint8_t flags;
 
   constexpr unsigned k() const { return 1U << log_k; }
-  constexpr Fragment of_a() const { return {Fragment::a, a, m, k()}; }
+  /// The products in each sum.
+  constexpr unsigned terms() const { return (flags & sparse) != 0 ? k() / 2 : k(); }
+  constexpr Fragment of_a() const { return {Fragment::a, a, m, terms()}; }
   constexpr Fragment of_b() const { return {Fragment::b, b, k(), n}; }
   constexpr Fragment of_c() const { return {Fragment::accumulator, c, m, n}; }
   constexpr Fragment of_d() const { return {Fragment::accumulator, d, m, n}; }
@@ -82,6 +86,9 @@ struct Product {
   /// In a request, the Product is the first word. A's registers, B's and C's follow, each
   /// from a fixed word on.
   static constexpr unsigned first_a = 1, first_b = 9, first_c = 17;
+  /// A sparse A leaves room for its metadata, and for the choice of the lanes whose metadata
+  /// counts.
+  static constexpr unsigned metadata = 7, selector = 8;
   constexpr std::uint64_t as_word() const { return std::bit_cast<std::uint64_t>(*this); }
 };
 

@@ -17,19 +17,27 @@ inline constexpr unsigned shared_start = 1024;
 /// `file:line`, and perhaps a line break and the text of that line.
 using Site = const char*;
 
+/// A bit for each 8 bytes of the packed arguments. The last also stands for anything else.
+using Slots = Word;
+inline constexpr Slots other_slots = Word{1} << 63;
+
 /// One place in the code that reads or writes memory, under checks.
-struct Access {
+struct MemoryAccess {
   enum Flags : unsigned {
     reads = 1,
     writes = 2,
-    atomic = 4,      ///< Or volatile.
-    shared = 8,      ///< The instruction names shared memory.
-    in_library = 16  ///< It was inlined from the toolkit's headers.
+    atomic = 4,           ///< Or volatile.
+    shared = 8,           ///< It is known to be in shared memory.
+    global = 16,          ///< It is known to be neither there nor on a stack.
+    in_library = 32,      ///< It was inlined from the toolkit's headers.
+    leaves_no_trace = 64  ///< Only its place is checked, as other accesses stand for its parts.
   };
 
   /// A bit for each barrier that comes before this place, and never after it.
   Word earlier_barriers;
-  /// Into Kernel::sites.
+  /// The pointers that its address may come from.
+  Slots slots;
+  /// Into KernelFacts::sites.
   unsigned site;
   unsigned flags;
   unsigned alignment;
@@ -45,8 +53,8 @@ struct Variable {
   Word is_shared;
 };
 
-/// The array that an address was computed from. From 1, these count Kernel::variables, and then the
-/// launch's arrays.
+/// The array that an address was computed from. From 1, these count KernelFacts::variables, and
+/// then the launch's arrays.
 using Origin = unsigned;
 inline constexpr Origin no_origin = 0;
 inline constexpr Origin mixed_origin = ~0U;
@@ -61,7 +69,7 @@ enum class Wait : unsigned {
   /// It may be waiting for another thread. A hash of what it read.
   poll,
   active_mask,
-  /// The barrier's number, its count of threads or 0, a predicate, and its bit for Access.
+  /// The barrier's number, its count of threads or 0, a predicate, and its bit for MemoryAccess.
   barrier,
   // For these, all the lanes in a mask meet.
   warp_barrier,
@@ -150,7 +158,8 @@ struct Watch;
 struct Services {
   void (*suspend)(Thread*);
   void (*fail)(Block*, unsigned local, Failure, Site, const Word* values);
-  bool (*access)(Block*, unsigned local, const void* address, Word bytes, const Access*, Origin);
+  bool (*access)(Block*, unsigned local, const void* address, Word bytes, const MemoryAccess*,
+                 Origin);
   /// After an atomic read.
   void (*acquire)(Block*, unsigned local, const void* address);
   void (*fence)(Block*, unsigned local, bool is_for_block);
@@ -184,7 +193,7 @@ struct Thread {
   Word block_number;
   /// Under checks. Only fibers keep the other two up to date.
   Watch* watch;
-  const Access* last_access;
+  const MemoryAccess* last_access;
   Word has_nothing_to_publish;
   unsigned local;
   unsigned position[3], size[3], block_position[3], grid[3];
@@ -195,7 +204,7 @@ struct Thread {
 /// A shared object exports one, under its entry point's symbol and this suffix.
 inline constexpr const char* kernel_suffix = "_simt";
 
-struct Kernel {
+struct KernelFacts {
   enum Mode : Word {
     blocks,  ///< A call runs a whole block.
     fibers   ///< A call runs one thread, on a stack of its own.
@@ -211,6 +220,8 @@ struct Kernel {
   /// From `__launch_bounds__`, and from `.reqntid` or `[[kjit::block]]`; else 0.
   Word most_threads;
   Word required_threads[3];
+  /// Under checks, those of all writes but to shared memory.
+  Slots written_slots;
   const Site* sites;
   const Variable* variables;
   Word variable_count;

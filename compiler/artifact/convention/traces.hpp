@@ -13,7 +13,8 @@ inline constexpr unsigned long era_count = 1UL << 28;
 
 /// One access, in one word. 0 is none. Traces compare as their moments do.
 struct Trace {
-  static constexpr unsigned unknown_site = (1U << 13) - 1;
+  static constexpr unsigned unknown_site = (1U << 12) - 1;
+  static constexpr unsigned long displaced_bit = 1U << 12;
   static constexpr unsigned long personal_bit = 1U << 13;
   static constexpr unsigned long atomic_bit = 1U << 14;
   static constexpr unsigned local_shift = 15;
@@ -28,7 +29,10 @@ struct Trace {
   }
   /// For a read: that it was safe says nothing about another thread's.
   constexpr Trace as_personal() const { return {bits | personal_bit}; }
+  /// For a plain write that stands in a read's place, since an atomic write has taken its own.
+  constexpr Trace as_displaced() const { return {bits | personal_bit | displaced_bit}; }
 
+  constexpr bool is_displaced() const { return (bits & displaced_bit) != 0; }
   constexpr Moment moment() const { return bits >> moment_shift; }
   constexpr unsigned local() const { return bits >> local_shift & 1023; }
   constexpr unsigned site() const { return bits & unknown_site; }
@@ -80,8 +84,12 @@ struct Extent {
 struct Watch {
   /// By address. Null until one is needed.
   Chunk* const* chunks;
+  /// The one that covers all the block's shared memory, or null.
+  Chunk* shared_chunk;
   /// By Origin, from 1.
   const Extent* arrays;
+  /// Slots. The others point to arrays that no thread writes.
+  unsigned long changing_slots;
   Trace launch_start;
   Trace block_start;
   Trace last_barrier;

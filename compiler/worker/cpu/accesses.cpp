@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <llvm/ADT/SCCIterator.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CFG.h>
 
 namespace kjit {
@@ -29,6 +30,26 @@ unsigned number_in(const CallInst& call, unsigned operand) {
       llvm::cast<llvm::ConstantInt>(call.getArgOperand(operand))->getZExtValue());
 }
 
+simt::Slots slots_of(const Value* pointer, const PackedOffsets& offsets,
+                     const llvm::DataLayout& layout) {
+  llvm::SmallVector<const Value*> objects;
+  llvm::getUnderlyingObjects(pointer, objects, nullptr, 0);
+  simt::Slots slots = objects.empty() ? simt::other_slots : 0;
+  for (const Value* object : objects) {
+    while (llvm::isa<llvm::IntToPtrInst>(object) || ir::callee_name(object) == ir::origin_native)
+      object = llvm::cast<Instruction>(object)->getOperand(0);
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(object);
+    std::int64_t offset = 0;
+    const auto base = offsets.find(load != nullptr ? llvm::GetPointerBaseWithConstantOffset(
+                                                         load->getPointerOperand(), offset, layout)
+                                                   : nullptr);
+    offset = base != offsets.end() ? offset + base->second : -1;
+    const bool is_slot = offset >= 0 && offset % 8 == 0 && offset / 8 < 63;
+    slots |= is_slot ? simt::Slots{1} << (offset / 8) : simt::other_slots;
+  }
+  return slots;
+}
+
 /// A loop around a compare-and-swap starts from a plain read, which is only a guess.
 void excuse_first_guesses(llvm::Function& function) {
   llvm::SmallVector<Value*> rest;
@@ -40,9 +61,9 @@ void excuse_first_guesses(llvm::Function& function) {
     if (llvm::isa<llvm::PHINode, llvm::CastInst, llvm::FreezeInst>(each))
       llvm::append_range(rest, each->operand_values());
     if (CallInst* mark = llvm::isa<llvm::LoadInst>(each) ? mark_before(*each) : nullptr) {
-      mark->setArgOperand(
-          ir::access_flags,
-          ir::Builder(mark).getInt32(number_in(*mark, ir::access_flags) | simt::Access::atomic));
+      mark->setArgOperand(ir::access_flags,
+                          ir::Builder(mark).getInt32(number_in(*mark, ir::access_flags) |
+                                                     simt::MemoryAccess::atomic));
     }
   }
 }
@@ -60,7 +81,8 @@ llvm::DenseSet<const BasicBlock*> reached_from(const BasicBlock* start, Next nex
 }
 
 /// Gives the first barriers a bit each. The result has, for a block, the bits of those that can
-/// only come before it.
+/// only come before it. A block that merges values gets none, as the compiler may have made it of
+/// the kernel's end and that of an early return.
 llvm::DenseMap<const BasicBlock*, std::uint64_t> number_barriers(llvm::Function& function) {
   llvm::DenseMap<const BasicBlock*, std::uint64_t> earlier;
   std::uint64_t bit = 1;
@@ -71,7 +93,7 @@ llvm::DenseMap<const BasicBlock*, std::uint64_t> number_barriers(llvm::Function&
         reached_from(call->getParent(), [](auto block) { return llvm::predecessors(block); });
     for (const BasicBlock* block :
          reached_from(call->getParent(), [](auto each) { return llvm::successors(each); })) {
-      if (!before.contains(block)) earlier[block] |= bit;
+      if (!before.contains(block) && block->phis().empty()) earlier[block] |= bit;
     }
     bit <<= 1;
   }
@@ -90,8 +112,8 @@ CallInst* mark_before(const Instruction& access) {
   return nullptr;
 }
 
-void finish_accesses(llvm::Function& function, ScheduledKernel& kernel,
-                     llvm::function_ref<Value*(Value*)> origin_of) {
+void finish_accesses(llvm::Function& function, const PackedOffsets& offsets,
+                     ScheduledKernel& kernel, llvm::function_ref<Value*(Value*)> origin_of) {
   excuse_first_guesses(function);
   const auto earlier_barriers = function.hasFnAttribute(llvm::Attribute::NoInline)
                                     ? llvm::DenseMap<const BasicBlock*, std::uint64_t>()
@@ -101,12 +123,17 @@ void finish_accesses(llvm::Function& function, ScheduledKernel& kernel,
     const auto number =
         static_cast<unsigned>(llvm::find(kernel.sites, site) - kernel.sites.begin());
     if (number == kernel.sites.size()) kernel.sites.push_back(site);
+    Value* pointer = mark.getArgOperand(ir::access_pointer);
+    const unsigned flags = number_in(mark, ir::access_flags);
+    const simt::Slots slots = slots_of(pointer, offsets, function.getDataLayout());
+    if ((flags & (simt::MemoryAccess::writes | simt::MemoryAccess::shared)) ==
+        simt::MemoryAccess::writes)
+      kernel.facts.written_slots |= slots;
     llvm::Constant* access = llvm::ConstantStruct::getAnon(
-        {builder.getInt64(earlier_barriers.lookup(mark.getParent())), builder.getInt32(number),
-         builder.getInt32(number_in(mark, ir::access_flags)),
+        {builder.getInt64(earlier_barriers.lookup(mark.getParent())), builder.getInt64(slots),
+         builder.getInt32(number), builder.getInt32(flags),
          builder.getInt32(number_in(mark, ir::access_alignment))});
     ++kernel.accesses;
-    Value* pointer = mark.getArgOperand(ir::access_pointer);
     return ir::call_named(builder, "kjit_access", builder.getVoidTy(),
                           {pointer, mark.getArgOperand(ir::access_bytes),
                            private_constant(*function.getParent(), access), origin_of(pointer)});
@@ -147,8 +174,9 @@ std::string ScheduledKernel::macros() const {
   return fmt::format(
       "#define ON_FIBERS {:d}\n#define CHECKS_BOUNDS {:d}\n#define CHECKS_RACES {:d}\n#define "
       "HAS_MANY_ACCESSES {:d}\n",
-      facts.mode == simt::Kernel::fibers, (facts.flags & simt::Kernel::checks_bounds) != 0,
-      (facts.flags & simt::Kernel::checks_races) != 0, accesses > 64);
+      facts.mode == simt::KernelFacts::fibers,
+      (facts.flags & simt::KernelFacts::checks_bounds) != 0,
+      (facts.flags & simt::KernelFacts::checks_races) != 0, accesses > 64);
 }
 
 void ScheduledKernel::define_tables_in(llvm::Module& module) const {
@@ -166,9 +194,10 @@ void ScheduledKernel::define_tables_in(llvm::Module& module) const {
 void ScheduledKernel::define_in(llvm::Module& module, const std::string& entry) const {
   ir::Builder builder(module.getContext());
   std::vector<llvm::Constant*> fields = {module.getFunction(entry)};
-  for (const simt::Word word : {simt::Word{facts.mode}, facts.flags, facts.shared_end,
-                                facts.frame_bytes, facts.most_threads, facts.required_threads[0],
-                                facts.required_threads[1], facts.required_threads[2]})
+  for (const simt::Word word :
+       {simt::Word{facts.mode}, facts.flags, facts.shared_end, facts.frame_bytes,
+        facts.most_threads, facts.required_threads[0], facts.required_threads[1],
+        facts.required_threads[2], facts.written_slots})
     fields.push_back(builder.getInt64(word));
   fields.insert(fields.end(),
                 {module.getNamedGlobal(sites_name), module.getNamedGlobal(variables_name),

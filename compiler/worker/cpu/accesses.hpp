@@ -12,9 +12,9 @@ struct NamedVariable {
   bool is_shared;
 };
 
-/// What the scheduler must know about a kernel; see simt::Kernel.
+/// What the scheduler must know about a kernel; see simt::KernelFacts.
 struct ScheduledKernel {
-  simt::Kernel facts{};
+  simt::KernelFacts facts{};
   std::vector<NamedVariable> variables{};
   std::vector<llvm::Constant*> sites{};
   std::size_t accesses = 0;
@@ -26,13 +26,17 @@ struct ScheduledKernel {
   std::string macros() const;
   /// Defines the two lists, under those names, in the module that has their texts.
   void define_tables_in(llvm::Module& module) const;
-  /// Defines the simt::Kernel beside the entry point and the lists.
+  /// Defines the simt::KernelFacts beside the entry point and the lists.
   void define_in(llvm::Module& module, const std::string& entry) const;
 };
 
+/// Pointers into the packed arguments, and how far in.
+using PackedOffsets = llvm::DenseMap<const llvm::Value*, std::int64_t>;
+
 /// Turns each marked access into a call of the scheduler's checks. `origin_of` gives a pointer's
 /// simt::Origin.
-void finish_accesses(llvm::Function& function, ScheduledKernel& kernel,
+void finish_accesses(llvm::Function& function, const PackedOffsets& offsets,
+                     ScheduledKernel& kernel,
                      llvm::function_ref<llvm::Value*(llvm::Value*)> origin_of);
 
 /// Lets other threads run after each instruction that `may_poll` and that lies in a loop. A

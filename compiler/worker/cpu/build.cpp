@@ -55,13 +55,14 @@ SharedLayout place_shared_variables(llvm::Function& thread) {
   return layout;
 }
 
-ScheduledKernel hand_to_scheduler(ir::VariantIr& variant, const SharedLayout& shared) {
+ScheduledKernel hand_to_scheduler(ir::VariantIr& variant, const ParameterLayout& layout,
+                                  const SharedLayout& shared) {
   constexpr simt::Word scratch_bytes = 128;
   llvm::Function& thread = variant.thread();
   const auto threads = static_cast<simt::Word>(variant.entry.traits.block_threads());
   ScheduledKernel kernel{
-      {.flags = simt::Kernel::is_dialect |
-                (variant.wanted->checks_races ? simt::Kernel::checks_races : 0UL),
+      {.flags = simt::KernelFacts::is_dialect |
+                (variant.wanted->checks_races ? simt::KernelFacts::checks_races : 0UL),
        .shared_end = simt::shared_start + shared.bytes,
        .frame_bytes = threads * scratch_bytes,
        .required_threads = {variant.entry.traits.block.empty() ? 0 : threads}},
@@ -86,10 +87,12 @@ ScheduledKernel hand_to_scheduler(ir::VariantIr& variant, const SharedLayout& sh
         const llvm::CallInst* mark = mark_before(each);
         return mark != nullptr ? mark->getArgOperand(ir::access_site) : nowhere;
       });
-  finish_accesses(thread, kernel, [](llvm::Value* pointer) {
+  PackedOffsets offsets;
+  for (const llvm::Argument& leaf : thread.args()) offsets[&leaf] = layout.offsets[leaf.getArgNo()];
+  finish_accesses(thread, offsets, kernel, [](llvm::Value* pointer) {
     return llvm::ConstantInt::get(llvm::Type::getInt32Ty(pointer->getContext()), simt::no_origin);
   });
-  kernel.facts.mode = waits ? simt::Kernel::fibers : simt::Kernel::blocks;
+  kernel.facts.mode = waits ? simt::KernelFacts::fibers : simt::KernelFacts::blocks;
   return kernel;
 }
 
@@ -115,7 +118,7 @@ Artifact build_cpu(const Job& job, SourceFiles& files, std::string& generated) {
                  .is_for_debugger = wanted.is_for_debugger};
   const SharedLayout shared = place_shared_variables(variant.thread());
   if (wanted.checks_races || wanted.is_for_debugger)
-    code.scheduled = hand_to_scheduler(variant, shared);
+    code.scheduled = hand_to_scheduler(variant, layout, shared);
   if (!code.scheduled && calls("kjit_barrier"))
     code.block_threads = static_cast<unsigned>(traits.block_threads());
   code.macros = fmt::format(

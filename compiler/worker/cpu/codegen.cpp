@@ -138,6 +138,10 @@ std::string CodeGenerator::object_file() {
     });
   }
   return_at_dead_ends(*module_);
+  // The checks can give a function so many blocks that a good choice of registers takes minutes.
+  constexpr std::size_t most_blocks = 6000;
+  if (llvm::any_of(*module_, [](const llvm::Function& each) { return each.size() > most_blocks; }))
+    machine_->setOptLevel(llvm::CodeGenOptLevel::None);
 
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream out(object);

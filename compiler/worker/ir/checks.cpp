@@ -39,7 +39,7 @@ void write_fault(Builder& builder, const FaultFields& fault) {
   const std::size_t first_index = arguments.size();
   for (Value* each : fault.index)
     arguments.push_back(builder.CreateBitCast(each, builder.getInt64Ty()));
-  arguments.resize(first_index + (2 * abi::max_rank), builder.getInt64(0));
+  arguments.resize(first_index + (2UL * abi::max_rank), builder.getInt64(0));
   if (fault.extent != nullptr) arguments[first_index + abi::max_rank] = fault.extent;
   call_named(builder, "kjit_write_fault", builder.getVoidTy(), arguments);
   call_named(builder, "kjit_stop", builder.getVoidTy())->setDoesNotReturn();
@@ -132,25 +132,27 @@ struct Touch {
 };
 
 SmallVector<Touch, 2> touched_by(Instruction& each) {
-  using simt::Access;
+  using simt::MemoryAccess;
   const auto bytes_of_type = [&](Type* type) -> Value* {
     return ConstantInt::get(Type::getInt64Ty(each.getContext()),
                             each.getDataLayout().getTypeStoreSize(type));
   };
-  const unsigned atomic = each.isAtomic() || each.isVolatile() ? Access::atomic : 0U;
+  const unsigned atomic = each.isAtomic() || each.isVolatile() ? MemoryAccess::atomic : 0U;
   if (Value* pointer = getLoadStorePointerOperand(&each))
     return {{pointer, bytes_of_type(getLoadStoreType(&each)),
-             atomic | (isa<LoadInst>(each) ? Access::reads : Access::writes)}};
+             atomic | (isa<LoadInst>(each) ? MemoryAccess::reads : MemoryAccess::writes)}};
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(each))
     return {{each.getOperand(0), bytes_of_type(each.getOperand(1)->getType()),
-             atomic | Access::reads | Access::writes}};
+             atomic | MemoryAccess::reads | MemoryAccess::writes}};
   SmallVector<Touch, 2> all;
   if (auto* copy = dyn_cast<MemTransferInst>(&each))
-    all.push_back({copy->getRawSource(), copy->getLength(), atomic | Access::reads});
+    all.push_back({copy->getRawSource(), copy->getLength(), atomic | MemoryAccess::reads});
   if (auto* fill = dyn_cast<MemIntrinsic>(&each))
-    all.push_back({fill->getRawDest(), fill->getLength(), atomic | Access::writes});
+    all.push_back({fill->getRawDest(), fill->getLength(), atomic | MemoryAccess::writes});
   return all;
 }
+
+constexpr const char* update_mark = "kjit.updated";
 
 /// Whether only this thread, or no thread, can write there. A block's scratch is the library's.
 bool is_private(const Value* pointer) {
@@ -161,6 +163,19 @@ bool is_private(const Value* pointer) {
     return isa<AllocaInst, Argument>(each) || (variable != nullptr && variable->isConstant()) ||
            callee_name(each) == "kjit_scratch";
   });
+}
+
+/// The flag of simt::MemoryAccess for the memory that it points into, if that is known.
+unsigned space_of(const Value* pointer) {
+  const Value* object = getUnderlyingObject(pointer, 0);
+  if (callee_name(object) == "kjit_locate")
+    return space_of(cast<CallInst>(object)->getArgOperand(0));
+  if (const auto* variable = dyn_cast<GlobalVariable>(object))
+    return variable->getSection() == shared_section ? simt::MemoryAccess::shared : 0U;
+  const auto* load = dyn_cast<LoadInst>(object);
+  return load != nullptr && isa<Argument>(getUnderlyingObject(load->getPointerOperand(), 0))
+             ? simt::MemoryAccess::global
+             : 0U;
 }
 
 bool is_a_release(const Instruction& each) {
@@ -216,6 +231,7 @@ void check_objects(Function& thread) {
 void check_nans(Function& thread, const Lowering& lowering) {
   check_nans(
       thread, [&](const Instruction& each) { return lowering.describe_site(users_place(each)); },
+      Maths::called,
       [](Builder& builder, const NanReport& nan) {
         write_fault(builder, {.kind = Fault::nan,
                               .subject = nan.operation,
@@ -223,6 +239,18 @@ void check_nans(Function& thread, const Lowering& lowering) {
                               .index = {nan.operands.begin(), nan.operands.end()},
                               .site = nan.site});
       });
+}
+
+void note_updates(Function& thread) {
+  for (StoreInst* store : all_in<StoreInst>(thread)) {
+    Instruction* before = store->getPrevNode();
+    while (before != nullptr && !before->mayReadOrWriteMemory()) before = before->getPrevNode();
+    auto* load = dyn_cast_or_null<LoadInst>(before);
+    if (load != nullptr && load->isSimple() && store->isSimple() &&
+        load->getPointerOperand() == store->getPointerOperand() &&
+        load->getType() == store->getValueOperand()->getType())
+      load->setMetadata(update_mark, MDNode::get(thread.getContext(), {}));
+  }
 }
 
 void mark_shared_accesses(Function& thread, const Lowering& lowering) {
@@ -236,12 +264,10 @@ void mark_shared_accesses(Function& thread, const Lowering& lowering) {
     if (is_a_release(*each))
       call_named(builder, fence_native, builder.getVoidTy(), {builder.getInt32(0)});
     for (const Touch& touch : touched_by(*each)) {
-      if (is_private(touch.pointer)) continue;
-      const auto* variable = dyn_cast<GlobalVariable>(getUnderlyingObject(touch.pointer, 0));
-      const bool is_shared = variable != nullptr && variable->getSection() == shared_section;
-      mark_access(builder, touch.pointer, touch.bytes, 1,
-                  touch.flags | (is_shared ? simt::Access::shared : 0U), site());
-      constexpr unsigned atomic_read = simt::Access::atomic | simt::Access::reads;
+      if (is_private(touch.pointer) || each->hasMetadata(update_mark)) continue;
+      mark_access(builder, touch.pointer, touch.bytes, 1, touch.flags | space_of(touch.pointer),
+                  site());
+      constexpr unsigned atomic_read = simt::MemoryAccess::atomic | simt::MemoryAccess::reads;
       if ((touch.flags & atomic_read) != atomic_read) continue;
       Builder after(each->getNextNode());
       call_named(after, acquire_native, after.getVoidTy(), {touch.pointer});

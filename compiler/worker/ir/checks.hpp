@@ -10,6 +10,10 @@ namespace kjit::ir {
 /// before any pass can draw conclusions from what is undefined.
 void check_operations(Function& function);
 
+/// Notes each load that a store to its place follows at once, as in `+=`. Whatever races with that
+/// load races with the store, so `mark_shared_accesses` leaves it out.
+void note_updates(Function& thread);
+
 /// Checks each access to a local, shared or constant array against the whole of that array, however
 /// the pointer came about.
 void check_objects(Function& thread);

@@ -7,6 +7,7 @@ namespace kjit::ir {
 
 KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Lowering& lowering) {
   Simplifier& simplifier = *lowering.simplifier;
+  if (lowering.checks.races) note_updates(thread);
   if (lowering.checks.bounds) check_objects(thread);
   if (lowering.checks.nan) check_nans(thread, lowering);
   const std::unique_ptr<Module> module = extract(thread);

@@ -59,7 +59,7 @@ void record_operands(Instruction& operation, Instruction& has_made_nan, Value* r
 }  // namespace
 
 void check_nans(Function& function, function_ref<std::string(const Instruction&)> site_of,
-                function_ref<void(Builder&, const NanReport&)> report) {
+                Maths maths, function_ref<void(Builder&, const NanReport&)> report) {
   removeUnreachableBlocks(function);
   Taint taint;
   std::vector<std::string> sites;
@@ -78,17 +78,35 @@ void check_nans(Function& function, function_ref<std::string(const Instruction&)
   if (sites.empty()) return;
 
   Value* records = make_local(function, (sites.size() + 1) * record_bytes, Align(sizeof(double)));
+  // A taint is its source's number, above that of its line.
+  StringMap<unsigned> lines;
+  for (const std::string& site : sites) lines.try_emplace(site, lines.size());
+  const unsigned line_bits = Log2_32_Ceil(lines.size());
+  taint.filter = [&](Builder& builder, Instruction& each, Value* inherited) {
+    const bool may_absorb = isa<CmpInst, IntrinsicInst>(each);
+    const auto line =
+        maths == Maths::inlined && may_absorb ? lines.find(site_of(each)) : lines.end();
+    if (line == lines.end()) return inherited;
+    Value* is_gone = builder.CreateICmpEQ(builder.CreateAnd(inherited, (1U << line_bits) - 1),
+                                          builder.getInt32(line->second));
+    if (each.getType()->isFloatingPointTy())
+      is_gone = builder.CreateAnd(is_gone, builder.CreateFCmpORD(&each, &each));
+    return builder.CreateSelect(is_gone, builder.getInt32(0), inherited);
+  };
   std::vector<std::pair<Instruction*, Instruction*>> tests;
   taint.of_source = [&](Builder& builder, Instruction& operation, Value* inherited) {
     Value* is_made = builder.CreateFCmpUNO(&operation, &operation);
     for (Value* operand : real_operands(operation))
       is_made = builder.CreateAnd(is_made, builder.CreateFCmpORD(operand, operand));
     tests.emplace_back(&operation, cast<Instruction>(is_made));
-    Value* own =
-        builder.CreateSelect(is_made, builder.getInt32(numbers[&operation]), builder.getInt32(0));
+    const unsigned number = numbers[&operation];
+    Value* own = builder.CreateSelect(
+        is_made, builder.getInt32(number << line_bits | lines[sites[number - 1]]),
+        builder.getInt32(0));
     return builder.CreateSelect(builder.CreateIsNull(inherited), own, inherited);
   };
-  taint.report = [&](Builder& builder, Value* number) {
+  taint.report = [&](Builder& builder, Value* found) {
+    Value* number = builder.CreateLShr(found, line_bits);
     Value* record = builder.CreateGEP(bytes_type(builder.getContext(), record_bytes), records,
                                       builder.CreateZExt(number, builder.getInt64Ty()));
     const auto word = [&](std::uint64_t index) -> Value* {

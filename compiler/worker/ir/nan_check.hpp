@@ -14,9 +14,13 @@ struct NanReport {
   std::array<Value*, 3> operands;
 };
 
+/// NVIDIA's maths functions come inlined, at their caller's line. They make NaNs that they then
+/// test for, so there a NaN counts only if it outlives its line.
+enum class Maths : std::uint8_t { called, inlined };
+
 /// Finds each operation that gives a NaN although no operand is one. `report` ends the block that
 /// is reached when the function then acts on that NaN; see taint.hpp.
 void check_nans(Function& function, function_ref<std::string(const Instruction&)> site_of,
-                function_ref<void(Builder&, const NanReport&)> report);
+                Maths maths, function_ref<void(Builder&, const NanReport&)> report);
 
 }  // namespace kjit::ir

@@ -75,6 +75,7 @@ class TaintFollower {
       return worse(builder, taints_.of(choice->getCondition()), chosen);
     }
     Value* taint = of_operands(builder, instruction);
+    if (taint_->filter) taint = taint_->filter(builder, instruction, taint);
     if (sources_.contains(&value)) return taint_->of_source(builder, instruction, taint);
     const bool is_or = instruction.getOpcode() == Instruction::Or;
     if (!value.getType()->isIntegerTy(1) || (!is_or && instruction.getOpcode() != Instruction::And))

@@ -13,6 +13,8 @@ struct Taint {
   std::vector<Instruction*> sources;
   /// The taint of a source. `inherited` is that of its operands.
   std::function<Value*(Builder&, Instruction&, Value* inherited)> of_source;
+  /// If set, gives what remains of the taint that a computation takes from its operands.
+  std::function<Value*(Builder&, Instruction&, Value* inherited)> filter;
   /// Ends a block that is reached with a taint.
   std::function<void(Builder&, Value* taint)> report;
 };

@@ -63,8 +63,9 @@ void apply_atomic(Instruction& op) {
   const DataType type = op.take_type();
   const auto [pointer, space] = op.writer().address(op.operand(address), op.take_space());
   semantics.note_release(op);
-  op.note_access(pointer, space, op.number(type.bits() / 8), type.bits() / 8,
-                 simt::Access::reads | simt::Access::writes | simt::Access::atomic);
+  op.note_access(
+      pointer, space, op.number(type.bits() / 8), type.bits() / 8,
+      simt::MemoryAccess::reads | simt::MemoryAccess::writes | simt::MemoryAccess::atomic);
   Value* old = change_atomically(op, type, pointer, space, address + 1);
   if (address == 0) return;
   op.out(old);
@@ -89,10 +90,11 @@ void use_mbarrier(Instruction& op) {
   const auto [barrier, space] =
       op.writer().address(op.operand(action <= end ? 0 : 1), op.take_space());
   if (action == start) {
-    op.note_access(barrier, space, op.number(8), 8, simt::Access::writes);
+    op.note_access(barrier, space, op.number(8), 8, simt::MemoryAccess::writes);
     op.call("kjit_mbarrier_init", nullptr, {barrier, op.in(1, u32)});
   } else if (action == arrive || action == leave) {
-    op.note_access(barrier, space, op.number(8), 8, simt::Access::reads | simt::Access::atomic);
+    op.note_access(barrier, space, op.number(8), 8,
+                   simt::MemoryAccess::reads | simt::MemoryAccess::atomic);
     op.out(op.call(
         "kjit_mbarrier_arrive", to.getInt64Ty(),
         {barrier, op.count() > 2 ? op.in(2, u32) : op.number(1), op.number(action == leave)}));

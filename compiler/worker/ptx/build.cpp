@@ -21,8 +21,8 @@ std::string entry_symbol(const std::string& kernel) {
 
 ScheduledKernel describe(const Function& source, const Unit& unit) {
   const auto& [x, y, z] = source.required_threads;
-  return {{.flags = (unit.checks().bounds ? simt::Kernel::checks_bounds : 0UL) |
-                    (unit.checks().races ? simt::Kernel::checks_races : 0UL),
+  return {{.flags = (unit.checks().bounds ? simt::KernelFacts::checks_bounds : 0UL) |
+                    (unit.checks().races ? simt::KernelFacts::checks_races : 0UL),
            .shared_end = unit.shared_end(),
            .most_threads = source.most_threads,
            .required_threads = {x, y, z}},
@@ -51,10 +51,10 @@ void run_passes(llvm::Function& root, const Unit& unit, ScheduledKernel& kernel)
         *function, is_called,
         [](const llvm::Instruction& each) { return each.hasMetadata(poll_mark); },
         [&](const llvm::Instruction& each) { return site_of(each, unit); });
-    if (unit.checks().any()) add_checks(*function, unit, kernel);
+    if (unit.checks().any()) add_checks(*function, {{root.getArg(2), 0}}, unit, kernel);
     if (!is_called) continue;
     guard_stack(*function, unit);
-    kernel.facts.flags |= simt::Kernel::calls;
+    kernel.facts.flags |= simt::KernelFacts::calls;
   }
 }
 
@@ -92,7 +92,7 @@ Harnessed translate(const Job& job, llvm::LLVMContext& context) {
       std::ranges::any_of(std::array{ir::wait_native, ir::shuffle_native, ir::is_local_native,
                                      "kjit_poll", "kjit_check_stack"},
                           calls);
-  kernel.facts.mode = needs_fibers ? simt::Kernel::fibers : simt::Kernel::blocks;
+  kernel.facts.mode = needs_fibers ? simt::KernelFacts::fibers : simt::KernelFacts::blocks;
   if (!needs_fibers && has_barriers) code.block_threads = simt::most_block_threads;
   split_off_guard(root, !needs_fibers && !has_barriers);
   code.macros = fmt::format("#define BYTES {}\n#define HAS_BARRIERS {:d}\n", layout_of(entry).size,

@@ -129,15 +129,18 @@ llvm::Constant* site_of(const llvm::Instruction& instruction, const Unit& unit) 
                            site_text_of(instruction, unit));
 }
 
-void add_checks(llvm::Function& function, const Unit& unit, ScheduledKernel& kernel) {
+void add_checks(llvm::Function& function, const PackedOffsets& offsets, const Unit& unit,
+                ScheduledKernel& kernel) {
   check_local_accesses(function, unit.checks().bounds);
+  narrow_reads(function);
   Origins origins(function);
-  finish_accesses(function, kernel, [&](Value* pointer) { return origins.of(pointer); });
+  finish_accesses(function, offsets, kernel, [&](Value* pointer) { return origins.of(pointer); });
   ir::replace_calls(function, ir::origin_native,
                     [](Builder&, llvm::CallInst& call) { return call.getArgOperand(0); });
   if (unit.checks().nan) {
     ir::check_nans(
         function, [&](const llvm::Instruction& each) { return site_text_of(each, unit); },
+        ir::Maths::inlined,
         [](Builder& builder, const ir::NanReport& nan) {
           ir::fail_in_scheduler(
               builder, simt::Failure::nan, nan.site,

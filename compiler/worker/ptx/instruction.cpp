@@ -17,7 +17,10 @@ void Instruction::translate() {
       all.insert(table().begin(), table().end());
     return all;
   }();
-  const std::optional<DataType> last = DataType::named(left_.empty() ? "" : left_.back());
+  std::optional<DataType> last;
+  for (const std::string_view word : left_) {
+    if (const std::optional<DataType> type = DataType::named(word)) last = type;
+  }
   const Translations& table = last && last->is_real() && real_instructions().contains(name())
                                   ? real_instructions()
                                   : others;
@@ -107,6 +110,7 @@ std::span<const Operand> Instruction::elements(const Operand& operand, std::size
   const std::span<const Operand> all = operand.kind == Operand::Kind::vector && lanes != 1
                                            ? std::span(operand.parts)
                                            : std::span(&operand, 1);
+  if (lanes > 1 && operand.kind == Operand::Kind::name) writer_->refuse("a vector register");
   if (lanes != 0 && all.size() != lanes) writer_->reject("a vector has the wrong length");
   return all;
 }
@@ -129,12 +133,17 @@ Value* Instruction::call(const char* native, Type* result, llvm::ArrayRef<Value*
                         arguments);
 }
 
+bool Instruction::notes_accesses_to(Space space) const {
+  const Checks& checks = writer_->unit().checks();
+  return space != Space::param && (checks.bounds || checks.races);
+}
+
 void Instruction::note_access(Value* pointer, Space space, Value* bytes, unsigned alignment,
                               unsigned flags) const {
-  const Checks& checks = writer_->unit().checks();
-  if (space == Space::param || !(checks.bounds || checks.races)) return;
-  if (space == Space::shared) flags |= simt::Access::shared;
-  if (statement_->line.is_in_library) flags |= simt::Access::in_library;
+  if (!notes_accesses_to(space)) return;
+  if (space == Space::shared) flags |= simt::MemoryAccess::shared;
+  if (space == Space::global) flags |= simt::MemoryAccess::global;
+  if (statement_->line.is_in_library) flags |= simt::MemoryAccess::in_library;
   ir::mark_access(builder(), pointer, bytes, alignment, flags, writer_->site());
 }
 

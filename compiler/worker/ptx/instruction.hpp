@@ -56,6 +56,7 @@ class Instruction {
     return builder().getInt32(static_cast<unsigned>(value));
   }
 
+  bool notes_accesses_to(Space space) const;
   /// Under checks, says that the next instruction touches these bytes.
   void note_access(Value* pointer, Space space, Value* bytes, unsigned alignment,
                    unsigned flags) const;

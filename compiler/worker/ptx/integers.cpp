@@ -12,15 +12,18 @@ Value* sum_of(Instruction& op, Value* a, Value* b, bool subtracts) {
   Builder& to = op.builder();
   if (op.take("sat"))
     return to.CreateBinaryIntrinsic(subtracts ? Intrinsic::ssub_sat : Intrinsic::sadd_sat, a, b);
-  const auto opcode = subtracts ? llvm::Instruction::Sub : llvm::Instruction::Add;
   const bool sets_carry = op.take("cc");
+  const bool takes_carry = op.name().ends_with('c');
+  if (!sets_carry && !takes_carry) return subtracts ? to.CreateSub(a, b) : to.CreateAdd(a, b);
+  // A GPU subtracts by adding the complement, so its flag is then set if there is no borrow.
+  // NVIDIA's 128-bit division relies on that.
   const unsigned bits = a->getType()->getIntegerBitWidth();
   Type* wide = to.getIntNTy(sets_carry ? 2 * bits : bits);
-  Value* sum = to.CreateBinOp(opcode, to.CreateZExt(a, wide), to.CreateZExt(b, wide));
-  if (op.name().ends_with('c')) {
-    Value* carry = to.CreateLoad(to.getInt8Ty(), op.writer().carry_flag());
-    sum = to.CreateBinOp(opcode, sum, to.CreateZExt(carry, wide));
-  }
+  Value* carry = to.getInt8(subtracts ? 1 : 0);
+  if (takes_carry) carry = to.CreateLoad(to.getInt8Ty(), op.writer().carry_flag());
+  Value* sum = to.CreateAdd(
+      to.CreateAdd(to.CreateZExt(a, wide), to.CreateZExt(subtracts ? to.CreateNot(b) : b, wide)),
+      to.CreateZExt(carry, wide));
   if (sets_carry) {
     to.CreateStore(to.CreateZExt(to.CreateIsNotNull(to.CreateLShr(sum, bits)), to.getInt8Ty()),
                    op.writer().carry_flag());

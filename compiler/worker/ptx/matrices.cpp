@@ -81,7 +81,16 @@ void multiply_tiles(Instruction& op) {
         static_cast<std::uint8_t>(Product::in_quads | (a_by_columns ? Product::a_by_columns : 0) |
                                   (b_by_rows ? Product::b_by_rows : 0));
   }
-  if (op.count() != 4) op.refuse();
+  const bool is_sparse = op.take_any({"sp", "sp::ordered_metadata"}).has_value();
+  if (op.count() != (is_sparse ? 6 : 4)) op.refuse();
+  if (is_sparse) {
+    product.flags = Product::sparse;
+    const unsigned row_bits = product.terms() * bits_of(product.a);
+    if (product.m != 16 || (row_bits != 128 && row_bits != 256) || product.terms() > 64)
+      op.refuse();
+    op.set_word(Product::metadata, op.in(4, u32));
+    op.set_word(Product::selector, op.in(5, u32));
+  }
   multiply_matrices(op, product);
 }
 
@@ -103,7 +112,7 @@ class StoredMatrix {
     Value* bits = to.getIntN(register_bits(), 0);
     for (unsigned piece = 0; piece < pieces_; ++piece) {
       Value* part =
-          to.CreateLoad(to.getIntNTy(piece_bits()), at(index, piece, simt::Access::reads));
+          to.CreateLoad(to.getIntNTy(piece_bits()), at(index, piece, simt::MemoryAccess::reads));
       bits = to.CreateOr(
           to.CreateShl(to.CreateZExt(part, bits->getType()), std::uint64_t{piece} * piece_bits()),
           bits);
@@ -117,7 +126,7 @@ class StoredMatrix {
     for (unsigned piece = 0; piece < pieces_; ++piece) {
       to.CreateStore(to.CreateTrunc(to.CreateLShr(bits, std::uint64_t{piece} * piece_bits()),
                                     to.getIntNTy(piece_bits())),
-                     at(index, piece, simt::Access::writes));
+                     at(index, piece, simt::MemoryAccess::writes));
     }
   }
 
@@ -191,7 +200,7 @@ void load_matrices(Instruction& op) {
   const std::pair<Value*, Space> row = op.writer().address(op.operand(1), op.take_space());
   op.wait(simt::Wait::warp_barrier, nullptr);
   op.writer().only_if(to.CreateICmpULT(op.writer().lane(), op.number(8 * count)), [&] {
-    op.note_access(row.first, row.second, op.number(16), 16, simt::Access::reads);
+    op.note_access(row.first, row.second, op.number(16), 16, simt::MemoryAccess::reads);
     for (unsigned word = 0; word < 4; ++word)
       op.set_word(word, to.CreateLoad(to.getInt32Ty(), ir::at_offset(to, row.first, 4UL * word)));
   });

@@ -5,7 +5,7 @@
 namespace kjit::ptx {
 namespace {
 
-using simt::Access;
+using simt::MemoryAccess;
 
 /// What a load and a store have in common.
 class Transfer {
@@ -21,10 +21,10 @@ class Transfer {
     if (type.bits() % 8 != 0) op.refuse();
     // Older code takes it that a warp runs in step over volatile memory.
     if (is_volatile && space_ != Space::local) op.wait(simt::Wait::step, nullptr);
-    if (flags == Access::writes) semantics.note_release(op);
+    if (flags == MemoryAccess::writes) semantics.note_release(op);
     const unsigned bytes = lanes * type.bits() / 8;
     op.note_access(pointer_, space_, op.number(bytes), bytes,
-                   flags | (is_atomic_ ? Access::atomic : 0U));
+                   flags | (is_atomic_ ? MemoryAccess::atomic : 0U));
   }
 
   Value* load(unsigned lane) const {
@@ -32,6 +32,10 @@ class Transfer {
                                                             at(lane), alignment(), may_poll_);
     if (is_one_step()) made->setAtomic(llvm::AtomicOrdering::Acquire);
     if (may_poll_ && lane == 0) mark_as_poll(*made);
+    if (!may_poll_ && op_->notes_accesses_to(space_)) {
+      made->setVolatile(true);
+      made->setMetadata(lane_mark, llvm::MDNode::get(made->getContext(), {}));
+    }
     return made;
   }
 
@@ -81,7 +85,7 @@ Value* with_origin_of_argument(Writer& writer, Value* value, std::uint64_t offse
 
 void load_value(Instruction& op) {
   Builder& to = op.builder();
-  const Transfer transfer(op, 1, Access::reads);
+  const Transfer transfer(op, 1, MemoryAccess::reads);
   const std::optional<std::uint64_t> in_arguments = op.writer().offset_in_arguments(op.operand(1));
   llvm::LoadInst* whole = nullptr;
   if (Type* type = transfer.whole_type()) {
@@ -100,7 +104,7 @@ void load_value(Instruction& op) {
 
 void store_value(Instruction& op) {
   Builder& to = op.builder();
-  const Transfer transfer(op, 0, Access::writes);
+  const Transfer transfer(op, 0, MemoryAccess::writes);
   const std::span<const Operand> values = op.elements(op.operand(1), transfer.lanes);
   Value* whole =
       transfer.whole_type() != nullptr ? llvm::PoisonValue::get(transfer.whole_type()) : nullptr;
@@ -165,8 +169,8 @@ void copy_asynchronously(Instruction& op) {
                 ? to.CreateSelect(op.in(3, pred), op.number(0), bytes)
                 : to.CreateBinaryIntrinsic(llvm::Intrinsic::umin, op.in(3, u32), bytes);
   }
-  op.note_access(source, source_space, bytes, size, Access::reads);
-  op.note_access(target, target_space, op.number(size), size, Access::writes);
+  op.note_access(source, source_space, bytes, size, MemoryAccess::reads);
+  op.note_access(target, target_space, op.number(size), size, MemoryAccess::writes);
   to.CreateMemSet(target, to.getInt8(0), size, llvm::Align(1));
   to.CreateMemCpy(target, llvm::Align(1), source, llvm::Align(1), bytes);
 }

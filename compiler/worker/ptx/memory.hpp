@@ -6,6 +6,8 @@ namespace kjit::ptx {
 
 /// The metadata of an instruction that a thread may repeat until another thread has written.
 inline constexpr const char* poll_mark = "kjit.poll";
+/// That of a load which is a part of the marked access before it.
+inline constexpr const char* lane_mark = "kjit.lane";
 void mark_as_poll(llvm::Instruction& instruction);
 
 /// What an access or a fence orders.

@@ -22,8 +22,12 @@ void fuse_multiplications(llvm::Function& function);
 /// Turns sums of integers into steps from a pointer, which LLVM can analyse.
 void recover_pointers(llvm::Function& function);
 
-/// Adds the checks that the job asks for.
-void add_checks(llvm::Function& function, const Unit& unit, ScheduledKernel& kernel);
+/// Makes the checks count a read only where, and if, its value is taken.
+void narrow_reads(llvm::Function& function);
+
+/// Adds the checks that the job asks for. `offsets` are as for `finish_accesses`.
+void add_checks(llvm::Function& function, const PackedOffsets& offsets, const Unit& unit,
+                ScheduledKernel& kernel);
 
 /// Defines `kjit_guard`, with the kernel's parameters, which says whether a thread is to run. If
 /// the kernel opens with a test such as `if (i >= n) return`, that may move there. The loop over

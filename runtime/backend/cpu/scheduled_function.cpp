@@ -11,7 +11,7 @@ namespace {
 
 }  // namespace
 
-ScheduledFunction::ScheduledFunction(const simt::Kernel& facts, std::string name,
+ScheduledFunction::ScheduledFunction(const simt::KernelFacts& facts, std::string name,
                                      std::uint64_t stack_bytes)
     : kernel_(std::make_shared<LoadedKernel>(facts, std::move(name), stack_bytes)),
       rules_{.most_blocks = {0x7fffffff, 65535, 65535},
@@ -29,7 +29,7 @@ int ScheduledFunction::static_shared_bytes() const {
 }
 
 void ScheduledFunction::check_shared(std::int64_t bytes, const std::string& name) const {
-  if ((kernel_->facts.flags & simt::Kernel::is_dialect) != 0)
+  if ((kernel_->facts.flags & simt::KernelFacts::is_dialect) != 0)
     fail<UnsupportedError>("the CPU has no grids, registers or occupancy to speak of");
   if (const int limit = int{simt::most_shared_bytes} - static_shared_bytes(); bytes > limit) {
     fail<ArgumentError>(

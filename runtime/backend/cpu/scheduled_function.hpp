@@ -9,7 +9,7 @@ namespace kjit::detail {
 /// debugger. It has the limits of an H100, so that what runs there runs here.
 class ScheduledFunction : public Function {
  public:
-  ScheduledFunction(const simt::Kernel& facts, std::string name, std::uint64_t stack_bytes);
+  ScheduledFunction(const simt::KernelFacts& facts, std::string name, std::uint64_t stack_bytes);
 
   /// It stays valid as long as its library is loaded.
   const std::shared_ptr<const LoadedKernel>& kernel() const { return kernel_; }

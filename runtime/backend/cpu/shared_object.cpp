@@ -91,7 +91,7 @@ class SharedObject : public Library {
 
   std::unique_ptr<Function> function(const EntryPoint& entry) override {
     if (const auto* facts =
-            library_.find<const simt::Kernel>((entry.symbol + simt::kernel_suffix).c_str()))
+            library_.find<const simt::KernelFacts>((entry.symbol + simt::kernel_suffix).c_str()))
       return std::make_unique<ScheduledFunction>(*facts, entry.signature.name, needs_.stack_bytes);
     const CpuEntry address = library_.find<std::remove_pointer_t<CpuEntry>>(entry.symbol.c_str());
     if (address == nullptr)

@@ -7,8 +7,12 @@
 
 #if CHECKS_BOUNDS || CHECKS_RACES
 
-using kjit::simt::Access;
+using kjit::simt::MemoryAccess;
 using kjit::simt::Trace;
+
+[[gnu::always_inline]] static bool has_known_space(const MemoryAccess& access) {
+  return (access.flags & (MemoryAccess::shared | MemoryAccess::global)) != 0;
+}
 
 /// Fine means that the word's last accesses are from before this launch or this block's last
 /// barrier, or are this thread's own.
@@ -16,14 +20,19 @@ using kjit::simt::Trace;
                                                bool is_shared, bool writes, unsigned local,
                                                unsigned site) {
   using kjit::simt::Chunk;
-  Chunk* chunk =
-      __atomic_load_n(&watch.chunks[address / Chunk::span % Chunk::count], __ATOMIC_ACQUIRE);
-  if (chunk == nullptr || chunk->has_bytes_since.get().bits == watch.launch_start.bits)
+  Chunk* chunk = is_shared ? watch.shared_chunk
+                           : __atomic_load_n(&watch.chunks[address / Chunk::span % Chunk::count],
+                                             __ATOMIC_ACQUIRE);
+  if (chunk == nullptr) [[unlikely]]
     return false;
   kjit::simt::Cell& cell = chunk->words[address % Chunk::span / 4];
+  if (!is_shared && !writes) __builtin_prefetch(&cell + 64, 1);
   const Trace now = watch.now;
   const Trace read = cell.read.get();
-  if (!writes && read.vouches_for(now)) return true;
+  // Shared memory is there to be read many times.
+  if (__builtin_expect(!writes && read.vouches_for(now), is_shared)) return true;
+  if (chunk->has_bytes_since.get().bits == watch.launch_start.bits) [[unlikely]]
+    return false;
 
   const Trace write = cell.write.get();
   const Word start = (is_shared ? watch.block_start : watch.launch_start).bits;
@@ -42,22 +51,29 @@ using kjit::simt::Trace;
 }
 
 [[gnu::always_inline]] static bool settle(kjit::simt::Watch& watch, Word shared, Word address,
-                                          Word bytes, const Access& access,
+                                          Word bytes, const MemoryAccess& access,
                                           kjit::simt::Origin origin, unsigned local) {
   if (CHECKS_BOUNDS) {
     if (origin == kjit::simt::no_origin || origin == kjit::simt::mixed_origin) return false;
     const kjit::simt::Extent array = watch.arrays[origin - 1];
-    if (address - array.begin >= array.bytes || address - array.begin + bytes > array.bytes ||
-        (address & (access.alignment - 1)) != 0)
+    if (address - array.begin >= array.bytes || address - array.begin + bytes > array.bytes)
+        [[unlikely]]
+      return false;
+    if ((address & (access.alignment - 1)) != 0) [[unlikely]]
       return false;
   }
   const bool is_shared =
-      (access.flags & Access::shared) != 0 ||
-      address - shared < kjit::simt::shared_start + kjit::simt::most_shared_bytes;
-  if (!CHECKS_RACES && !is_shared) return true;
-  if ((access.flags & Access::atomic) != 0 || (address | bytes) % 4 != 0 || bytes > 64)
+      has_known_space(access)
+          ? (access.flags & MemoryAccess::shared) != 0
+          : address - shared < kjit::simt::shared_start + kjit::simt::most_shared_bytes;
+  if ((!CHECKS_RACES && !is_shared) || (access.flags & MemoryAccess::leaves_no_trace) != 0)
+    return true;
+  if ((access.slots & kjit::simt::other_slots) == 0 && (access.flags & MemoryAccess::writes) == 0 &&
+      (access.slots & watch.changing_slots) == 0)
+    return true;
+  if ((access.flags & MemoryAccess::atomic) != 0 || (address | bytes) % 4 != 0 || bytes > 64)
     return false;
-  const bool writes = (access.flags & Access::writes) != 0;
+  const bool writes = (access.flags & MemoryAccess::writes) != 0;
   for (Word at = 0; at < bytes; at += 4) {
     if (!settle_word(watch, address + at, is_shared, writes, local, access.site)) return false;
   }
@@ -70,18 +86,19 @@ using kjit::simt::Trace;
 [[gnu::noinline]]
 #endif
 static bool is_settled(kjit::simt::Watch& watch, Word shared, Word address, Word bytes,
-                       const Access& access, kjit::simt::Origin origin, unsigned local) {
+                       const MemoryAccess& access, kjit::simt::Origin origin, unsigned local) {
   return settle(watch, shared, address, bytes, access, origin, local);
 }
 
-extern "C" void kjit_access(const void* address, Word bytes, const Access* access,
+extern "C" void kjit_access(const void* address, Word bytes, const MemoryAccess* access,
                             kjit::simt::Origin origin) {
   kjit::simt::Thread* self = kjit_simt();
   if (ON_FIBERS) self->last_access = access;
-  if (ON_FIBERS && (access->flags & (Access::atomic | Access::writes)) != Access::atomic)
+  if (ON_FIBERS &&
+      (access->flags & (MemoryAccess::atomic | MemoryAccess::writes)) != MemoryAccess::atomic)
     self->has_nothing_to_publish = 0;
   // Under `bounds`, an address on a stack has no origin.
-  const bool may_be_local = !CHECKS_BOUNDS &&
+  const bool may_be_local = !CHECKS_BOUNDS && !has_known_space(*access) &&
                             static_cast<const char*>(address) >= self->stack_limit &&
                             static_cast<const char*>(address) < self->stack_top;
   if (!may_be_local &&

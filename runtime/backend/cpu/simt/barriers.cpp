@@ -40,7 +40,7 @@ void BlockRun::release_if_complete(Barrier& barrier) {
            ? static_cast<unsigned>(std::popcount(barrier.arrived)) * simt::warp_size < barrier.count
            : (live_warps_ & ~barrier.arrived) != 0))
     return;
-  if (launch_->has(simt::Kernel::is_dialect) || launch_->has(simt::Kernel::checks_races))
+  if (launch_->has(simt::KernelFacts::is_dialect) || launch_->has(simt::KernelFacts::checks_races))
     check_convergence(barrier);
   const auto for_each_waiter = [&](auto visit) {
     for (const unsigned index : Members(barrier.waiting)) {
@@ -85,9 +85,10 @@ void BlockRun::check_convergence(const Barrier& barrier) {
           request.words[barrier_number] != 0)
         continue;
       what = "waits at another" + at_site(other.request.site);
-    } else if (other.request.wait == simt::Wait::ended && launch_->has(simt::Kernel::is_dialect)) {
+    } else if (other.request.wait == simt::Wait::ended &&
+               launch_->has(simt::KernelFacts::is_dialect)) {
       what = "has returned";
-    } else if (const simt::Access* last = other.last_access;
+    } else if (const simt::MemoryAccess* last = other.last_access;
                last != nullptr && (last->earlier_barriers & request.words[barrier_bit]) != 0) {
       what = "has gone around it" + at_site(launch_->kernel->facts.sites[last->site]);
     } else {
@@ -97,8 +98,8 @@ void BlockRun::check_convergence(const Barrier& barrier) {
         fmt::format("diverging barriers: not all threads reach a barrier{}\n  But {} {}",
                     where(first->local, request.site),
                     launch_->describe_thread(other.block_number, other.local), what);
-    return launch_->has(simt::Kernel::checks_races) ? launch_->report<CheckError>(message)
-                                                    : launch_->report<DeviceError>(message);
+    return launch_->has(simt::KernelFacts::checks_races) ? launch_->report<CheckError>(message)
+                                                         : launch_->report<DeviceError>(message);
   }
 }
 
@@ -118,8 +119,8 @@ void BlockRun::report_stuck_barrier() {
   if (other != threads_.end())
     message += fmt::format("\n  Others wait at barrier {}{}", other->request.words[barrier_number],
                            where(other->local, other->request.site));
-  launch_->has(simt::Kernel::checks_races) ? launch_->report<CheckError>(message)
-                                           : launch_->report<DeviceError>(message);
+  launch_->has(simt::KernelFacts::checks_races) ? launch_->report<CheckError>(message)
+                                                : launch_->report<DeviceError>(message);
 }
 
 }  // namespace kjit::detail

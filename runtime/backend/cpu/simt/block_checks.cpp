@@ -9,19 +9,22 @@
 
 namespace kjit::detail {
 
-using simt::Access;
+using simt::MemoryAccess;
+using simt::SharedTrace;
 
 BlockChecks::BlockChecks(LaunchState& launch, const char* shared, const char* stacks,
                          const char* stacks_end)
     : launch_(&launch),
-      checks_bounds_(launch.has(simt::Kernel::checks_bounds)),
-      checks_races_(launch.has(simt::Kernel::checks_races)),
+      checks_bounds_(launch.has(simt::KernelFacts::checks_bounds)),
+      checks_races_(launch.has(simt::KernelFacts::checks_races)),
       arrays_(launch.arrays),
       shared_(reinterpret_cast<std::uintptr_t>(shared)),
       stacks_(reinterpret_cast<std::uintptr_t>(stacks)),
       stacks_bytes_(static_cast<std::uintptr_t>(stacks_end - stacks)),
       shadow_(launch.shadow.value().operator->()),
-      watch_{.chunks = shadow_->table(), .launch_start = shadow_->launch_start()},
+      watch_{.chunks = shadow_->table(),
+             .changing_slots = launch.changing_slots,
+             .launch_start = shadow_->launch_start()},
       order_(launch.order.value(), launch.block_threads, watch_) {
   for (const NamedArray& array : arrays_)
     extents_.push_back({start_of(array), array.end - array.begin});
@@ -39,7 +42,7 @@ inline bool BlockChecks::is_inside(const Touch& touch, const NamedArray& array) 
 }
 
 bool BlockChecks::check_stray(const Touch& touch) {
-  if (touch.has(Access::shared) || is_in_shared(touch.address)) {
+  if (touch.has(MemoryAccess::shared) || is_in_shared(touch.address)) {
     const NamedArray all{"the block's shared memory",
                          simt::shared_start,
                          launch_->kernel->facts.shared_end + launch_->model.dynamic_shared_bytes,
@@ -88,7 +91,7 @@ inline bool BlockChecks::is_current(Trace trace, bool is_shared) const {
 [[gnu::always_inline]] inline bool BlockChecks::check_cell(Cell& cell, const Touch& touch,
                                                            bool records, bool& is_written) {
   const bool is_shared = is_in_shared(touch.address);
-  const bool is_atomic = touch.has(Access::atomic);
+  const bool is_atomic = touch.has(MemoryAccess::atomic);
   const auto conflicts = [&](Trace other) {
     return checks_races_ && !(is_atomic && other.is_atomic()) &&
            !order_.is_before(other, touch.local);
@@ -99,16 +102,20 @@ inline bool BlockChecks::is_current(Trace trace, bool is_shared) const {
   is_written |= has_write;
   if (has_write && conflicts(write)) return report_race(touch, write, true);
   const Trace own = watch_.now.by(touch.local, is_atomic, touch.access->site);
-  if (touch.has(Access::writes)) {
-    if (is_current(read, is_shared) && conflicts(read)) return report_race(touch, read, false);
+  const bool has_read = is_current(read, is_shared);
+  if (has_read && (touch.has(MemoryAccess::writes) || read.is_displaced()) && conflicts(read))
+    return report_race(touch, read, read.is_displaced());
+  if (touch.has(MemoryAccess::writes)) {
     if (!records) return true;
     cell.write.set(own);
-    cell.read.set(is_atomic ? read.as_personal() : Trace());
+    // Later atomics do not conflict with this one, but must still come after a plain access.
+    const bool displaces = has_write && !write.is_atomic() && (!has_read || read.is_atomic());
+    cell.read.set(!is_atomic ? Trace() : displaces ? write.as_displaced() : read.as_personal());
     return true;
   }
   // Of two reads that may run at once, the first stays: the second's thread is the likelier to
   // write next.
-  if (records && (!is_current(read, is_shared) || (read.is_atomic() && !is_atomic) ||
+  if (records && (!has_read || (read.is_atomic() && !is_atomic) ||
                   ((read.is_atomic() || !is_atomic) && order_.is_own(read.moment()) &&
                    order_.is_before(read, touch.local)))) {
     const bool is_safe_for_all = has_write ? order_.is_before_block(write) : !is_shared;
@@ -120,7 +127,13 @@ inline bool BlockChecks::is_current(Trace trace, bool is_shared) const {
 bool BlockChecks::check_history(const Touch& touch) {
   bool is_written = false;
   for (std::uintptr_t at = touch.address, end = at + touch.bytes; at < end;) {
-    Chunk& chunk = shadow_->chunk_of(at);
+    const bool is_shared = is_in_shared(at);
+    Chunk& chunk = shadow_->chunk_of(at, is_shared);
+    std::unique_lock<Mutex> lock;
+    if (is_shared)
+      watch_.shared_chunk = &chunk;
+    else
+      lock = std::unique_lock(shadow_->mutex_of(at));
     const std::size_t offset = at % Chunk::span;
     const std::size_t bytes = std::min(end - at, 4 - (at % 4));
     if (!check_cell(chunk.words[offset / 4], touch, bytes == 4, is_written)) return false;
@@ -129,18 +142,25 @@ bool BlockChecks::check_history(const Touch& touch) {
     if (bytes == 4 && !has_bytes) [[likely]]
       continue;
     if (!has_bytes) chunk.has_bytes_since.set(watch_.launch_start);
+    // The word's trace no longer tells all.
+    SharedTrace& read = chunk.words[offset / 4].read;
+    if (const Trace last = read.get(); last.bits != 0) read.set(last.as_personal());
     for (Cell& cell : std::span(chunk.bytes).subspan(offset, bytes)) {
       if (!check_cell(cell, touch, bytes != 4, is_written)) return false;
     }
   }
-  // Libraries read ahead on purpose.
+  // Libraries read ahead on purpose, and take the system's part as they find it.
   if (!is_written && checks_bounds_ &&
-      (touch.access->flags & (Access::reads | Access::in_library)) == Access::reads &&
-      is_in_shared(touch.address))
+      (touch.access->flags & (MemoryAccess::reads | MemoryAccess::in_library)) ==
+          MemoryAccess::reads &&
+      is_in_shared(touch.address) && touch.address - shared_ >= simt::shared_start)
     return report_unwritten(touch);
-  if (touch.has(Access::writes) && touch.has(Access::atomic)) order_.publish(touch.address);
+  if (touch.has(MemoryAccess::writes) && touch.has(MemoryAccess::atomic))
+    order_.publish(touch.address);
   watch_.plain_writes +=
-      (touch.access->flags & (Access::writes | Access::atomic)) == Access::writes ? 1U : 0U;
+      (touch.access->flags & (MemoryAccess::writes | MemoryAccess::atomic)) == MemoryAccess::writes
+          ? 1U
+          : 0U;
   return true;
 }
 
@@ -148,10 +168,11 @@ bool BlockChecks::check(const Touch& touch, simt::Origin origin) {
   if (touch.bytes == 0) return true;
   if (launch_->has_failed.load(std::memory_order_relaxed)) return false;
   if (checks_bounds_ && !check_bounds(touch, origin)) return false;
+  if (touch.has(MemoryAccess::leaves_no_trace)) return true;
   if (checks_races_ ? touch.address - stacks_ < stacks_bytes_ : !is_in_shared(touch.address))
     return true;
   // The first of shared memory is the system's, and cooperative groups race there on purpose.
-  if (touch.address - shared_ < simt::shared_start && !touch.has(Access::atomic)) return true;
+  if (touch.address - shared_ < simt::shared_start && !touch.has(MemoryAccess::atomic)) return true;
   return check_history(touch);
 }
 

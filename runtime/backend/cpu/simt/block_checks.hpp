@@ -12,9 +12,9 @@ class BlockChecks {
     unsigned local;
     std::uintptr_t address;
     std::uint64_t bytes;
-    const simt::Access* access;
+    const simt::MemoryAccess* access;
 
-    bool has(simt::Access::Flags flag) const { return (access->flags & flag) != 0; }
+    bool has(simt::MemoryAccess::Flags flag) const { return (access->flags & flag) != 0; }
   };
 
   /// The threads' stacks lie from `stacks` to `stacks_end`.

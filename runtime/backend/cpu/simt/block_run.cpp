@@ -18,7 +18,9 @@ using simt::Wait;
 constexpr std::size_t page_bytes = 4096;
 /// A GPU lets a kernel stray a little beyond its shared memory, so there is room on both sides.
 constexpr std::size_t shared_margin = 64 << 10;
-constexpr std::size_t shared_room = (2 * shared_margin) + (256 << 10);
+/// Shared memory is aligned to this too, so it lies in one of the checks' chunks.
+constexpr std::size_t shared_span = 256 << 10;
+constexpr std::size_t shared_room = 2 * (shared_margin + shared_span);
 /// For the services, the maths library and the program's signal handlers.
 constexpr std::size_t service_stack_bytes = 96 << 10;
 constexpr std::size_t recursion_bytes = 256 << 10;
@@ -30,7 +32,7 @@ constexpr std::size_t in_pages(std::size_t bytes) {
 }
 
 bool has_fibers(const LaunchState& launch) {
-  return launch.kernel->facts.mode == simt::Kernel::fibers;
+  return launch.kernel->facts.mode == simt::KernelFacts::fibers;
 }
 
 /// The odd cache lines spread the tops of the stacks over the cache.
@@ -38,7 +40,7 @@ std::size_t fiber_bytes(const LaunchState& launch) {
   if (!has_fibers(launch)) return 0;
   const std::size_t frames = launch.kernel->stack_bytes;
   return in_pages(service_stack_bytes + frames +
-                  (launch.has(simt::Kernel::calls) ? recursion_bytes + frames : 0)) +
+                  (launch.has(simt::KernelFacts::calls) ? recursion_bytes + frames : 0)) +
          (5 * 64UL);
 }
 
@@ -72,12 +74,14 @@ BlockRun::BlockRun(LaunchState& launch)
     stack = reinterpret_cast<char*>(stack_->memory().data());
     bytes = stack_->memory().size();
   }
+  char* shared = memory_.data() + shared_margin;
+  shared += -reinterpret_cast<std::uintptr_t>(shared) % shared_span;
   for (unsigned local = 0; simt::Thread & thread : threads_) {
     thread.block = this;
-    thread.shared = memory_.data() + shared_margin;
+    thread.shared = shared;
     thread.frames = frames;
     thread.stack_limit = stack + service_stack_bytes +
-                         (launch.has(simt::Kernel::calls) ? launch.kernel->stack_bytes : 0);
+                         (launch.has(simt::KernelFacts::calls) ? launch.kernel->stack_bytes : 0);
     thread.stack_top = stack += bytes;
     place_thread(thread, local++);
   }
@@ -102,8 +106,11 @@ void BlockRun::enter(std::uint64_t number) {
 
 void BlockRun::run_whole(std::uint64_t number) {
   enter(number);
-  stack_->call(reinterpret_cast<CpuEntry>(reinterpret_cast<void*>(launch_->kernel->facts.run)),
-               threads_.data(), 0, 0);
+  const CpuEntry run = [](const void* self, std::int64_t, std::int64_t) {
+    auto& block = *static_cast<BlockRun*>(const_cast<void*>(self));
+    block.launch_->kernel->facts.run(block.threads_.data());
+  };
+  stack_->call(run, this, 0, 0);
 }
 
 void BlockRun::fence(unsigned local, bool is_for_block) {
@@ -266,7 +273,7 @@ void BlockRun::hold_meeting(unsigned index, unsigned lanes) {
 void BlockRun::force_meeting(unsigned index) {
   const std::span<simt::Thread> threads = lanes_of(index);
   const Warp& warp = warps_[index];
-  if (!launch_->has(simt::Kernel::checks_races)) {
+  if (!launch_->has(simt::KernelFacts::checks_races)) {
     unsigned lanes = earliest_of(index, warp.meeting);
     const Wait wait = threads[*Members(lanes).begin()].request.wait;
     for (const unsigned lane : Members(lanes))

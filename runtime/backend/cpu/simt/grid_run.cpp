@@ -21,7 +21,7 @@ using SteadyClock = std::chrono::steady_clock;
 
 void set_shape(LaunchState& launch, const GridPlan& grid, std::span<const std::byte> arguments) {
   simt::Thread& model = launch.model;
-  if (!launch.has(simt::Kernel::is_dialect)) {
+  if (!launch.has(simt::KernelFacts::is_dialect)) {
     std::ranges::copy(grid.grid, model.grid);
     std::ranges::copy(grid.threads, model.size);
     model.dynamic_shared_bytes = grid.shared_bytes;
@@ -52,9 +52,32 @@ simt::Origin origin_of(std::uintptr_t address, const std::vector<NamedArray>& ar
              : simt::no_origin;
 }
 
+/// All but those that point to an array which no write can reach. Reads of such need no trace.
+simt::Slots changing_slots(const LaunchState& launch) {
+  constexpr unsigned slot_count = 64;
+  const auto array_in = [&](std::size_t slot) -> const NamedArray* {
+    const bool is_known = slot + 1 < slot_count && slot * 8 < launch.origins.size() &&
+                          launch.origins[slot * 8] != simt::no_origin;
+    return is_known ? &launch.arrays[launch.origins[slot * 8] - 1] : nullptr;
+  };
+  std::vector<const NamedArray*> written;
+  for (unsigned slot = 0; slot < slot_count; ++slot) {
+    if ((launch.kernel->facts.written_slots >> slot & 1) != 0) written.push_back(array_in(slot));
+  }
+  simt::Slots changing = 0;
+  for (unsigned slot = 0; slot < slot_count; ++slot) {
+    const NamedArray* array = array_in(slot);
+    if (array == nullptr || std::ranges::any_of(written, [&](const NamedArray* other) {
+          return other == nullptr || (other->begin < array->end && array->begin < other->end);
+        }))
+      changing |= simt::Slots{1} << slot;
+  }
+  return changing;
+}
+
 void prepare_checks(LaunchState& launch, std::span<const std::byte> arguments,
                     const Surroundings& around) {
-  const simt::Kernel& facts = launch.kernel->facts;
+  const simt::KernelFacts& facts = launch.kernel->facts;
   for (const simt::Variable& each : std::span(facts.variables, facts.variable_count)) {
     const bool is_shared = each.is_shared != 0;
     const std::uintptr_t begin =
@@ -75,6 +98,7 @@ void prepare_checks(LaunchState& launch, std::span<const std::byte> arguments,
     launch.origins[at] = origin_of(address, launch.arrays);
   }
   launch.model.origins = launch.origins.data();
+  launch.changing_slots = changing_slots(launch);
   launch.order.emplace(launch.shadow.emplace(launch.blocks), launch.blocks);
 }
 
@@ -110,7 +134,7 @@ class CoreRun {
       if (!is_cooperative && waited < std::chrono::milliseconds(2)) continue;
       if (launch_->resident_threads + launch_->block_threads <= most_resident_threads && admit()) {
         spinning_since_.reset();
-      } else if (launch_->has(simt::Kernel::checks_races) &&
+      } else if (launch_->has(simt::KernelFacts::checks_races) &&
                  waited > std::chrono::milliseconds(100)) {
         deadlock_.watch(running_, now);
       } else {
@@ -163,7 +187,7 @@ void run_on_cores(LaunchState& launch) {
     const DefaultFloatMode mode;
     const SteadyClock::time_point start = SteadyClock::now();
     try {
-      kernel.facts.mode == simt::Kernel::fibers
+      kernel.facts.mode == simt::KernelFacts::fibers
           ? CoreRun(launch).run()
           : run_whole_blocks(launch, (launch.blocks / (8 * cores)) + 1);
     } catch (const std::exception&) {
@@ -178,7 +202,7 @@ void run_on_cores(LaunchState& launch) {
 }  // namespace
 
 std::string LaunchState::describe_thread(std::uint64_t block, unsigned local) const {
-  if (has(simt::Kernel::is_dialect) && kernel->facts.required_threads[0] == 0)
+  if (has(simt::KernelFacts::is_dialect) && kernel->facts.required_threads[0] == 0)
     return fmt::format("thread {}", (block * block_threads) + local);
   const auto place = [](std::uint64_t number, const unsigned(&size)[3]) {
     if (size[1] == 1 && size[2] == 1) return std::to_string(number);
@@ -199,7 +223,7 @@ void run_grid(const LoadedKernel& kernel, const GridPlan& grid,
   if (grid.cooperative)
     launch.model.grid_workspace = reinterpret_cast<std::uintptr_t>(workspace.data());
   set_shape(launch, grid, arguments);
-  if (launch.has(simt::Kernel::checks_bounds) || launch.has(simt::Kernel::checks_races))
+  if (launch.has(simt::KernelFacts::checks_bounds) || launch.has(simt::KernelFacts::checks_races))
     prepare_checks(launch, arguments, around);
   run_on_cores(launch);
 }

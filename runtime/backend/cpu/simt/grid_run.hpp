@@ -9,13 +9,13 @@
 namespace kjit::detail {
 
 /// How many threads may have started and not ended, over all cores. An H100 holds about as many.
-inline constexpr std::int64_t most_resident_threads = 132 * 2048;
+inline constexpr std::int64_t most_resident_threads = 132L * 2048;
 
 struct LoadedKernel {
-  LoadedKernel(const simt::Kernel& described, std::string called, std::uint64_t frames)
+  LoadedKernel(const simt::KernelFacts& described, std::string called, std::uint64_t frames)
       : facts(described), name(std::move(called)), stack_bytes(frames) {}
 
-  simt::Kernel facts;
+  simt::KernelFacts facts;
   std::string name;
   std::uint64_t stack_bytes;
   /// One block's time in the last launch, in nanoseconds. It decides whether to wake other cores.

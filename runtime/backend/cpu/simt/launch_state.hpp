@@ -22,6 +22,7 @@ struct LaunchState {
   /// Under checks. The arrays are listed by simt::Origin.
   std::vector<NamedArray> arrays{};
   std::vector<simt::Origin> origins{};
+  simt::Slots changing_slots = 0;
   std::optional<ShadowLease> shadow{};
   std::optional<LaunchOrder> order{};
 
@@ -31,7 +32,7 @@ struct LaunchState {
   /// The cores that have blocks and are not known to be stuck.
   std::atomic<int> moving_cores = 0;
 
-  bool has(simt::Kernel::Flags flag) const { return (kernel->facts.flags & flag) != 0; }
+  bool has(simt::KernelFacts::Flags flag) const { return (kernel->facts.flags & flag) != 0; }
 
   /// Such as `thread 5 of block (1, 2, 0)`.
   std::string describe_thread(std::uint64_t block, unsigned local) const;

@@ -82,7 +82,7 @@ class Multiplier {
       : warp_(warp),
         product_(product),
         lanes_(lanes),
-        a_(product.of_a(), product.k()),
+        a_(product.of_a(), product.terms()),
         b_(product.of_b(), product.k()) {
     read(a_, Product::first_a);
     read(b_, Product::first_b);
@@ -96,8 +96,7 @@ class Multiplier {
       const Fragment d = product_.of_d();
       for (unsigned i = 0; i < elements_of(c); ++i) {
         const Fragment::Place place = place_of(c, lane, i);
-        const double sum = add_products(a_.index_of({place.row, 0}), b_.index_of({0, place.column}),
-                                        element_of(c, words, i));
+        const double sum = add_products_at(place, element_of(c, words, i));
         results[i / d.in_register()] |= encode(d.element, sum)
                                         << (i % d.in_register() * bits_of(d.element));
       }
@@ -145,10 +144,39 @@ class Multiplier {
     }
   }
 
-  double add_products(std::size_t row, std::size_t column, double sum) const {
+  /// The column of a sparse A's term. Each part of a row, of 8 bits for integers and else of 16,
+  /// has two bits that place it among four.
+  unsigned column_of(unsigned row, unsigned term) const {
+    const bool is_integer = product_.d == Element::s32;
+    const unsigned part_bits = is_integer ? 8 : 16;
+    const unsigned bits = bits_of(product_.a);
+    const unsigned part = term * bits / part_bits;
+    const unsigned lanes = product_.terms() * bits / part_bits / 8;
+    const auto first = static_cast<unsigned>(warp_[0].request.words[Product::selector]) * lanes;
+    const unsigned lane = first + (is_integer ? (part / 16 * 2) + (row / 8) : part / 8);
+    const unsigned field = is_integer ? part % 16 : (part % 8) + (row / 8 * 8);
+    const simt::Word metadata = warp_[(row % 8 * 4) + (lane % 4)].request.words[Product::metadata];
+    const unsigned place = (part / 2 * 4) + static_cast<unsigned>(metadata >> (2 * field) & 3);
+    return ((place * part_bits) + (term * bits % part_bits)) / bits;
+  }
+
+  double add_products_at(Fragment::Place place, double sum) const {
+    const std::size_t row = a_.index_of({place.row, 0});
+    const std::size_t column = b_.index_of({0, place.column});
+    if (!has(Product::sparse)) return add_products(row, &b_.values[column], &b_.units[column], sum);
+    std::array<double, 64> values{};
+    std::array<double, 64> units{};
+    for (unsigned k = 0; k < product_.terms(); ++k) {
+      const std::size_t at = column + column_of(place.row, k);
+      values[k] = b_.values[at];
+      units[k] = b_.units[at];
+    }
+    return add_products(row, values.data(), units.data(), sum);
+  }
+
+  double add_products(std::size_t row, const double* b, const double* b_units, double sum) const {
     const double* a = &a_.values[row];
-    const double* b = &b_.values[column];
-    const unsigned depth = product_.k();
+    const unsigned depth = product_.terms();
     if (product_.d == Element::s32) {
       for (unsigned k = 0; k < depth; ++k)
         sum += has(Product::counts_xor) ? std::abs(a[k] - b[k]) : a[k] * b[k];
@@ -163,7 +191,7 @@ class Multiplier {
     // The exact products are lined up by the largest exponent, and cut off 25 bits below that.
     double largest = unit_of(sum, product_.c);
     for (unsigned k = 0; k < depth; ++k)
-      largest = std::max(largest, a_.units[row + k] * b_.units[column + k]);
+      largest = std::max(largest, a_.units[row + k] * b_units[k]);
     double exact = sum;
     for (unsigned k = 0; k < depth; ++k) exact += a[k] * b[k];
     if (largest == 0 || !std::isfinite(exact)) return exact;

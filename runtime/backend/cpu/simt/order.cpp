@@ -46,7 +46,7 @@ bool LaunchOrder::is_published(Trace access, Stamp acquired, bool is_in_same_blo
        fence != fences.end() && fence->stamp <= acquired; ++fence) {
     const bool is_in_warp = fence->local / simt::warp_size == access.local() / simt::warp_size;
     if (fence->local != access.local() && access.moment() >= fence->last_barrier &&
-        !(is_in_warp && access.moment() < fence->last_meeting) && fence->acquired < within_block)
+        (!is_in_warp || access.moment() >= fence->last_meeting) && fence->acquired < within_block)
       continue;
     if (is_in_same_block || !fence->is_for_block) return true;
     within_block = std::min(within_block, fence->stamp);

@@ -17,7 +17,8 @@ const char* kind_of_access(bool writes, bool is_atomic) {
 }
 
 const char* kind_of_access(const BlockChecks::Touch& touch) {
-  return kind_of_access(touch.has(simt::Access::writes), touch.has(simt::Access::atomic));
+  return kind_of_access(touch.has(simt::MemoryAccess::writes),
+                        touch.has(simt::MemoryAccess::atomic));
 }
 
 std::string made_by(const LaunchState& launch, std::uint64_t block, unsigned local, unsigned site) {

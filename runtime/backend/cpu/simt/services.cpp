@@ -87,7 +87,7 @@ constexpr simt::Services all_services{
         },
     .access =
         [](simt::Block* block, unsigned local, const void* address, simt::Word bytes,
-           const simt::Access* access, simt::Origin origin) {
+           const simt::MemoryAccess* access, simt::Origin origin) {
           return guarded(block, [&](BlockRun& run) {
             return run.checks()->check(
                 {local, reinterpret_cast<std::uintptr_t>(address), bytes, access}, origin);

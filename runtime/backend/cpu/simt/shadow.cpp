@@ -14,13 +14,25 @@ struct SpareShadow {
 
 }  // namespace
 
-Chunk& Shadow::add_chunk(std::uintptr_t address) {
+Chunk& Shadow::add_chunk(std::uintptr_t address, bool is_shared) {
   const std::atomic_ref slot(slot_of(address));
   const std::lock_guard lock(mutex_);
   if (slot.load() == nullptr) {
-    const Mapping& memory = chunks_.emplace_back(sizeof(Chunk), "the checks");
-    ::madvise(memory.data(), sizeof(Chunk::words), MADV_HUGEPAGE);
-    slot = reinterpret_cast<Chunk*>(memory.data());
+    constexpr std::size_t huge_page = 2 << 20;
+    char* start = chunks_.emplace_back(sizeof(Chunk) + (2 * huge_page), "the checks").chars();
+    start += -reinterpret_cast<std::uintptr_t>(start) % huge_page;
+    // Cells that a thread uses together should not compete for one place in the cache.
+    auto* chunk = reinterpret_cast<Chunk*>(start + (chunks_.size() % 13 * 5 * 64));
+    if (!is_shared) {
+      // Generated code takes no lock, so no page fault may come between its look at a cell and
+      // its entry there.
+      ::madvise(start, sizeof(Chunk::words), MADV_HUGEPAGE);
+      for (std::size_t i = 0; i < std::size(chunk->words); i += 4096 / sizeof(Cell))
+        chunk->words[i].write.set({});
+    }
+    // A page of its own: reads of the system's page of zeros through several addresses are slow.
+    chunk->has_bytes_since.set({});
+    slot = chunk;
   }
   return *slot.load();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <vector>
@@ -22,9 +23,14 @@ using simt::Trace;
 class Shadow {
  public:
   /// Throws OutOfMemoryError.
-  Chunk& chunk_of(std::uintptr_t address) {
+  Chunk& chunk_of(std::uintptr_t address, bool is_shared) {
     Chunk* known = std::atomic_ref(slot_of(address)).load(std::memory_order_acquire);
-    return known != nullptr ? *known : add_chunk(address);
+    return known != nullptr ? *known : add_chunk(address, is_shared);
+  }
+
+  /// Keeps two cores that meet at an address from missing each other.
+  Mutex& mutex_of(std::uintptr_t address) {
+    return stripes_[address / 4096 % stripes_.size()].mutex;
   }
 
   /// For memory that has a new owner.
@@ -36,14 +42,18 @@ class Shadow {
 
  private:
   friend class ShadowLease;
+  struct alignas(64) Stripe {
+    Mutex mutex;
+  };
 
   Chunk*& slot_of(std::uintptr_t address) const {
     return reinterpret_cast<Chunk**>(table_.data())[address / Chunk::span % Chunk::count];
   }
-  Chunk& add_chunk(std::uintptr_t address);
+  Chunk& add_chunk(std::uintptr_t address, bool is_shared);
 
   Mapping table_{Chunk::count * sizeof(void*), "the checks"};
   Mutex mutex_;
+  std::array<Stripe, 61> stripes_;
   std::vector<Mapping> chunks_;
   std::uint64_t first_era_ = 1;
 };
