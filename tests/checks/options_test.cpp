@@ -118,6 +118,12 @@ TEST(CheckOptions, ReadsAndNansThatOnlyTheCompilerMadeAreNotReported) {
       __syncthreads();
       out[t] = tile[n - 1 - t];
     }
+    __global__ void masked(float* out, int n) {
+      const int t = threadIdx.x;
+      if (t >= n) return;
+      const int next = __shfl_down_sync((1 << n) - 1, t, 1);
+      out[t] = t + (next & ((t + 1 - n) >> 31));
+    }
     __global__ void infinite(float* out, int n) {
       const float zero = n - 20;
       if (threadIdx.x > 0) return;
@@ -131,6 +137,7 @@ TEST(CheckOptions, ReadsAndNansThatOnlyTheCompilerMadeAreNotReported) {
                                                                 {"only_the_first", 64},
                                                                 {"widened", 0},
                                                                 {"returns_early", 19},
+                                                                {"masked", 1},
                                                                 {"infinite", 1}}) {
     const auto out = kjit::zeros<float>(256);
     module.kernel(name).launch(kjit::Grid{.threads = {64}}, out, 20);

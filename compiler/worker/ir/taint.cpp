@@ -77,12 +77,14 @@ class TaintFollower {
     Value* taint = of_operands(builder, instruction);
     if (taint_->filter) taint = taint_->filter(builder, instruction, taint);
     if (sources_.contains(&value)) return taint_->of_source(builder, instruction, taint);
-    const bool is_or = instruction.getOpcode() == Instruction::Or;
-    if (!value.getType()->isIntegerTy(1) || (!is_or && instruction.getOpcode() != Instruction::And))
-      return taint;
-    // In `is_valid && x < y`, a sound operand may decide alone.
+    // In `is_valid && x < y` or `mask & x`, a sound operand may decide alone.
+    Constant* deciding =
+        value.getType()->isIntegerTy() && isa<BinaryOperator>(value)
+            ? ConstantExpr::getBinOpAbsorber(instruction.getOpcode(), value.getType())
+            : nullptr;
+    if (deciding == nullptr) return taint;
     for (Value* operand : instruction.operands()) {
-      Value* decides = builder.CreateAnd(is_or ? operand : builder.CreateNot(operand),
+      Value* decides = builder.CreateAnd(builder.CreateICmpEQ(operand, deciding),
                                          builder.CreateIsNull(taints_.of(operand)));
       taint = builder.CreateSelect(decides, none, taint);
     }
