@@ -13,15 +13,22 @@ CUdeviceptr address_of(const kjit::Array<T>& array) {
   return reinterpret_cast<CUdeviceptr>(array.data());
 }
 
-/// Samples the device time of `work`, which runs on `stream`.
-inline Sample timed_on(const kjit::Stream& stream, std::function<void()> work) {
-  return [stream, work = std::move(work), start = kjit::Event(), end = kjit::Event()] {
-    work();  // Keeps the device busy while the timed one is queued.
+/// Samples the device time of `work`. It follows `before` on `stream`.
+inline Sample timed_after(const kjit::Stream& stream, std::function<void()> before,
+                          std::function<void()> work) {
+  return [stream, before = std::move(before), work = std::move(work), start = kjit::Event(),
+          end = kjit::Event()] {
+    before();
     start.record(stream);
     work();
     end.record(stream);
     return 1000 * kjit::elapsed_milliseconds(start, end);
   };
+}
+
+/// A first call keeps the device busy while the timed one is queued.
+inline Sample timed_on(const kjit::Stream& stream, const std::function<void()>& work) {
+  return timed_after(stream, work, work);
 }
 
 /// Columns, then rows.

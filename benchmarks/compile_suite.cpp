@@ -139,7 +139,7 @@ class Compiles {
   }
 
   void small() {
-    beside_nvrtc("cold compile, small CUDA", plain_target, small_cuda_source, small_flags,
+    beside_nvrtc("cold compile, small CUDA", {1.05}, small_cuda_source, small_flags,
                  [] { return time_one(small_cuda_source); });
   }
 

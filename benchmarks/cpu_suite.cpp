@@ -3,28 +3,22 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <ctime>
 #include <kjit/kjit.hpp>
+#include <random>
 #include <thread>
 #include <utility>
 
 #include "benchmarks/measure.hpp"
-#include "support/shared_library.hpp"
 #include "tests/harness/process.hpp"
 
 namespace bench {
 namespace {
 
 kjit::SharedLibrary compile_loops() {
-  const testing_kjit::Scratch folder;
   // g++'s names for how kjit compiles for the CPU: see compiler/worker/.
-  const auto finished = testing_kjit::run(
-      {"g++", "-std=c++20", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno",
-       "-fno-trapping-math", "-fno-strict-aliasing", "-fopenmp", "-shared", "-fPIC",
-       folder.write("loops.cpp", baseline_file("loops")), "-o", folder / "loops.so"});
-  if (finished.status != 0) throw std::runtime_error("g++ failed: " + finished.err);
-  kjit::SharedLibrary library(folder / "loops.so");
-  if (!library) throw std::runtime_error(library.problem());
-  return library;
+  return compile_baseline({"g++", "-std=c++20", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno",
+       "-fno-trapping-math", "-fno-strict-aliasing", "-fopenmp", "-shared", "-fPIC"}, {"loops.cpp"});
 }
 
 constexpr long host_side = 4096;
@@ -32,22 +26,26 @@ constexpr long host_size = host_side * host_side;
 
 using Floats = kjit::Array<float>;
 
+/// Idle threads of either side spin for a while, so each batch starts after a pause.
+std::pair<double, double> compare_settled(int runs, const Sample& ours, const Sample& theirs) {
+  const Sample* last = nullptr;
+  const auto settled = [&](const Sample& sample) -> Sample {
+    return [&] {
+      if (std::exchange(last, &sample) != &sample)
+        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      return sample();
+    };
+  };
+  return compare(runs, runs / 5, settled(ours), settled(theirs));
+}
+
 /// Times both sides on one array, then checks kjit against the loop from the same start.
 void add(Results& results, const std::string& name, int runs,
          const std::function<void(const Floats&)>& kernel,
          const std::function<void(float*)>& loop) {
-  // Idle threads of either side spin for a while, so each batch starts after a pause.
-  const void* last = nullptr;
-  const auto settled = [&](const auto& work) -> Sample {
-    return [&] {
-      if (std::exchange(last, &work) != &work)
-        std::this_thread::sleep_for(std::chrono::milliseconds(50));
-      return time_of(work);
-    };
-  };
   const Floats y = kjit::full<float>(host_size, 1);
   const auto [ours, theirs] =
-      compare(runs, runs / 5, settled([&] { kernel(y); }), settled([&] { loop(y.data()); }));
+      compare_settled(runs, [&] { return time_of([&] { kernel(y); }); }, [&] { return time_of([&] { loop(y.data()); }); });
 
   std::vector<float> expected(host_size, 1);
   y.fill(1);
@@ -95,6 +93,58 @@ void measure_loops(Results& results) {
       },
       loop("stencil", host_side));
   add(results, "sin and exp, 2^24 elements", 25, kernel("wave"), loop("wave", host_size));
+}
+
+void measure_sums(Results& results) {
+  const kjit::SharedLibrary loops = compile_loops();
+  const kjit::Module module = kjit::Module::from_dialect(baseline_file("kernels"));
+  const Floats x = kjit::empty<float>(host_size);
+  module.kernel("pattern").launch(host_size, 2, x);  // Every partial sum is exact.
+  const auto kernel = [&](const char* name) {
+    return [&x, found = module.kernel(name), sum = kjit::zeros<float>(1)] {
+      sum.data()[0] = 0;
+      found.launch(host_size, x, sum);
+      require(2 * sum.data()[0] == host_size, "the kernel's sum");
+    };
+  };
+  const auto loop = [&](const char* name) {
+    return [&x, function = loops.find<float(const float*, long)>(name)] {
+      require(2 * function(x.data(), host_size) == host_size, "the loop's sum");
+    };
+  };
+  const auto elapsed = [](auto work) -> Sample { return [=] { return time_of(work); }; };
+  const auto on_all_cores = [](auto work) -> Sample {
+    return [=] {
+      const std::clock_t start = std::clock();
+      for (int i = 0; i < 4; ++i) work();
+      return static_cast<double>(std::clock() - start) * 1e6 / CLOCKS_PER_SEC / 4;
+    };
+  };
+  const auto [total, reduced] = compare_settled(100, elapsed(kernel("total")), elapsed(loop("total")));
+  results.push_back({"total, 2^24 floats", "g++ OpenMP", total, reduced, {1.10}});
+  const auto [blocks, plain] =
+      compare_settled(10, on_all_cores(kernel("sum")), on_all_cores(loop("plain_total")));
+  results.push_back({"block_sum, CPU time, 2^24 floats", "a plain loop", blocks, plain, {3}});
+}
+
+void measure_sort(Results& results) {
+  std::mt19937 random(1);
+  std::vector<float> start(1 << 22);
+  for (float& value : start) value = std::normal_distribution<float>()(random);
+  Floats keys;
+  std::vector<float> sorted;
+  const auto [ours, theirs] = compare(
+      4, 2,
+      [&] {
+        keys = kjit::from_vector(start);
+        return time_of([&] { kjit::sort(keys); });
+      },
+      [&] {
+        sorted = start;
+        return time_of([&] { std::ranges::stable_sort(sorted); });
+      });
+  require(keys.to_vector() == sorted, "the sorted keys");
+  results.push_back({"sort, 2^22 floats", "std::stable_sort", ours, theirs, at_least(1)});
 }
 
 void measure_launch(Results& results) {
@@ -157,6 +207,8 @@ void measure_cpu(Results& results) {
   attempt("first compile", [&] { measure_first_compile(results); });
   attempt("large source", [&] { measure_large_source(results); });
   attempt("loops", [&] { measure_loops(results); });
+  attempt("sums", [&] { measure_sums(results); });
+  attempt("sort", [&] { measure_sort(results); });
 }
 
 }  // namespace bench

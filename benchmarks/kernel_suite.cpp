@@ -2,11 +2,10 @@
 // peers. Rows named "same algorithm" are beside that algorithm in CUDA, however slow it is.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 
-#include "benchmarks/bare.hpp"
+#include "benchmarks/dialect_kernels.hpp"
 
 namespace bench {
 namespace {
@@ -30,8 +29,7 @@ void check(const kjit::Array<T>& array, const std::function<Index(Index)>& expec
   }
 }
 
-/// Both sides run on one stream, which is current.
-class DeviceWork {
+class DeviceWork : DialectKernels {
  public:
   explicit DeviceWork(Results& results) : results_(&results) {}
 
@@ -45,7 +43,7 @@ class DeviceWork {
             const std::function<void(const kjit::Kernel&, const kjit::Array<T>&)>& work,
             const std::function<Index(Index)>& expected) {
           attempt(type + name, [&] {
-            const kjit::Kernel kernel = module_.kernel(kernel_name);
+            const kjit::Kernel kernel = module.kernel(kernel_name);
             const kjit::Array<T> y = pattern<T>(size, 7);
             work(kernel, y);
             check(y, expected);
@@ -73,7 +71,7 @@ class DeviceWork {
     attempt(name, [&] {
       // The wider array has 1 GiB.
       constexpr Index count = gibibyte / std::max(sizeof(T), sizeof(Other));
-      const kjit::Kernel cast = module_.kernel("cast");
+      const kjit::Kernel cast = module.kernel("cast");
       const kjit::Array<T> from = x.slice({0, count});
       const kjit::Array<Other> to = kjit::zeros<Other>(count);
       const auto work = [&] { cast.launch(count, from, to); };
@@ -84,7 +82,7 @@ class DeviceWork {
   }
 
   void axpy() {
-    const kjit::Kernel kernel = module_.kernel("axpy");
+    const kjit::Kernel kernel = module.kernel("axpy");
     CUfunction function = by_hand_.function("axpy");
     const Floats x = pattern<float>(large, 11);
     const Floats y = kjit::empty<float>(large);
@@ -98,7 +96,7 @@ class DeviceWork {
   }
 
   void sum() {
-    const kjit::Kernel kernel = module_.kernel("sum");
+    const kjit::Kernel kernel = module.kernel("sum");
     CUfunction function = by_hand_.function("sum");
     const Floats x = pattern<float>(large, 2);  // Every partial sum is exact.
     const Floats total = kjit::empty<float>(1);
@@ -111,18 +109,18 @@ class DeviceWork {
         verify);
     beside_peers("sum, 2^28 floats", ours);
 
-    const kjit::Kernel looping = module_.kernel("sum_by_loop");
+    const kjit::Kernel looping = module.kernel("total_by_loop");
     const auto work = [&] { looping.launch(1 << 20, x, total); };
     total.fill(0);
     work();
     verify();
     std::vector<double> samples(20);
-    std::ranges::generate(samples, timed_on(stream_, work));
+    std::ranges::generate(samples, timed_on(stream, work));
     beside_peers("sum by a loop, 2^28 floats", middle_mean(samples));
   }
 
   void stencil() {
-    const kjit::Kernel kernel = module_.kernel("stencil");
+    const kjit::Kernel kernel = module.kernel("stencil");
     CUfunction function = by_hand_.function("stencil");
     const Floats x = pattern<float>(large, 11).reshape({side, side});
     const Floats y = kjit::empty_like(x);
@@ -143,7 +141,7 @@ class DeviceWork {
 
   void product() {
     constexpr int size = 2048;
-    const kjit::Kernel kernel = module_.kernel("product");
+    const kjit::Kernel kernel = module.kernel("product");
     CUfunction function = by_hand_.function("product");
     const Floats a = pattern<float>(Index{size} * size, 11).reshape({size, size});
     const Floats b = pattern<float>(Index{size} * size, 7).reshape({size, size});
@@ -162,28 +160,6 @@ class DeviceWork {
         },
         [&] { check(out, expected); });
     beside_peers("tiled matrix product, 2,048^2", ours);
-  }
-
-  void widening() {
-    constexpr Index size = 1 << 24;
-    const auto structs = [&](int floats) {
-      return pattern<float>(size * floats, 11)
-          .reshape({size, floats})
-          .reinterpret(kjit::DType::opaque(sizeof(float) * static_cast<std::size_t>(floats),
-                                           alignof(float)));
-    };
-    const auto at = pattern<int>(size, 1 << 20);
-    const Floats x = pattern<float>(size + 2, 11);
-    const Floats y = kjit::zeros<float>(size);
-    beside_plain("take", size, y, at, x, y);
-    beside_plain("slope", size, y, x, y);
-    beside_plain("threshold", size, y, x, y);
-    const kjit::AnyArray forces = structs(3);
-    const kjit::AnyArray places = structs(3);
-    beside_plain("masked", size, places, pattern<std::uint8_t>(size, 3), forces, places);
-    beside_plain("integrate", size, places, x, forces, places, structs(3));
-    beside_plain("volume", size, y, structs(9), y);
-    beside_plain("splat", size, y, at, x, y);
   }
 
   void fill() {
@@ -231,18 +207,8 @@ class DeviceWork {
   }
 
  private:
-  using Work = std::function<void()>;
-
-  /// Element i is i % period.
-  template <class T>
-  kjit::Array<T> pattern(Index size, int period) const {
-    kjit::Array<T> array = kjit::empty<T>(size);
-    module_.kernel("pattern").launch(size, period, array);
-    return array;
-  }
-
   std::pair<double, double> on_device(const Work& ours, const Work& theirs) const {
-    return compare(20, 10, timed_on(stream_, ours), timed_on(stream_, theirs));
+    return compare(20, 10, timed_on(stream, ours), timed_on(stream, theirs));
   }
 
   void add_against_fastest(Result row) {
@@ -277,34 +243,9 @@ class DeviceWork {
     return ours;
   }
 
-  /// Beside the same kernel when it may not be widened.
-  void beside_plain(const std::string& name, Index size, const kjit::AnyArray& output,
-                    const auto&... arguments) {
-    const kjit::Kernel kernel = module_.kernel(name);
-    const kjit::Kernel plain = plain_module_.kernel(name);
-    const auto result = [&](const kjit::Kernel& which) {
-      const std::array before{kjit::AnyArray(arguments).clone()...};
-      which.launch(size, arguments...);
-      std::vector<std::byte> bytes(output.size_bytes());
-      output.read_bytes(bytes);
-      std::size_t next = 0;
-      (kjit::copy(arguments, before[next++]), ...);
-      return bytes;
-    };
-    require(result(kernel) == result(plain), "the plain kernel's result");
-    const auto [ours, theirs] = on_device([&] { kernel.launch(size, arguments...); },
-                                          [&] { plain.launch(size, arguments...); });
-    results_->push_back({name + ", 2^24 elements", "never widened", ours, theirs, at_least(0.97)});
-  }
-
   Results* results_;
   ByHand by_hand_;
-  kjit::Stream stream_;
-  kjit::StreamScope scope_{stream_};
-  CUstream native_ = stream_.native_handle();
-  kjit::Module module_ = kjit::Module::from_dialect(baseline_file("kernels"));
-  kjit::Module plain_module_ =
-      kjit::Module::from_dialect(baseline_file("kernels"), {.widen = kjit::Widen::never});
+  CUstream native_ = stream.native_handle();
   Floats original_ = pattern<float>(large, 11);
   Floats copied_ = kjit::empty<float>(large);
 };
@@ -320,7 +261,6 @@ void measure_kernels(Results& results) {
   attempt("sum", [&] { work.sum(); });
   attempt("stencil", [&] { work.stencil(); });
   attempt("matrix product", [&] { work.product(); });
-  attempt("widening", [&] { work.widening(); });
 }
 
 void measure_memory(Results& results) {

@@ -89,4 +89,16 @@ std::string_view baseline_file(std::string_view name) {
   return std::ranges::find(kjit::baseline_files(), name, &kjit::EmbeddedFile::name)->bytes;
 }
 
+kjit::SharedLibrary compile_baseline(std::vector<std::string> command,
+                                     const std::vector<std::string>& files) {
+  const testing_kjit::Scratch folder;
+  for (const std::string& file : files) folder.write(file, baseline_file(file));
+  command.insert(command.end(), {folder / files.at(0), "-o", folder / "baseline.so"});
+  const auto finished = testing_kjit::run(command);
+  if (finished.status != 0) throw std::runtime_error(command[0] + " failed: " + finished.err);
+  kjit::SharedLibrary library(folder / "baseline.so");
+  if (!library) throw std::runtime_error(library.problem());
+  return library;
+}
+
 }  // namespace bench

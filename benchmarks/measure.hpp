@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/shared_library.hpp"
+
 namespace bench {
 
 /// By default, what kjit's time may be at most: `factor` times the baseline's, or `slack`
@@ -85,6 +87,10 @@ void require(bool is_right, const char* what);
 
 std::string_view baseline_file(std::string_view name);
 
+/// Runs a compiler on the first of these files of baselines/, and loads what it makes.
+kjit::SharedLibrary compile_baseline(std::vector<std::string> command,
+                                     const std::vector<std::string>& files);
+
 inline constexpr const char* axpy_source = R"(
 [[kjit::kernel]] void axpy(float a, kjit::View<const float> x, kjit::View<float> y) {
   auto i = kjit::tid();
@@ -110,6 +116,8 @@ extern "C" __global__ void k(float* y) {
 // The suites.
 void measure_overhead(Results& results);
 void measure_kernels(Results& results);
+void measure_passes(Results& results);
+void measure_algorithms(Results& results);
 void measure_memory(Results& results);
 void measure_compile(Results& results);
 void measure_startup(Results& results);

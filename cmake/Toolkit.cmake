@@ -4,7 +4,7 @@
 include(${CMAKE_CURRENT_LIST_DIR}/ToolkitSearch.cmake)
 
 set(KJIT_TOOLKIT "" CACHE PATH "The CUDA toolkit's folder; searched for when empty")
-set(KJIT_CUDA_ARCHITECTURE all-major CACHE STRING "nvcc's -arch for the copy and fill kernels")
+set(KJIT_CUDA_ARCHITECTURE all-major CACHE STRING "nvcc's -arch for the library's own kernels")
 
 if(NOT KJIT_TOOLKIT)
   kjit_search_for_toolkit(found ${PROJECT_BINARY_DIR})
@@ -43,7 +43,8 @@ function(kjit_nvcc output source)
   cmake_path(ABSOLUTE_PATH source)
   add_custom_command(
     OUTPUT ${output}
-    COMMAND ${KJIT_NVCC} -std=c++20 -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
+    COMMAND ${KJIT_NVCC} -std=c++20 --expt-relaxed-constexpr
+            -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
             ${arg_FLAGS} ${source} -o ${output}
     DEPENDS ${source} ${arg_DEPENDS}
     VERBATIM)

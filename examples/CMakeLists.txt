@@ -13,13 +13,14 @@ endfunction()
 add_compile_options(-O1)
 
 # Each checks its own results.
-foreach(name periodogram expression image_filter kalman tomography interop)
+foreach(name periodogram expression image_filter particles kalman tomography interop)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE kjit::kjit)
   example_test(${name} ${name})
 endforeach()
 
 target_link_libraries(image_filter PRIVATE PNG::PNG)
+target_link_libraries(particles PRIVATE PNG::PNG)
 target_include_directories(expression SYSTEM PRIVATE ${KJIT_CSV_INCLUDE_DIR})
 target_link_libraries(expression PRIVATE ${KJIT_CSV_LIBRARY})
 

@@ -8,10 +8,11 @@ set(memory allocation memory pinned_blocks)
 set(array arange array array_state buckets copy create dlpack fill gradient repeats tensor_map texture
           wrap)
 set(module argument carried_arrays compile_ahead compile_all compile_async factories fallback instances kernel
-           kernel_state launch module module_file module_list module_state packing save specialise widened_launch)
+           kernel_state launch module module_file module_list module_state packing reducing_launch save specialise widened_launch)
+set(algorithm algorithm operands)
 set(inspect cache cache_settings info)
 set(floors)
-foreach(floor plan stream memory array module inspect)
+foreach(floor plan stream memory array module algorithm inspect)
   list(TRANSFORM ${floor} REPLACE "(.+)" "${floor}/\\1.cpp")
   list(APPEND floors ${${floor}})
 endforeach()
@@ -21,10 +22,10 @@ kjit_layer(runtime SOURCES ${floors} USES kjit_client kjit_cuda_headers)
 set(simt barriers block_checks block_run deadlock fiber grid_run heap mapping matrix_product order print reports
          rounding sampling services shadow warp_operations)
 list(TRANSFORM simt PREPEND simt/)
-set(cpu code_needs cpu_backend cpu_queue cpu_texels host_loops kernel_stack ptx_variables scheduled_function
-        shared_object thread_pool ${simt})
-set(cuda context cuda_device cuda_function cuda_library cuda_pool cuda_queue cuda_tensor_map cuda_texels
-         driver driver_error element_kernels pinned_ring tile_library)
+set(cpu code_needs cpu_backend cpu_queue cpu_texels host_algorithms host_loops host_sort kernel_stack
+        ptx_variables scheduled_function shared_object thread_pool ${simt})
+set(cuda algorithm_kernels built_in_library context cuda_device cuda_function cuda_library cuda_pool
+         cuda_queue cuda_tensor_map cuda_texels driver driver_error element_kernels pinned_ring tile_library)
 foreach(kind cpu cuda)
   list(TRANSFORM ${kind} REPLACE "(.+)" "backend/${kind}/\\1.cpp")
   target_sources(kjit_runtime PRIVATE ${${kind}})
@@ -32,12 +33,25 @@ endforeach()
 target_include_directories(kjit_runtime SYSTEM PRIVATE ${KJIT_DLPACK_INCLUDE_DIR})
 set_source_files_properties(inspect/info.cpp PROPERTIES COMPILE_DEFINITIONS KJIT_VERSION="${PROJECT_VERSION}")
 
-set(kernels ${CMAKE_CURRENT_BINARY_DIR}/element_kernels)
-set(kernel_headers plan/elements.hpp ${PROJECT_SOURCE_DIR}/include/kjit/kernel/abi.hpp)
-kjit_nvcc(${kernels}.fatbin backend/cuda/element_kernels.cu
-  FLAGS -fatbin -arch=${KJIT_CUDA_ARCHITECTURE} DEPENDS ${kernel_headers})
-kjit_portable_ptx(${kernels}.ptx backend/cuda/element_kernels.cu DEPENDS ${kernel_headers})
-kjit_embed(kjit_runtime embedded_kernels fatbin=${kernels}.fatbin ptx=${kernels}.ptx)
+# The library's own kernels. See backend/cuda/built_in_library.hpp.
+set(built_in)
+function(build_in name)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  set(source backend/cuda/kernels/${name}.cu)
+  kjit_nvcc(${output}.fatbin ${source} DEPENDS ${ARGN}
+    FLAGS -fatbin -arch=${KJIT_CUDA_ARCHITECTURE} -Xfatbin=-compress-all)
+  kjit_portable_ptx(${output}.ptx ${source} DEPENDS ${ARGN})
+  set(built_in ${built_in} ${name}.fatbin=${output}.fatbin ${name}.ptx=${output}.ptx PARENT_SCOPE)
+endfunction()
+set(public ${PROJECT_SOURCE_DIR}/include/kjit)
+set(common plan/arithmetic.hpp ${public}/fp8.hpp ${public}/kernel/half.hpp
+           backend/cuda/kernels/groups.cuh backend/cuda/kernels/jobs.hpp)
+set(sums reduce scan select tile_tree)
+list(TRANSFORM sums REPLACE "(.+)" "backend/cuda/kernels/\\1.cuh")
+build_in(elements plan/elements.hpp ${public}/kernel/abi.hpp)
+build_in(sums ${common} ${sums})
+build_in(sorts ${common} backend/cuda/kernels/sort.cuh)
+kjit_embed(kjit_runtime embedded_kernels ${built_in})
 
 # libkjit.so is these layers whole. Its threads outlive any dlclose, so it is never unloaded.
 set(empty ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)

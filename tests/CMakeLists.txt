@@ -69,6 +69,7 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/library_glm_test.cpp
   compiler/library_numbers_test.cpp
   compiler/library_standard_test.cpp
+  compiler/library_vectors_test.cpp
   compiler/generated_test.cpp
   compiler/lifted_test.cpp
   compiler/limits_test.cpp
@@ -84,6 +85,7 @@ kjit_tests(kjit-tests kjit::kjit
   checks/debugging_test.cpp
   checks/options_test.cpp
   checks/planted_bugs_test.cpp
+  runtime/algorithms_test.cpp
   runtime/arguments_test.cpp
   runtime/array_test.cpp
   runtime/blocks_test.cpp
@@ -96,9 +98,11 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/dialect_launch_test.cpp
   runtime/failures_test.cpp
   runtime/graph_test.cpp
+  runtime/groups_test.cpp
   runtime/interop_test.cpp
   runtime/launch_test.cpp
   runtime/memory_test.cpp
+  runtime/optimised_test.cpp
   runtime/process_test.cpp
   runtime/real_kernels_test.cpp
   runtime/service_test.cpp
@@ -115,7 +119,7 @@ find_path(KJIT_GLM_DIR glm/glm.hpp REQUIRED)
 file(COPY ${KJIT_GLM_DIR}/glm DESTINATION ${PROJECT_BINARY_DIR}/share/glm)
 target_include_directories(kjit-tests SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/share/glm)
 # Clang warns of a deprecated call inside libstdc++ 12's own stable_sort.
-set_source_files_properties(compiler/library_standard_test.cpp PROPERTIES
+set_source_files_properties(compiler/library_standard_test.cpp runtime/algorithms_test.cpp PROPERTIES
   COMPILE_OPTIONS -Wno-deprecated-declarations)
 # It checks what the host API declares, so no other file's includes may come before it.
 set_source_files_properties(runtime/vector_types_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

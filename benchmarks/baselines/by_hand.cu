@@ -58,3 +58,46 @@ extern "C" __global__ void product(const float* a, const float* b, float* out, i
   }
   out[row * side + col] = total;
 }
+
+extern "C" __global__ void gather_vectors(const int* at, const float4* x, float4* y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) y[i] = x[at[i]];
+}
+
+extern "C" __global__ void add_vectors(const int* at, const float4* x, float4* y, int n) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  const float4 value = x[i];
+  float4* to = y + at[i];
+#if __CUDA_ARCH__ >= 900
+  atomicAdd(to, value);
+#else
+  atomicAdd(&to->x, value.x);
+  atomicAdd(&to->y, value.y);
+  atomicAdd(&to->z, value.z);
+  atomicAdd(&to->w, value.w);
+#endif
+}
+
+// For blocks of 256 threads. A body's `w` is its mass.
+extern "C" __global__ void attract(const float4* bodies, float4* pull, int n) {
+  __shared__ float4 tile[256];
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const float4 own = bodies[i];
+  float4 sum = {};
+  for (int start = 0; start < n; start += 256) {
+    tile[threadIdx.x] = bodies[start + threadIdx.x];
+    __syncthreads();
+    for (int k = 0; k < 256; ++k) {
+      const float4 other = tile[k];
+      const float x = other.x - own.x, y = other.y - own.y, z = other.z - own.z;
+      const float inverse = rsqrtf(x * x + y * y + z * z + 0.01f);
+      const float weight = other.w * inverse * inverse * inverse;
+      sum.x += x * weight;
+      sum.y += y * weight;
+      sum.z += z * weight;
+    }
+    __syncthreads();
+  }
+  pull[i] = sum;
+}

@@ -28,3 +28,16 @@ extern "C" void wave(const float* x, float* y, long n) {
 #pragma omp parallel for
   for (long i = 0; i < n; ++i) y[i] = std::sin(x[i]) * std::exp(-x[i]);
 }
+
+extern "C" float total(const float* x, long n) {
+  float sum = 0;
+#pragma omp parallel for simd reduction(+ : sum)
+  for (long i = 0; i < n; ++i) sum += x[i];
+  return sum;
+}
+
+extern "C" float plain_total(const float* x, long n) {
+  float sum = 0;
+  for (long i = 0; i < n; ++i) sum += x[i];
+  return sum;
+}

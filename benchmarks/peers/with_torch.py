@@ -1,5 +1,7 @@
 """PyTorch's side of the benchmark."""
 
+from functools import partial
+
 import harness
 import torch
 from harness import GIBIBYTE, SIDE, TYPES, Rows, require
@@ -49,6 +51,30 @@ def total() -> float:
     return harness.device_time(x.sum, wait)
 
 
+def uniform(*shape: int) -> torch.Tensor:
+    return torch.rand(shape, device="cuda")
+
+
+def top() -> float:
+    x = uniform(SIDE * SIDE)
+    require(0.999 < x.max().item() < 1)
+    return harness.device_time(x.max, wait)
+
+
+def histogram() -> float:
+    x = uniform(SIDE * SIDE)
+    work = partial(torch.histc, x, bins=256, min=0, max=1)
+    require(abs(work().sum().item() / x.numel() - 1) < 1e-3)
+    return harness.device_time(work, wait)
+
+
+def softmax(columns: int) -> float:
+    x = uniform((1 << 24) // columns, columns) * 8
+    work = partial(torch.softmax, x, dim=1)
+    require(abs(work()[-1].sum().item() - 1) < 1e-3)
+    return harness.device_time(work, wait)
+
+
 def product() -> float:
     """cuBLAS, on kjit's inputs and in its precision: TF32 would round them to 10 bits."""
     torch.set_float32_matmul_precision("highest")
@@ -82,5 +108,12 @@ SUITES: dict[str, Rows] = {
         **harness.kernel_rows(element_wise, cast, total),
         "tiled matrix product, 2,048^2": product,
     },
+    "passes": {
+        "total, 2^28 floats": total,
+        "total_by_loop, 2^28 floats": total,
+        "top, 2^28 floats": top,
+        "histogram, 2^28 floats": histogram,
+    },
+    "algorithms": {f"softmax, rows of {n}": partial(softmax, n) for n in (32, 128, 4096)},
     "memory": harness.memory_rows(fill, transpose, upload),
 }

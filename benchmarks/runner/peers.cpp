@@ -22,7 +22,7 @@ const std::vector<Peer> peers = {
     {"CuPy", "with_cupy", true, {"overhead", "kernels", "memory", "compile", "hits"}},
     {"cuda.core", "with_cuda_core", true, {"overhead", "compile"}},
     {"Triton", "with_triton", true, {"overhead", "kernels", "compile"}},
-    {"PyTorch", "with_torch", true, {"overhead", "kernels", "memory"}},
+    {"PyTorch", "with_torch", true, {"overhead", "kernels", "passes", "algorithms", "memory"}},
     {"Warp", "with_warp", false, {"cpu"}}};
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <string>
@@ -15,8 +16,15 @@ enum class Variant : std::uint8_t {
   general,     ///< Takes each View as an abi::Descriptor; right for every layout.
   contiguous,  ///< Takes each View as an abi::Dense; every one must be contiguous.
   large,       ///< The same, for GPU launches that are beyond `most_narrow_elements`.
+  reducing,    ///< The same at any size, with the kernel's Reductions.
 };
-inline constexpr std::size_t variant_count = 3;
+inline constexpr std::size_t variant_count = 4;
+
+/// All but the general variant take Views whose first element is aligned to this, so that a `vec4`
+/// moves at once.
+constexpr std::size_t dense_alignment(std::size_t element_bytes) {
+  return std::size_t{1} << std::countr_zero(element_bytes | 16);
+}
 
 /// On a GPU, the contiguous variant finds elements of Views of rank 2 and more in 32 bits.
 inline constexpr std::int64_t most_narrow_elements = 0x7fffffff;
@@ -41,9 +49,37 @@ struct Widening {
   std::vector<Leaf> leaves;
   /// The kernel keeps its index in 32 bits, so it is the thread's own only below 2^31.
   bool is_narrow = false;
+  /// The kernel also uses neighbours of its own elements. Each thread then stays within a row, and
+  /// finds for itself how the elements are aligned.
+  bool slides = false;
 
-  static auto fields(auto& self) { return std::tie(self.width, self.leaves, self.is_narrow); }
+  static auto fields(auto& self) {
+    return std::tie(self.width, self.leaves, self.is_narrow, self.slides);
+  }
 };
+
+/// A View that the kernel touches only through atomics whose result is unused. Threads may gather
+/// what they would do to it, and do it later, if no other argument overlaps it.
+struct Reduction {
+  /// When that is faster, besides when the View has a table.
+  enum class Gain : std::uint8_t { never, with_many_blocks, always };
+  static constexpr std::size_t most = 32;
+
+  std::uint32_t leaf = 0;
+  Gain gain = Gain::never;
+  /// Threads choose among its elements, so a small one is gathered in a *table*: a private copy for
+  /// each block on a GPU, and for each core on the CPU.
+  bool may_have_table = false;
+  /// It is a sum of floating-point numbers, which then rounds differently.
+  bool rounds = false;
+
+  static auto fields(auto& self) {
+    return std::tie(self.leaf, self.gain, self.may_have_table, self.rounds);
+  }
+};
+
+/// The most that a kernel's tables take on the CPU. Each starts at a multiple of 16.
+inline constexpr std::int64_t cpu_table_bytes = std::int64_t{512} * 1024;
 
 /// What a launch must know about a dialect kernel.
 struct KernelTraits {
@@ -56,6 +92,9 @@ struct KernelTraits {
   bool can_fail = false;
   /// Never for the general variant.
   Widening widening;
+  std::vector<Reduction> reductions{};
+  /// On a GPU, the dynamic shared memory that its variables take. Tables follow them.
+  std::uint32_t shared_bytes = 0;
 
   int block_threads() const {
     return std::accumulate(block.begin(), block.end(), 1, std::multiplies());
@@ -63,7 +102,7 @@ struct KernelTraits {
 
   static auto fields(auto& self) {
     return std::tie(self.launch_rank, self.block, self.uses_variables, self.can_fail,
-                    self.widening);
+                    self.widening, self.reductions, self.shared_bytes);
   }
 };
 

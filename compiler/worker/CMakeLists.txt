@@ -48,6 +48,7 @@ add_library(kjit_compilers OBJECT
   frontend/traits.cpp
   frontend/translation.cpp
   frontend/variables.cpp
+  ir/align.cpp
   ir/bind.cpp
   ir/canonical.cpp
   ir/check_natives.cpp
@@ -55,11 +56,14 @@ add_library(kjit_compilers OBJECT
   ir/companions.cpp
   ir/debugging.cpp
   ir/division.cpp
+  ir/element_uses.cpp
   ir/extract.cpp
   ir/flattener.cpp
+  ir/gather.cpp
   ir/gpu_entry.cpp
   ir/initialisers.cpp
   ir/ir.cpp
+  ir/lanes.cpp
   ir/leftovers.cpp
   ir/legalise.cpp
   ir/local_size.cpp
@@ -68,15 +72,22 @@ add_library(kjit_compilers OBJECT
   ir/nan_check.cpp
   ir/natives.cpp
   ir/needless_locals.cpp
+  ir/operation.cpp
   ir/printf.cpp
+  ir/recompute.cpp
+  ir/reduction_plan.cpp
   ir/refusal.cpp
+  ir/row_offset.cpp
   ir/scalarise.cpp
+  ir/shared_memory.cpp
   ir/short_loops.cpp
   ir/simplifier.cpp
+  ir/slide.cpp
   ir/strict_maths.cpp
   ir/tables.cpp
   ir/taint.cpp
   ir/traps.cpp
+  ir/uniformity.cpp
   ir/value_names.cpp
   ir/variables.cpp
   ir/variant.cpp

@@ -2,6 +2,7 @@
 
 // The whole host API. (kjit/kernel.hpp is what kernels see, and is not part of it.)
 
+#include "kjit/algorithm.hpp"
 #include "kjit/any_array.hpp"
 #include "kjit/argument.hpp"
 #include "kjit/array.hpp"

@@ -81,8 +81,8 @@ bool overlaps(const Elements& destination, const Elements& source) {
     bool is_written;
   };
   SmallList<Range, 16> ranges;
-  for (const Elements* array : {&destination, &source}) {
-    const bool is_written = array == &destination;
+  for (const bool is_written : {true, false}) {
+    const Elements* array = is_written ? &destination : &source;
     if (array->memory) ranges.push_back({array->extent_in_memory(), is_written});
     for (const Part& part : array->parts)
       ranges.push_back({part.bytes, is_written && !part.is_table});

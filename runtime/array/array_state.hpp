@@ -54,6 +54,9 @@ struct Elements {
   void* data() const { return walk.array.data; }
   std::size_t bytes() const { return static_cast<std::size_t>(size) * dtype.size(); }
   bool is_narrow() const { return walk.rank < 2 || size <= most_narrow_elements; }
+  bool is_dense_aligned() const {
+    return (reinterpret_cast<std::uintptr_t>(data()) & (dense_alignment(dtype.size()) - 1)) == 0;
+  }
   bool is_pageable() const { return !device->is_cuda() && !is_pinned; }
   /// Where the elements of an array that is not bucketed lie.
   Bytes extent_in_memory() const {
@@ -100,7 +103,7 @@ struct ArrayState : Elements {
 
  private:
   void summarise() {
-    if (layout != Layout::contiguous || is_variable || !is_narrow()) return;
+    if (layout != Layout::contiguous || is_variable || !is_narrow() || !is_dense_aligned()) return;
     summary_ = {Summary::form_of(dtype, walk.rank),
                 device,
                 memory.get(),

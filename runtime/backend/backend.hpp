@@ -16,6 +16,7 @@
 #include "kjit/launch.hpp"
 #include "kjit/memory.hpp"
 #include "runtime/backend/surroundings.hpp"
+#include "runtime/plan/algorithm_plan.hpp"
 #include "runtime/plan/elements.hpp"
 #include "runtime/plan/grid_plan.hpp"
 #include "runtime/plan/tensor_map_plan.hpp"
@@ -77,6 +78,7 @@ struct Launch {
   bool is_word_aligned;
   /// For a dialect kernel on a GPU.
   LaunchGrid dialect_grid{};
+  unsigned shared_bytes = 0;
   const Surroundings* surroundings = nullptr;
 };
 
@@ -103,6 +105,9 @@ struct Queue : Interface {
   virtual void transfer(const Transfer& transfer) = 0;
   virtual void copy(const CopyPlan& plan) = 0;
   virtual void fill(const FillPlan& plan) = 0;
+  /// It needs only the plan's kind, types and count.
+  virtual std::size_t workspace_bytes(const AlgorithmPlan& plan) = 0;
+  virtual void compute(const AlgorithmPlan& plan) = 0;
   /// Contiguous memory, with a pattern of 1, 2 or 4 bytes to which it is aligned.
   virtual void set(void* data, std::span<const std::byte> pattern, std::size_t count) = 0;
   /// Host work in stream order. It must not call the driver, and must outlive its runs.

@@ -21,6 +21,18 @@ unsigned best_block_size(Function& function, const std::string& name) {
   return best;
 }
 
+/// Also opts the function in to all the shared memory that its tables may take.
+SweepRoom room_for(Function& function, const DeviceState& device, unsigned threads,
+                   std::int64_t dynamic_bytes, const std::string& name) {
+  constexpr std::int64_t reserved_bytes = 1024;  // By the driver, in each block.
+  const KernelAttributes attributes = function.attributes();
+  function.occupancy(threads, attributes.dynamic_shared_capacity, name);
+  return {.multiprocessors = std::max(device.properties().multiprocessors, 1),
+          .blocks_per_multiprocessor = function.occupancy(threads, dynamic_bytes, name),
+          .block_bytes = reserved_bytes + attributes.static_shared_bytes + dynamic_bytes,
+          .table_bytes = attributes.dynamic_shared_capacity - dynamic_bytes};
+}
+
 }  // namespace
 
 KernelState::KernelState(ModuleState& module, std::string name, const KernelTemplate* open_template)
@@ -38,13 +50,13 @@ KernelState::OnDevice& KernelState::add(DeviceState& device) {
   KernelInterface kernel = program.interface(name_, module_->target_for(device));
   here.signature = std::move(kernel.signature);
   here.variants = std::move(kernel.variants);
+  here.reductions = std::move(kernel.reductions);
+  here.uses_variables = kernel.uses_variables;
   const Convention& convention = convention_of(kernel.convention);
-  for (const Variant variant : here.variants) {
-    here.entries.at(static_cast<std::size_t>(variant)).plan =
-        plan_packing(here.signature, convention, variant);
-  }
+  for (const Variant variant : here.variants)
+    here.entry(variant).plan = plan_packing(here.signature, convention, variant);
   if (here.variants.size() > 1 && has_narrow_views(here.signature))
-    here.entries.back().plan = plan_packing(here.signature, convention, Variant::large);
+    here.entry(Variant::large).plan = plan_packing(here.signature, convention, Variant::large);
 
   const std::lock_guard lock(mutex_);
   if (const auto found = std::ranges::find(devices_, &device, &OnDevice::device);
@@ -78,8 +90,15 @@ void KernelState::load_entry(OnDevice& here, Entry& entry) {
   entry.tracked = track_kernel(device, name_, loaded->shared_from_this());
   if (here.shared_carveout) entry.function->set_shared_carveout(here.shared_carveout);
   entry.traits = code.entry->traits;
-  if (here.takes_extent && entry.is_gpu_code && entry.traits.block.empty())
-    entry.threads = best_block_size(*entry.function, name_);
+  if (here.takes_extent && entry.is_gpu_code) {
+    entry.threads = entry.traits.block.empty() ? best_block_size(*entry.function, name_)
+                                               : static_cast<unsigned>(entry.traits.block_threads());
+    // This opts in to the shared memory, or says that the device has too little.
+    if (entry.traits.shared_bytes != 0)
+      entry.function->occupancy(entry.threads, entry.traits.shared_bytes, name_);
+    if (entry.plan.variant == Variant::reducing)
+      entry.room = room_for(*entry.function, device, entry.threads, entry.traits.shared_bytes, name_);
+  }
   const bool checks_barriers = !device.is_cuda() && !entry.traits.block.empty();
   entry.is_scheduled = entry.function->is_scheduled();
   entry.can_fail = entry.traits.can_fail || checks_barriers || entry.is_scheduled;
@@ -93,7 +112,7 @@ void KernelState::make_ready(OnDevice& here, Entry& entry) {
   load_entry(here, entry);
   const PackingPlan& plan = entry.plan;
   const bool takes_dense =
-      plan.variant == Variant::contiguous ||
+      plan.variant == Variant::contiguous || plan.variant == Variant::reducing ||
       std::ranges::count(plan.leaves, Parameter::Kind::view, &Parameter::kind) == 0;
   if (takes_dense && plan.leaves == here.signature.parameters && entry.variables == nullptr &&
       plan.steps.size() <= most_plain_arguments && plan.layout.size + 8 <= most_plain_bytes)
@@ -102,7 +121,7 @@ void KernelState::make_ready(OnDevice& here, Entry& entry) {
 
 Function& KernelState::function(DeviceState& device) {
   OnDevice& here = on(device);
-  Entry& entry = here.entries.at(static_cast<std::size_t>(here.variants.back()));
+  Entry& entry = here.entry(here.variants.size() > 1 ? Variant::contiguous : Variant::general);
   make_ready(here, entry);
   return *entry.function;
 }
@@ -121,7 +140,7 @@ void KernelState::set_shared_carveout(DeviceState& device, std::optional<int> pe
 void KernelState::load(DeviceState& device) {
   OnDevice& here = on(device);
   for (const Variant variant : here.variants)
-    make_ready(here, here.entries.at(static_cast<std::size_t>(variant)));
+    make_ready(here, here.entry(variant));
 }
 
 }  // namespace kjit::detail

@@ -6,6 +6,7 @@
 
 #include "runtime/module/instances.hpp"
 #include "runtime/module/packing.hpp"
+#include "runtime/module/reducing_launch.hpp"
 #include "support/mutex.hpp"
 
 namespace kjit::detail {
@@ -43,7 +44,7 @@ class KernelState {
   /// Builds and loads every variant.
   void load(DeviceState& device);
 
-  /// The most specialised variant, loaded.
+  /// The contiguous variant if there is one, loaded.
   Function& function(DeviceState& device);
 
   /// For every variant, those that are loaded later too.
@@ -73,6 +74,8 @@ class KernelState {
     Allocation* variables = nullptr;
     /// Whether the CPU's scheduler runs it.
     bool is_scheduled = false;
+    /// For the reducing variant's GPU code.
+    SweepRoom room;
   };
 
   struct OnDevice {
@@ -81,6 +84,8 @@ class KernelState {
     bool takes_extent = false;
     Signature signature;
     std::vector<Variant> variants;
+    std::vector<Reduction> reductions;
+    bool uses_variables = false;
     std::array<Entry, variant_count> entries;
     /// The entry for `pack_if_plain`, once it is ready, if the kernel has one.
     std::atomic<const Entry*> plain = nullptr;
@@ -89,6 +94,8 @@ class KernelState {
     std::atomic<const Entry*> first_special = nullptr;
     std::atomic<bool> is_full = false;
     std::optional<int> shared_carveout;
+
+    Entry& entry(Variant variant) { return entries[static_cast<std::size_t>(variant)]; }
   };
 
   OnDevice& on(DeviceState& device);
@@ -105,7 +112,10 @@ class KernelState {
                                 std::span<const ArgumentRef> arguments, abi::LaunchContext context,
                                 std::span<const Need> needs);
   void run(const LaunchRequest& request, const OnDevice& here, const Entry& entry,
-           std::byte* buffer, std::span<const Need> needs) const;
+           std::byte* buffer, std::span<const Need> needs, Tables tables) const;
+  /// For dense arguments in `buffer`; see `plan_reductions`.
+  std::optional<Tables> reduces(const LaunchRequest& request, OnDevice& here,
+                                const std::byte* buffer) const;
 
   ModuleState* module_;
   std::string name_;

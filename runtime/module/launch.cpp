@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "runtime/module/carried_arrays.hpp"
 #include "runtime/module/module_state.hpp"
+#include "runtime/module/packed_view.hpp"
 #include "runtime/module/widened_launch.hpp"
 #include "runtime/stream/registry.hpp"
 
@@ -101,7 +103,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
 [[gnu::always_inline]] inline void KernelState::run(const LaunchRequest& request,
                                                     const OnDevice& here, const Entry& entry,
                                                     std::byte* buffer,
-                                                    std::span<const Need> needs) const {
+                                                    std::span<const Need> needs, Tables tables) const {
   const ParameterLayout& layout = entry.plan.layout;
   StreamState& stream =
       state_of(request.stream != nullptr ? *request.stream : this_stream(*here.device));
@@ -129,7 +131,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
                                entry.variables != nullptr ? entry.variables->data() : nullptr,
                                0};
     if (count >= least_widened_count && entry.traits.widening.width > 0)
-      context.staged = widened_threads(entry.traits.widening, context, entry.plan, buffer);
+      context.staged = widened_threads(entry.traits, context, entry.plan, buffer);
     if (entry.is_gpu_code) {
       const std::optional<LaunchGrid> grid =
           LaunchGeometry(entry.traits)
@@ -141,12 +143,37 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
             name_, extent.to_string(), most_blocks_along_x);
       }
       launch.dialect_grid = *grid;
+      if (entry.plan.variant == Variant::reducing) [[unlikely]] {
+        if (tables.bytes > entry.room.table_bytes) tables = {};
+        LaunchGeometry::sweep(launch.dialect_grid, context,
+                              entry.room.blocks(tables, count, context.staged != 0));
+      }
+      launch.shared_bytes = entry.traits.shared_bytes + static_cast<unsigned>(tables.bytes);
     }
+    context.tables = tables.kept;
     if (entry.can_fail) [[unlikely]]
       return submit_with_check(stream, entry, launch, request.arguments, context, needs);
     entry.plan.convention->write_context(buffer, context);
   }
   stream.submit(needs, [&](Queue& queue, Capture*) { queue.launch(launch); });
+}
+
+[[gnu::noinline]] std::optional<Tables> KernelState::reduces(const LaunchRequest& request,
+                                                             OnDevice& here,
+                                                             const std::byte* buffer) const {
+  // To prepare is to prepare for a large launch.
+  const std::int64_t count = request.extent != nullptr ? thread_count(*request.extent, name_)
+                                                       : std::numeric_limits<std::int64_t>::max();
+  const PackingPlan& plan = here.entry(Variant::reducing).plan;
+  if (here.uses_variables) {
+    // The kernel could reach such a target by its name too.
+    const Allocation& variables = *module_->variables(*here.device);
+    const auto start = reinterpret_cast<std::uintptr_t>(variables.data());
+    for (const Reduction& each : here.reductions) {
+      if (PackedView(plan, each.leaf, buffer).begin - start < variables.bytes()) return std::nullopt;
+    }
+  }
+  return plan_reductions(here.reductions, count, here.device->is_cuda(), plan, buffer);
 }
 
 [[gnu::noinline]] void KernelState::launch_in_general(const LaunchRequest& request,
@@ -162,13 +189,17 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
   flatten(here.signature, request.arguments, leaves);
   const Variant variant =
       here.variants.size() > 1
-          ? best_variant(here.entries.front().plan.leaves, leaves.items(), here.device->is_cuda())
+          ? best_variant(here.entries.front().plan, leaves.items(), here.device->is_cuda())
           : Variant::general;
-  Entry& usual = here.entries[static_cast<std::size_t>(variant)];
-  Buffer buffer(usual.plan.layout.size);
+  const PackingPlan& plan = here.entry(variant).plan;
+  Buffer buffer(plan.layout.size);
   Needs needs;
-  pack_leaves(usual.plan, leaves.items(), *here.device, buffer.data(), needs);
+  pack_leaves(plan, leaves.items(), *here.device, buffer.data(), needs);
   add_carried_needs(needs, request.arguments, *here.device, name_);
+  const bool may_reduce = variant != Variant::general && !here.reductions.empty();
+  const std::optional<Tables> tables =
+      may_reduce ? reduces(request, here, buffer.data()) : std::nullopt;
+  Entry& usual = here.entry(tables ? Variant::reducing : variant);
   const Entry* special = specialised(here, usual.plan, leaves.items(), buffer.data());
   if (special == nullptr && !usual.is_ready.load(std::memory_order_acquire))
     make_ready(here, usual);
@@ -177,7 +208,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
   if (entry.code_with_variables != nullptr) needs.push_back({entry.code_with_variables, false});
   if (entry.variables != nullptr) needs.push_back({entry.variables, true});
   if (request.grid != nullptr || request.extent != nullptr)
-    run(request, here, entry, buffer.data(), needs.items());
+    run(request, here, entry, buffer.data(), needs.items(), tables.value_or(Tables()));
 }
 
 [[gnu::hot]] void KernelState::launch(const LaunchRequest& request) {
@@ -196,12 +227,18 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
     std::array<Need, most_plain_arguments + 2> needs;
     int count =
         pack_if_plain(entry->plan, request.arguments, *here.device, buffer.data(), &needs[1]);
-    needs[0] = {entry->tracked.get(), false};
+    std::optional<Tables> tables;
+    if (!here.reductions.empty() && count >= 0) [[unlikely]] {
+      tables = reduces(request, here, buffer.data());
+      entry = &here.entry(tables ? Variant::reducing : Variant::contiguous);
+      if (!entry->is_ready.load(std::memory_order_acquire)) count = -1;
+    }
     if (count++ >= 0) [[likely]] {
+      needs[0] = {entry->tracked.get(), false};
       if (entry->code_with_variables != nullptr)
         needs[static_cast<std::size_t>(count++)] = {entry->code_with_variables, false};
       return run(request, here, *entry, buffer.data(),
-                 {needs.data(), static_cast<std::size_t>(count)});
+                 {needs.data(), static_cast<std::size_t>(count)}, tables.value_or(Tables()));
     }
   }
   launch_in_general(request, here);

@@ -264,14 +264,16 @@ void flatten(const Signature& signature, std::span<const ArgumentRef> arguments,
     flatten(signature, i, signature.parameters[i], arguments[i], leaves);
 }
 
-Variant best_variant(const std::vector<Parameter>& leaves, std::span<const ArgumentRef> arguments,
+Variant best_variant(const PackingPlan& plan, std::span<const ArgumentRef> arguments,
                      bool is_cuda) {
   Variant best = Variant::contiguous;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Elements* array = elements_in(arguments[i]);
     if (array == nullptr) continue;
     if (array->layout != Layout::contiguous) return Variant::general;
-    if (is_cuda && leaves[i].rank > 1 && !array->is_narrow()) best = Variant::large;
+    if (plan.convention->aligns_dense_views && plan.leaves[i].rank > 0 && !array->is_dense_aligned())
+      return Variant::general;
+    if (is_cuda && plan.leaves[i].rank > 1 && !array->is_narrow()) best = Variant::large;
   }
   return best;
 }

@@ -57,8 +57,8 @@ using Leaves = SmallList<ArgumentRef, 64>;
 /// Gives one argument for each leaf of the signature. Throws ArgumentError.
 void flatten(const Signature& signature, std::span<const ArgumentRef> arguments, Leaves& leaves);
 
-/// The most specialised variant that the arguments of a kernel with these leaves allow.
-Variant best_variant(const std::vector<Parameter>& leaves, std::span<const ArgumentRef> arguments,
+/// The most specialised variant that the arguments allow, short of the reducing one.
+Variant best_variant(const PackingPlan& plan, std::span<const ArgumentRef> arguments,
                      bool is_cuda);
 
 /// The device that the arguments call for; null if they have no say. A pinned array has none,

@@ -68,6 +68,13 @@ void throw_fault(const abi::Fault& fault) {
         "__builtin_unreachable() or the end of a function that has returned no value",
         kernel, fault.thread);
   }
+  if (fault.kind == abi::Fault::group) {
+    fail<DeviceError>(
+        "{}: only {} of the {} threads of a group in block {} reached a group operation, thread {} "
+        "among them; the others returned or reached another. Every thread of a group must make the "
+        "same calls",
+        kernel, fault.index[0], fault.shape[0], fault.index[1], fault.thread);
+  }
   if (fault.kind == abi::Fault::barrier) {
     fail<DeviceError>(
         "{}: only {} of the {} threads of block {} reached a barrier, thread {} among them; the "

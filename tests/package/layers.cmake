@@ -28,11 +28,12 @@ floors(compiler/client options toolkit workers jobs programs)
 set(lower compiler/artifact support)
 floors(runtime plan backend)
 list(APPEND lower compiler/client cache)
-floors(runtime stream memory array module inspect)
+floors(runtime stream memory array module algorithm inspect)
 
 set(patterns)
 foreach(top include support cache compiler runtime tools)
-  list(APPEND patterns ${SOURCE}/${top}/*.cpp ${SOURCE}/${top}/*.hpp ${SOURCE}/${top}/*.cu)
+  list(APPEND patterns ${SOURCE}/${top}/*.cpp ${SOURCE}/${top}/*.hpp ${SOURCE}/${top}/*.cu
+                       ${SOURCE}/${top}/*.cuh)
 endforeach()
 file(GLOB_RECURSE files RELATIVE ${SOURCE} ${patterns})
 

@@ -28,6 +28,10 @@ void check_kernel(const EntryPoint& entry, bool is_dialect) {
   require(entry.traits.launch_rank >= 0 && entry.traits.launch_rank <= abi::max_rank);
   for (const Parameter& parameter : entry.signature.parameters)
     check_parameter(parameter, is_dialect);
+  const std::vector<Parameter> leaves = leaves_of(entry.signature.parameters);
+  require(entry.traits.reductions.size() <= Reduction::most);
+  for (const Reduction& each : entry.traits.reductions)
+    require(each.leaf < leaves.size() && leaves[each.leaf].kind == Parameter::Kind::view);
 }
 
 void check_contents(const Bundle& bundle) {

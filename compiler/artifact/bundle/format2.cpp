@@ -14,7 +14,10 @@
 namespace kjit::format2 {
 namespace {
 
-constexpr std::array variants = {Variant::general, Variant::contiguous, Variant::large};
+constexpr std::array variants = {Variant::general, Variant::contiguous, Variant::large,
+                                 Variant::reducing};
+constexpr std::array gains = {Reduction::Gain::never, Reduction::Gain::with_many_blocks,
+                              Reduction::Gain::always};
 constexpr std::array parameter_kinds = {Parameter::Kind::value, Parameter::Kind::view,
                                         Parameter::Kind::pointer, Parameter::Kind::untyped,
                                         Parameter::Kind::pack};
@@ -76,6 +79,13 @@ void visit(auto& io, Is<Widening> auto& widening) {
   io.flag(widening.is_narrow);
 }
 
+void visit(auto& io, Is<Reduction> auto& reduction) {
+  io.u32(reduction.leaf);
+  io.choice(reduction.gain, gains);
+  io.flag(reduction.may_have_table);
+  io.flag(reduction.rounds);
+}
+
 void visit(auto& io, Is<ModuleVariable> auto& variable) {
   io.text(variable.name);
   io.type(variable.dtype);
@@ -127,6 +137,14 @@ void for_each_section(Is<Bundle> auto& bundle, auto section) {
           [&](auto& io) { for_each_entry(bundle, [&](auto& entry) { visit(io, entry.traits); }); });
   section("widening", required, [&](auto& io) {
     for_each_entry(bundle, [&](auto& entry) { visit(io, entry.traits.widening); });
+  });
+  section("convention 4", required, [&](auto& io) {
+    for_each_entry(bundle, [&](auto& entry) {
+      if (entry.abi < 4) return;
+      io.u32(entry.traits.shared_bytes);
+      io.flag(entry.traits.widening.slides);
+      io.list(entry.traits.reductions, [&](auto& reduction) { visit(io, reduction); });
+    });
   });
   section("variables", required, [&](auto& io) {
     io.list(bundle.variables, [&](auto& variable) { visit(io, variable); });
@@ -181,7 +199,7 @@ std::string write(const Bundle& bundle) {
     FieldWriter writer;
     contents(writer);
     has_fp8 |= writer.has_written_fp8();
-    if (std::string bytes = writer.take(); is_required || !bytes.empty())
+    if (std::string bytes = writer.take(); !bytes.empty())
       sections.push_back({name, is_required, std::move(bytes)});
   });
   if (has_fp8) sections.push_back({fp8_section, required, {}});

@@ -5,6 +5,7 @@
 
 #include "compiler/artifact/convention/convention2.hpp"
 #include "compiler/artifact/convention/convention3.hpp"
+#include "compiler/artifact/convention/convention4.hpp"
 #include "support/fail.hpp"
 
 namespace kjit {
@@ -19,7 +20,11 @@ constexpr std::array known_conventions = {
     Convention{convention3::version, sizeof(convention2::Context), convention3::general_view_bytes,
                convention2::dense_view_bytes, convention2::write_context,
                convention3::write_general_view, convention2::write_dense_view,
-               convention2::read_dense_view, true}};
+               convention2::read_dense_view, true},
+    Convention{convention4::version, convention4::context_bytes, convention3::general_view_bytes,
+               convention2::dense_view_bytes, convention4::write_context,
+               convention3::write_general_view, convention2::write_dense_view,
+               convention2::read_dense_view, true, true}};
 static_assert(known_conventions.back().version == abi::version);
 
 }  // namespace

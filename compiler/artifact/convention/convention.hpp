@@ -28,6 +28,7 @@ struct Convention {
   void (*write_dense_view)(std::byte* bytes, const Array& array, int rank);
   abi::Dense<abi::max_rank> (*read_dense_view)(const std::byte* bytes, int rank);
   bool takes_byte_strides = false;
+  bool aligns_dense_views = false;
 };
 
 /// The convention of an EntryPoint's `abi`. Throws LoadError if this release does not know it.

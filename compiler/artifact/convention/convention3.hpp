@@ -16,12 +16,6 @@ constexpr std::size_t general_view_bytes(std::size_t rank) {
   return convention2::general_view_bytes(rank) + sizeof(std::int64_t);
 }
 
-// While this is the convention that the compiler writes, its structs must agree.
-static_assert(abi::version != version ||
-              (sizeof(abi::LaunchContext) == sizeof(convention2::Context) &&
-               sizeof(abi::Descriptor<3>) == general_view_bytes(3) &&
-               sizeof(abi::Dense<3>) == convention2::dense_view_bytes(3)));
-
 inline void write_general_view(std::byte* bytes, const abi::Descriptor<max_array_rank>& array,
                                int rank) {
   using convention2::append;

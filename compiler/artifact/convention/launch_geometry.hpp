@@ -8,6 +8,10 @@
 //            thread of a launch of rank 2 divides nothing
 //   blocks   the same, but of the kernel's own blocks, each one flat block of the grid
 //   widened  flat; the first threads each run several of the launch's
+//   sliding  flat or rows; along the last dimension, each thread runs several of the launch's
+//
+// The reducing variant *sweeps* such a grid: fewer blocks are launched, and each takes the place of
+// every so many of the planned ones in turn.
 
 #include <algorithm>
 #include <bit>
@@ -60,28 +64,35 @@ class LaunchGeometry {
   explicit LaunchGeometry(const KernelTraits& traits)
       : block_(traits.block),
         width_(traits.widening.width),
-        rank_(width_ > 0 ? 1 : std::max(traits.launch_rank, 1)) {}
+        slides_(traits.widening.slides),
+        rank_(width_ > 0 && !slides_ ? 1 : std::max(traits.launch_rank, 1)) {}
+
+  /// The dimensions in which a thread is told its position.
+  int rank() const { return rank_; }
 
   /// Nothing if the launch is too large. `threads` is a power of two, and serves a kernel that has
   /// no blocks of its own.
   std::optional<LaunchGrid> plan(const abi::LaunchContext& launch, unsigned threads) const {
     const auto parts = [](std::int64_t all, std::int64_t each) { return ((all - 1) / each) + 1; };
     LaunchGrid grid{.threads_x = threads};
-    std::int64_t columns =
-        rank_ == 1 ? launch.count - (launch.staged * (width_ - 1)) : launch.extent[rank_ - 1];
-    std::int64_t rows = 1;
+    std::int64_t columns = rank_ == 1 ? launch.count : launch.extent[rank_ - 1];
+    std::int64_t rows = rank_ == 1 ? 1 : launch.count / columns;
+    const bool is_sliding = slides_ && launch.staged != 0;
+    // A sliding row may start anywhere in its first thread's elements.
+    columns = is_sliding ? parts(columns + width_ - 1, width_)
+                         : columns - (launch.staged * (width_ - 1));
     if (!block_.empty()) {
       grid.threads_x = 1;
       for (const int size : block_) grid.threads_x *= static_cast<unsigned>(size);
       columns /= block_.back();
       rows = launch.count / grid.threads_x / columns;
     } else if (rank_ > 1) {
-      constexpr std::int64_t widest = 64;
-      const std::int64_t width =
-          std::min<std::int64_t>(columns, launch.count / columns < 4 ? threads : widest);
+      // Sliding threads share what they read with the rows above and below.
+      const std::int64_t widest = !is_sliding ? 64 : columns < 128 ? 16 : 32;
+      const std::int64_t width = std::min<std::int64_t>(columns, rows < 4 ? threads : widest);
       grid.threads_x = std::bit_ceil(static_cast<unsigned>(width));
       grid.threads_y = threads / grid.threads_x;
-      rows = parts(launch.count / columns, grid.threads_y);
+      rows = parts(rows, grid.threads_y);
       columns = parts(columns, grid.threads_x);
     } else {
       columns = ((columns - 1) >> std::countr_zero(threads)) + 1;
@@ -94,6 +105,22 @@ class LaunchGeometry {
       grid.blocks_y = static_cast<unsigned>(parts(rows, grid.blocks_z));
     }
     return grid;
+  }
+
+  /// Has at most `blocks` sweep a planned grid.
+  static void sweep(LaunchGrid& grid, abi::LaunchContext& launch, std::int64_t blocks) {
+    launch.swept_blocks = std::int64_t{grid.blocks_x} * grid.blocks_y * grid.blocks_z;
+    launch.swept_columns = grid.blocks_x;
+    grid.blocks_x = static_cast<unsigned>(std::min(blocks, launch.swept_blocks));
+    grid.blocks_y = grid.blocks_z = 1;
+  }
+
+  /// The inverse of `sweep`: where a thread is, while its block stands for that planned one.
+  template <class Number>
+  GridPoint<Number> swept(GridPoint<Number> at, const Number& block, const Number& columns) const {
+    at.block_x = rank_ == 1 ? block : block % columns;
+    if (rank_ > 1) at.block_y = block / columns;
+    return at;
   }
 
   /// The inverse of `plan`. No number is negative. `constant` makes a Number of an int.
@@ -161,6 +188,7 @@ class LaunchGeometry {
  private:
   std::span<const int> block_;
   int width_;
+  bool slides_;
   int rank_;
 };
 

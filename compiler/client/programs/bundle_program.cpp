@@ -119,6 +119,11 @@ class DialectBundle : public Bundled<Program> {
       KernelInterface held{found->entries[0].signature, found->entries[0].abi};
       if (find(kernel, Variant::contiguous, "") != nullptr)
         held.variants.push_back(Variant::contiguous);
+      if (const Artifact* reducing = find(kernel, Variant::reducing, "")) {
+        held.variants.push_back(Variant::reducing);
+        held.reductions = reducing->entries[0].traits.reductions;
+        held.uses_variables = reducing->entries[0].traits.uses_variables;
+      }
       return held;
     }
     std::vector<std::string> known;

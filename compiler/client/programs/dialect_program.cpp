@@ -60,8 +60,8 @@ class DialectProgram : public Program {
   }
 
   KernelInterface interface(const std::string& kernel, const std::optional<Target>&) override {
-    const Signature& signature = find(kernel).kernel->signature;
-    return {signature, abi::version, variants(signature)};
+    const LoweredKernel& found = *find(kernel).kernel;
+    return {found.signature, abi::version, variants(found), found.traits.reductions, found.traits.uses_variables};
   }
 
   Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) override {
@@ -161,6 +161,13 @@ class DialectProgram : public Program {
     Lowered& program =
         lowerings_.emplace_back(outcome ? decode<Lowered>(outcome->result) : Lowered());
     program.log = show_roots(input_.roots, std::move(program.log));
+    for (LoweredKernel& kernel : program.kernels) {
+      std::erase_if(kernel.traits.reductions, [&](const Reduction& each) {
+        return !input_.specialize || input_.widen == Widen::never ||
+               (needs_scheduler() && !input_.runs_gpu_code_on_cpu) ||
+               (each.rounds && input_.strict_math);
+      });
+    }
     return program;
   }
 
@@ -169,7 +176,7 @@ class DialectProgram : public Program {
     const std::lock_guard lock(mutex_);
     if (lowerings_.empty()) {
       for (const LoweredKernel& kernel : lower(input_.source.name_expressions).kernels)
-        binary_count_ += variants(kernel.signature).size();
+        binary_count_ += variants(kernel).size();
     }
     return lowerings_.front();
   }
@@ -189,11 +196,12 @@ class DialectProgram : public Program {
         kernel, kernel);
   }
 
-  std::vector<Variant> variants(const Signature& kernel) const {
-    if (!input_.specialize || std::ranges::count(leaves_of(kernel.parameters),
+  std::vector<Variant> variants(const LoweredKernel& kernel) const {
+    if (!input_.specialize || std::ranges::count(leaves_of(kernel.signature.parameters),
                                                  Parameter::Kind::view, &Parameter::kind) == 0)
       return {Variant::general};
-    return {Variant::general, Variant::contiguous};
+    if (kernel.traits.reductions.empty()) return {Variant::general, Variant::contiguous};
+    return {Variant::general, Variant::contiguous, Variant::reducing};
   }
 
   Found find(const std::string& kernel) {
@@ -240,7 +248,7 @@ class DialectProgram : public Program {
                                           std::span<const LoweredKernel> kernels) const {
     std::vector<KernelVariant> all;
     for (const LoweredKernel& kernel : kernels) {
-      for (const Variant variant : variants(kernel.signature))
+      for (const Variant variant : variants(kernel))
         all.push_back({&program, &kernel, variant});
     }
     return all;

@@ -66,6 +66,9 @@ struct KernelInterface {
   /// Those to build ahead, the general one first. The large one comes with the contiguous, but is
   /// rare, and waits until a launch needs it.
   std::vector<Variant> variants = {Variant::general};
+  /// Those of the reducing variant, which is then the last.
+  std::vector<Reduction> reductions{};
+  bool uses_variables = false;
 };
 
 /// One entry point of an artifact.

@@ -2,9 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "compiler/artifact/convention/convention.hpp"
+#include "compiler/artifact/convention/launch_geometry.hpp"
 #include "compiler/worker/cpu/harness.hpp"
+#include "compiler/worker/ir/shared_memory.hpp"
 #include "compiler/worker/ir/traps.hpp"
+#include "compiler/worker/ir/uniformity.hpp"
 #include "compiler/worker/ir/variant.hpp"
 #include "support/text.hpp"
 
@@ -24,51 +29,35 @@ void add_unpacking(ir::VariantIr& variant, const ParameterLayout& layout) {
   builder.CreateRetVoid();
 }
 
-struct SharedLayout {
-  std::uint64_t bytes = 0;
-  llvm::Align alignment{64};
-  std::vector<NamedVariable> variables{};
-};
-
-/// Makes each shared variable a part of `kjit_shared_memory()`.
-SharedLayout place_shared_variables(llvm::Function& thread) {
-  llvm::Module& module = *thread.getParent();
-  ir::expand_constant_expressions(thread);
-  SharedLayout layout;
-  for (llvm::GlobalVariable& variable : make_early_inc_range(module.globals())) {
-    if (variable.getSection() != ir::shared_section) continue;
-    const llvm::Align alignment = module.getDataLayout().getPreferredAlign(&variable);
-    const NamedVariable& placed = layout.variables.emplace_back(
-        NamedVariable{variable.getName().split('.').first.str(),
-                      simt::shared_start + alignTo(layout.bytes, alignment),
-                      ir::size_of(module, variable.getValueType()), true});
-    layout.alignment = std::max(layout.alignment, alignment);
-    layout.bytes = placed.offset - simt::shared_start + placed.bytes;
-    ir::Builder builder(module.getContext());
-    builder.SetInsertPointPastAllocas(&thread);
-    variable.removeDeadConstantUsers();
-    variable.replaceAllUsesWith(
-        ir::at_offset(builder, ir::call_named(builder, "kjit_shared_memory", builder.getPtrTy()),
-                      placed.offset - simt::shared_start));
-    variable.eraseFromParent();
-  }
-  return layout;
+/// Gives each size of value an array of its own, so that no thread's place overlaps another's.
+/// Returns the bytes of all.
+std::uint64_t place_scratch(llvm::Function& thread, std::uint64_t threads) {
+  std::map<std::uint64_t, std::uint64_t> offsets;
+  std::uint64_t end = 0;
+  ir::replace_calls(thread, "kjit_scratch", [&](ir::Builder& builder, llvm::CallInst& call) {
+    const auto size = llvm::cast<llvm::ConstantInt>(call.getArgOperand(0))->getZExtValue();
+    const auto [place, is_new] = offsets.try_emplace(size, end);
+    if (is_new) end = llvm::alignTo(end + (size * threads), DType::max_alignment);
+    return ir::at_offset(builder, ir::call_named(builder, "kjit_all_scratch", builder.getPtrTy()),
+                         place->second);
+  });
+  return end;
 }
 
 ScheduledKernel hand_to_scheduler(ir::VariantIr& variant, const ParameterLayout& layout,
-                                  const SharedLayout& shared) {
-  constexpr simt::Word scratch_bytes = 128;
+                                  const ir::SharedLayout& shared, std::uint64_t scratch_bytes) {
   llvm::Function& thread = variant.thread();
   const auto threads = static_cast<simt::Word>(variant.entry.traits.block_threads());
   ScheduledKernel kernel{
       {.flags = simt::KernelFacts::is_dialect |
                 (variant.wanted->checks_races ? simt::KernelFacts::checks_races : 0UL),
        .shared_end = simt::shared_start + shared.bytes,
-       .frame_bytes = threads * scratch_bytes,
-       .required_threads = {variant.entry.traits.block.empty() ? 0 : threads}},
-      shared.variables};
+       .frame_bytes = scratch_bytes,
+       .required_threads = {variant.entry.traits.block.empty() ? 0 : threads}}};
+  for (const auto& [name, offset, bytes] : shared.variables)
+    kernel.variables.push_back({name, simt::shared_start + offset, bytes, true});
   llvm::Constant* nowhere = ir::site_constant(*variant.module, "");
-  bool waits = false;
+  bool waits = variant.module->getFunction("kjit_group_barrier") != nullptr;
   ir::replace_calls(thread, "kjit_barrier", [&](ir::Builder& builder, llvm::CallInst& call) {
     auto* mark = llvm::dyn_cast_or_null<llvm::CallInst>(call.getPrevNode());
     const bool has_site = mark != nullptr && ir::callee_name(mark) == ir::barrier_site_native;
@@ -116,22 +105,32 @@ Artifact build_cpu(const Job& job, SourceFiles& files, std::string& generated) {
                  .entry = entry.symbol,
                  .has_lines = variant.thread().getSubprogram() != nullptr,
                  .is_for_debugger = wanted.is_for_debugger};
-  const SharedLayout shared = place_shared_variables(variant.thread());
+  const ir::SharedLayout shared = ir::lay_out_shared_memory(
+      variant.thread(), calls("kjit_tables") ? cpu_table_bytes : 0);
+  const auto threads = static_cast<unsigned>(traits.block_threads());
+  const std::uint64_t scratch_bytes = place_scratch(variant.thread(), threads);
+  const bool has_barriers = calls("kjit_barrier") || calls("kjit_group_barrier");
   if (wanted.checks_races || wanted.is_for_debugger)
-    code.scheduled = hand_to_scheduler(variant, layout, shared);
-  if (!code.scheduled && calls("kjit_barrier"))
-    code.block_threads = static_cast<unsigned>(traits.block_threads());
+    code.scheduled = hand_to_scheduler(variant, layout, shared, scratch_bytes);
+  if (!code.scheduled && has_barriers) code.block_threads = threads;
   code.macros = fmt::format(
       "#define NAME {}\n#define BYTES {}\n#define ALIGNMENT {}\n#define RANK {}\n#define "
       "HAS_BARRIERS {:d}\n"
       "#define HAS_TRAPS {:d}\n#define CAN_STOP {:d}\n#define SCHEDULED {:d}\n"
       "#define SHARED_BYTES {}\n#define SHARED_ALIGNMENT {}\n",
       string_literal(entry.signature.name), layout.size, std::max(layout.alignment, alignof(void*)),
-      traits.widening.width > 0 ? 1 : std::max(traits.launch_rank, 1), calls("kjit_barrier"),
+      LaunchGeometry(traits).rank(), has_barriers,
       calls(ir::trap_native), calls(ir::trap_native) || calls("kjit_stop"),
       code.scheduled.has_value(), shared.bytes, shared.alignment.value());
+  if (entry.variant == Variant::reducing)
+    code.macros += fmt::format("#define PARTIAL_BYTES {}\n", variant.partial_bytes);
   if (!traits.block.empty()) {
-    code.macros += fmt::format("#define SIZE {}\n#define BLOCK", traits.block_threads());
+    code.macros += fmt::format(
+        "#define SCRATCH_BYTES {}\n#define HAS_GROUPS {:d}\n#define HAS_LEADER {:d}\n"
+        "#define SIZE {}\n#define BLOCK",
+        scratch_bytes, calls("kjit_group_barrier"),
+        traits.block.size() == 1 && llvm::any_of(instructions(variant.thread()), ir::tests_for_leader),
+        threads);
     for (const int size : traits.block) code.macros += fmt::format(" {},", size);
   }
   add_unpacking(variant, layout);

@@ -13,6 +13,7 @@
 #include "compiler/worker/frontend/variables.hpp"
 #include "compiler/worker/ir/flattener.hpp"
 #include "compiler/worker/ir/lowering.hpp"
+#include "compiler/worker/ir/reduction_plan.hpp"
 
 namespace kjit {
 namespace {
@@ -77,6 +78,8 @@ void lower_each(FoundKernels& found, Translation& translation, ir::Lowering lowe
       for (const ir::Remark& warning : made.warnings) reporter.warn(warning);
       kernel.lowered.ir = std::move(made.text);
       kernel.lowered.traits.can_fail |= made.can_fail;
+      if (made.has_unused_atomics)
+        kernel.lowered.traits.reductions = ir::find_reductions(kernel.lowered, simplifier);
       kernel.lowered.origin = portable({});
       if (const auto& refusal = made.gpu_refusal)
         kernel.lowered.gpu_refusal = {Diagnostic::Severity::error, refusal->text,

@@ -5,6 +5,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <fmt/core.h>
 
+#include "compiler/artifact/convention/simt.hpp"
 #include "compiler/worker/frontend/attributes.hpp"
 #include "compiler/worker/frontend/diagnostics.hpp"
 
@@ -13,9 +14,9 @@ namespace {
 
 using namespace clang;
 
-// What every GPU offers without being asked.
 constexpr std::int64_t most_threads = 1024;
-constexpr std::int64_t most_shared_bytes = std::int64_t{48} * 1024;
+// What the best GPU has. A launch holds a kernel to its own device's limit.
+constexpr std::int64_t most_shared_bytes = simt::most_shared_bytes;
 
 class TraitFinder {
  public:
@@ -71,6 +72,13 @@ class TraitFinder {
                       kernel_->signature.name));
   }
 
+  void note_group(std::int64_t size, const ir::Place& location) {
+    require_block(location);
+    if (traits_->block_threads() % size == 0) return;
+    error(location, fmt::format("'{}' has blocks of {} threads, which do not divide into groups of {}",
+                                kernel_->signature.name, traits_->block_threads(), size));
+  }
+
   void note_call(const FunctionDecl& callee, const ir::Place& location) {
     const std::string name = callee.getNameAsString();
     traits_->can_fail |= name == "kjit_errors";
@@ -78,6 +86,8 @@ class TraitFinder {
         name.starts_with("kjit_block_"))
       require_block(location);
     const TemplateArgumentList* arguments = callee.getTemplateSpecializationArgs();
+    if (arguments != nullptr && name == "group")
+      return note_group(arguments->get(0).getAsIntegral().getExtValue(), location);
     if (arguments == nullptr || (name != "tid" && name != "local_id" && name != "block_id")) return;
     const auto rank = static_cast<int>(arguments->get(0).getAsIntegral().getExtValue());
     const std::string use = fmt::format("{}<{}>()", name, rank);

@@ -2,7 +2,7 @@
 
 #include "compiler/worker/ir/natives.hpp"
 #include "compiler/worker/ir/traps.hpp"
-#include "compiler/worker/ir/variant.hpp"
+#include "compiler/worker/ir/views.hpp"
 #include "kjit/kernel/abi.hpp"
 
 namespace kjit::ir {
@@ -101,6 +101,7 @@ void bind_arguments(VariantIr& variant) {
   variant.simplifier->simplify(*thread);
   if (variant.entry.variant == Variant::general) return;
   inline_calls(*thread, "kjit_resolve");
+  flatten_rows(*thread);
   variant.simplifier->simplify(*thread);
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/worker/ir/ir.hpp"
 
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "support/fail.hpp"
@@ -11,6 +12,16 @@ StringRef callee_name(const Value* value) {
   const auto* call = dyn_cast<CallInst>(value);
   const Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
   return callee != nullptr ? callee->getName() : "";
+}
+
+bool is_ordered_atomic(const Instruction& each) {
+  AtomicOrdering order = AtomicOrdering::NotAtomic;
+  if (const auto* load = dyn_cast<LoadInst>(&each)) order = load->getOrdering();
+  if (const auto* store = dyn_cast<StoreInst>(&each)) order = store->getOrdering();
+  if (const auto* change = dyn_cast<AtomicRMWInst>(&each)) order = change->getOrdering();
+  if (const auto* exchange = dyn_cast<AtomicCmpXchgInst>(&each))
+    order = exchange->getMergedOrdering();
+  return isStrongerThanMonotonic(order);
 }
 
 void replace(Instruction* old, Value* value) {
@@ -72,6 +83,46 @@ Function* begin_replacement(Function& inner, Builder& builder) {
 void finish_replacement(Function& wrapper, Function& inner) {
   wrapper.takeName(&inner);
   inner.eraseFromParent();
+}
+
+void emit_if(Builder& builder, Value* condition, function_ref<void()> body,
+             function_ref<void()> otherwise) {
+  Instruction* next = &*builder.GetInsertPoint();
+  Instruction* if_true = nullptr;
+  Instruction* if_false = nullptr;
+  SplitBlockAndInsertIfThenElse(condition, next, &if_true, &if_false);
+  builder.SetInsertPoint(if_true);
+  body();
+  builder.SetInsertPoint(if_false);
+  if (otherwise) otherwise();
+  builder.SetInsertPoint(next);
+}
+
+void emit_loop(Builder& builder, Value* first, Value* end, Value* step,
+               function_ref<void(Value*)> body) {
+  LLVMContext& context = builder.getContext();
+  Instruction* next = &*builder.GetInsertPoint();
+  BasicBlock* before = next->getParent();
+  BasicBlock* head = before->splitBasicBlock(next);
+  BasicBlock* inside = head->splitBasicBlock(next);
+  BasicBlock* after = inside->splitBasicBlock(next);
+  head->getTerminator()->eraseFromParent();
+  builder.SetInsertPoint(head);
+  PHINode* index = builder.CreatePHI(first->getType(), 2);
+  builder.CreateCondBr(builder.CreateICmpSLT(index, end), inside, after);
+
+  Instruction* again = inside->getTerminator();
+  again->setSuccessor(0, head);
+  MDNode* properties = MDNode::getDistinct(
+      context, {nullptr, MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"))});
+  properties->replaceOperandWith(0, properties);
+  again->setMetadata(LLVMContext::MD_loop, properties);
+  builder.SetInsertPoint(again);
+  body(index);
+  builder.SetInsertPoint(again);
+  index->addIncoming(first, before);
+  index->addIncoming(builder.CreateNSWAdd(index, step), again->getParent());
+  builder.SetInsertPoint(next);
 }
 
 Type* bytes_type(LLVMContext& context, std::uint64_t count) {

@@ -42,6 +42,9 @@ std::vector<Kind*> all_in(Function& function) {
 /// Empty unless `value` is a direct call.
 StringRef callee_name(const Value* value);
 
+/// Whether it is an atomic that also orders other accesses.
+bool is_ordered_atomic(const Instruction& each);
+
 /// Erases `old`, whose users get `value`. That may be null if there are none.
 void replace(Instruction* old, Value* value);
 
@@ -65,6 +68,15 @@ Function* begin_replacement(Function& inner, Builder& builder);
 
 /// Gives `wrapper` the name of `inner`, and erases that.
 void finish_replacement(Function& wrapper, Function& inner);
+
+/// Has `body` write code that runs only if the condition holds. `builder` must stand before an
+/// instruction, and does so again afterwards.
+void emit_if(Builder& builder, Value* condition, function_ref<void()> body,
+             function_ref<void()> otherwise = nullptr);
+
+/// The same for `for (i = first; i < end; i += step) body(i);`, which is never unrolled.
+void emit_loop(Builder& builder, Value* first, Value* end, Value* step,
+               function_ref<void(Value*)> body);
 
 Type* bytes_type(LLVMContext& context, std::uint64_t count);
 Value* at_offset(Builder& builder, Value* pointer, std::uint64_t bytes);

@@ -1,12 +1,15 @@
 #include "compiler/worker/ir/lowering.hpp"
 
 #include "compiler/worker/ir/checks.hpp"
+#include "compiler/worker/ir/natives.hpp"
+#include "compiler/worker/ir/operation.hpp"
 #include "compiler/worker/print/calls.hpp"
 
 namespace kjit::ir {
 
 KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Lowering& lowering) {
   Simplifier& simplifier = *lowering.simplifier;
+  if (lowering.checks.any()) inline_real_bounds(thread);
   if (lowering.checks.races) note_updates(thread);
   if (lowering.checks.bounds) check_objects(thread);
   if (lowering.checks.nan) check_nans(thread, lowering);
@@ -31,6 +34,9 @@ KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Loweri
                   .gpu_refusal = print::find_unprintable(thread)};
   kernel.text = canonical_text(thread, lowering.keeps_lines);
   kernel.can_fail = module->getFunction("kjit_errors") != nullptr;
+  kernel.has_unused_atomics = any_of(instructions(thread), [](const Instruction& each) {
+    return Operation::of(each).has_value();
+  });
   return kernel;
 }
 

@@ -29,6 +29,7 @@ struct KernelIr {
   std::optional<Remark> gpu_refusal;
   /// Whether it may write to its launch's error record.
   bool can_fail = false;
+  bool has_unused_atomics = false;
 };
 
 /// Runs the passes below on a flat thread function, which is used up.

@@ -28,7 +28,7 @@ std::string operation_of(const Instruction& instruction) {
                           .Case("frem", "a remainder")
                           .Cases("fma", "fmuladd", "kjit_fma_to_odd", "a multiply-add")
                           .Case("kjit_round_double", "an operation")
-                          .Case("sqrt", "a square root")
+                          .Cases("sqrt", "kjit_rsqrt_float", "kjit_rsqrt_double", "a square root")
                           .Default(nullptr);
   if (words != nullptr) return words;
   return is_maths_function(name) && !isa<IntrinsicInst>(instruction) ? name.str() : "";

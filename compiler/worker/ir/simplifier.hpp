@@ -40,7 +40,8 @@ class Simplifier {
 bool has_unroll_pragma(const Loop& loop);
 
 /// Unrolls one short loop of each nest, if no pragma is on it. True if it did.
-bool unroll_short_loops(Function& function, FunctionAnalysisManager& analyses);
+bool unroll_short_loops(Function& function, FunctionAnalysisManager& analyses,
+                        unsigned most_trips = 4);
 
 /// Reads a constant or a leaf in place, where a local variable was only a copy of it. Every thread
 /// would else copy a table or a struct parameter that is indexed at run time.

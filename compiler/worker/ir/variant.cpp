@@ -34,7 +34,10 @@ std::string symbol_for(const KernelBuild& kernel) {
 }  // namespace
 
 std::string VariantIr::note() const {
-  return obstacle.empty() ? ""
+  // The reducing variant then serves instead.
+  const bool is_moot = is_contained(map_range(wanted->traits.reductions, std::mem_fn(&Reduction::gain)),
+                                    Reduction::Gain::always);
+  return obstacle.empty() || is_moot || entry.variant == Variant::reducing ? ""
                           : fmt::format("{} is not widened: {}\n", entry.signature.name, obstacle);
 }
 
@@ -48,14 +51,20 @@ VariantIr::VariantIr(const Job& job, const KernelBuild& kernel, LLVMContext& con
   SMDiagnostic problem;
   module = parseAssemblyString(kernel.ir, problem, context);
   if (module == nullptr) fail<CompileError>("unreadable IR: {}", problem.getMessage().str());
+  const bool reduces = kernel.variant == Variant::reducing;
+  if (!reduces) entry.traits.reductions.clear();
 
   const auto all = std::to_array<VariantPass>({
       {"lower", nullptr, false},
       {"strict-math", make_maths_strict, kernel.has_strict_math},
       {"bind", bind_arguments, true},
+      {"defer", defer_atomics, reduces},
       {"widen", widen, kernel.may_widen},
+      {"gather", gather_atomics, reduces},
+      {"align", align_elements, kernel.may_widen && is_for_gpu},
       {"views", finish_views, true},
       {"traps", report_traps, !is_for_gpu},
+      {"shared-memory", place_shared_memory, is_for_gpu},
       {"gpu-entry", make_gpu_entry, is_for_gpu},
       {"legalise", legalise, is_for_gpu},
   });

@@ -1,13 +1,15 @@
 #include "compiler/worker/ir/widening_plan.hpp"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include <algorithm>
 #include <bit>
 
+#include "compiler/worker/ir/element_uses.hpp"
 #include "compiler/worker/ir/lowering.hpp"
+#include "compiler/worker/ir/natives.hpp"
 #include "compiler/worker/ir/views.hpp"
 
 namespace kjit::ir {
@@ -15,38 +17,51 @@ namespace {
 
 constexpr std::uint64_t widest_access = 16;
 
-/// How a thread uses its own element of one View.
-struct ElementUses {
-  std::vector<Instruction*> elements;
-  std::vector<Instruction*> writes;
-  bool is_read = false;
-  bool is_narrow = false;
+/// An element that a local variable could stand in for.
+struct Located : ElementUses {
+  Instruction* call;
+  RowOffset offset;
+};
+
+/// Those of one View that move along with the thread.
+struct ViewUses {
+  unsigned leaf;
+  std::uint64_t element_bytes;
+  std::vector<Located> elements{};
+  bool has_other_uses = false;
+  /// The thread uses only the element at its own position.
+  bool is_own = true;
+  /// False for a flat View that `tid()` indexes in a launch of a higher rank.
+  bool follows_rows = true;
+
+  bool has_neighbours() const {
+    return !is_own && any_of(elements, [](const Located& each) {
+      return each.offset.constant != 0 || !each.offset.terms.empty();
+    });
+  }
 };
 
 class WideningPlanner {
  public:
-  explicit WideningPlanner(const VariantIr& variant)
-      : variant_(&variant), thread_(&variant.thread()) {
-    for (Instruction& each : instructions(*thread_)) {
-      if (is_contained({"kjit_thread_id", "kjit_thread_position"}, callee_name(&each)))
-        varying_.insert(&each);
-    }
-    for (std::size_t i = 0; i < varying_.size(); ++i)
-      varying_.insert(varying_[i]->user_begin(), varying_[i]->user_end());
-  }
+  WideningPlanner(const VariantIr& variant, Function& thread)
+      : variant_(&variant), thread_(&thread), varying_(computed_from(thread, tells_position)) {}
 
-  WideningPlan plan() {
-    plan_.obstacle = obstacle_in_code();
-    if (!plan_.obstacle.empty()) return plan_;
-    for (Argument& leaf : thread_->args()) add_if_own(leaf);
-    plan_.obstacle = obstacle_in_accesses();
-    if (plan_.obstacle.empty()) plan_.widening.width = static_cast<int>(widest_access / span_);
-    return plan_;
+  WideningPlan plan() const {
+    if (const char* obstacle = obstacle_in_code(); *obstacle != 0) return {.obstacle = obstacle};
+    const std::uint64_t span = largest_element();
+    if (span * 2 > widest_access) return {.obstacle = "a thread's elements are larger than 8 bytes"};
+    const auto width = static_cast<int>(widest_access / std::bit_ceil(span));
+    const std::vector<ViewUses> views = uses_of_views();
+    if (any_of(views, std::mem_fn(&ViewUses::has_neighbours))) {
+      if (WideningPlan sliding = plan_for(views, {.width = width, .slides = true});
+          sliding.obstacle.empty())
+        return sliding;
+    }
+    return plan_for(views, {.width = width});
   }
 
  private:
   const char* obstacle_in_code() const {
-    constexpr unsigned most_instructions = 600;
     constexpr std::uint64_t most_local_bytes = 1 << 20;  // Each lane has its own.
     const KernelTraits& traits = variant_->entry.traits;
     if (!traits.block.empty()) return "it has blocks";
@@ -54,13 +69,14 @@ class WideningPlanner {
     if (traits.can_fail) return "it has checks or assertions";
     SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> loops;
     FindFunctionBackedges(*thread_, loops);
-    if (!loops.empty()) return "it has a loop";
-    if (thread_->getInstructionCount() > most_instructions) return "it is long";
+    if (!loops.empty()) return loop_obstacle;
+    if (thread_->getInstructionCount() > most_widened_instructions) return "it is long";
     if (local_bytes(*thread_) > most_local_bytes) return "it has large local arrays";
     for (const Instruction& each : instructions(*thread_)) {
-      if (each.isAtomic() || each.isVolatile()) return "it has atomic or volatile accesses";
+      if (each.isAtomic() || each.isVolatile() || is_real_bound(callee_name(&each)))
+        return "it has atomic or volatile accesses";
       if (isa<CallInst>(each) && !isa<IntrinsicInst>(each) && callee_name(&each) != "kjit_locate" &&
-          each.mayReadOrWriteMemory())
+          !is_deferred_atomic(callee_name(&each)) && each.mayReadOrWriteMemory())
         return "it calls a function that uses memory";
       for (const Value* object : objects_of(each)) {
         if (!isa<AllocaInst, GlobalVariable, Argument>(object) && view_of(object) == nullptr)
@@ -82,19 +98,29 @@ class WideningPlanner {
     return objects;
   }
 
-  const Argument* view_of(const Value* element) const {
-    if (callee_name(element) != "kjit_locate") return nullptr;
-    return view_with_data(*variant_, cast<CallInst>(element)->getArgOperand(locate_data));
+  const Argument* view_of(const Value* element) const { return view_holding(*variant_, element); }
+
+  /// Of those that differ between threads.
+  std::uint64_t largest_element() const {
+    std::uint64_t span = 1;
+    for (const Instruction& each : instructions(*thread_)) {
+      const Argument* view = view_of(&each);
+      if (view != nullptr && varying_.contains(&each) &&
+          !is_contained(map_range(variant_->targets, std::mem_fn(&ReductionTarget::leaf)),
+                        view->getArgNo()))
+        span = std::max(span, located_bytes(each));
+    }
+    return span;
   }
 
   /// Whether `index` is the native's result, perhaps kept in 32 bits.
   static bool is_native_result(Value* index, StringRef native, std::optional<int> dimension,
-                               ElementUses& uses) {
+                               RowOffset& offset) {
     using namespace PatternMatch;
     Value* wide = nullptr;
     if (match(index, m_ZExtOrSExt(m_Trunc(m_Value(wide)))) &&
         cast<CastInst>(index)->getSrcTy()->isIntegerTy(32)) {
-      uses.is_narrow = true;
+      offset.is_narrow = true;
       index = wide;
     }
     return callee_name(index) == native &&
@@ -102,88 +128,107 @@ class WideningPlanner {
                                 m_SpecificInt(static_cast<std::uint64_t>(*dimension))));
   }
 
-  bool is_own_position(Value* offset, int rank, ElementUses& uses) const {
-    if (rank == 1) return is_native_result(offset, "kjit_thread_id", std::nullopt, uses);
+  bool is_own_position(Value* index, int rank, RowOffset& offset) const {
+    if (rank == 1) return is_native_result(index, "kjit_thread_id", std::nullopt, offset);
     if (rank != variant_->entry.traits.launch_rank) return false;
     for (int d = rank - 1; d >= 0; --d) {
-      if (callee_name(offset) != "kjit_offset") return false;
-      const auto* step = cast<CallInst>(offset);
-      if (!is_native_result(step->getArgOperand(offset_index), "kjit_thread_position", d, uses))
+      if (callee_name(index) != "kjit_offset") return false;
+      const auto* step = cast<CallInst>(index);
+      if (!is_native_result(step->getArgOperand(offset_index), "kjit_thread_position", d, offset))
         return false;
-      offset = step->getArgOperand(offset_before);
+      index = step->getArgOperand(offset_before);
     }
-    return isa<ConstantInt>(offset);
+    return isa<ConstantInt>(index);
   }
 
-  /// Whether all uses of `pointer`, `offset` bytes into an element, stay inside that element. Past
-  /// a choice between pointers, it may only be read.
-  bool stays_inside(Value* pointer, std::uint64_t offset, std::uint64_t size, bool is_chosen,
-                    ElementUses& uses) const {
-    const DataLayout& layout = thread_->getDataLayout();
-    return all_of(pointer->uses(), [&](Use& use) {
-      auto* user = cast<Instruction>(use.getUser());
-      if (isa<PHINode, SelectInst>(user)) return stays_inside(user, offset, size, true, uses);
-      if (const auto* step = dyn_cast<GetElementPtrInst>(user)) {
-        APInt further(64, 0);
-        return step->accumulateConstantOffset(layout, further) &&
-               stays_inside(user, offset + further.getZExtValue(), size, is_chosen, uses);
+  std::vector<ViewUses> uses_of_views() const {
+    const RowOffsets offsets(*thread_, variant_->entry.traits.launch_rank);
+    std::vector<ViewUses> views;
+    for (Argument& leaf : thread_->args()) {
+      const Parameter& parameter = variant_->leaves[leaf.getArgNo()];
+      const std::uint64_t size = parameter.dtype.size();
+      if (parameter.kind != Parameter::Kind::view || !std::has_single_bit(size)) continue;
+      ViewUses& view = views.emplace_back(ViewUses{leaf.getArgNo(), size});
+      for (Instruction* user : users_of_data(*variant_, leaf)) {
+        const bool is_element = view_of(user) == &leaf && located_bytes(*user) == size;
+        const auto uses = is_element ? uses_of_element(*user, size) : std::nullopt;
+        if (!uses) {
+          view.has_other_uses = true;
+          continue;
+        }
+        Value* index = user->getOperand(locate_offset);
+        const std::optional<RowOffset> along_row = offsets.of(index);
+        Located element{*uses, user, along_row.value_or(RowOffset())};
+        const bool is_own = is_own_position(index, parameter.rank, element.offset);
+        view.is_own &= is_own;
+        if (along_row || is_own) view.elements.push_back(std::move(element));
+        view.has_other_uses |= !along_row && !is_own;
+        view.follows_rows &= along_row.has_value() || !is_own;
       }
-      std::uint64_t bytes = 0;
-      bool writes = false;
-      if (auto* transfer = dyn_cast<MemIntrinsic>(user);
-          transfer != nullptr && isa<ConstantInt>(transfer->getLength())) {
-        bytes = cast<ConstantInt>(transfer->getLength())->getZExtValue();
-        writes = use.getOperandNo() == 0;
-      } else if (isa<LoadInst>(user) || (isa<StoreInst>(user) && use.getOperandNo() == 1)) {
-        bytes = layout.getTypeStoreSize(getLoadStoreType(user));
-        writes = isa<StoreInst>(user);
-      } else {
-        return false;
-      }
-      if (writes) uses.writes.push_back(user);
-      // An element is stored whole, so what a write leaves of it must have been loaded.
-      uses.is_read |= !writes || bytes < size;
-      return offset < size && bytes <= size - offset && !(writes && is_chosen);
+      view.is_own &= !view.has_other_uses;
+    }
+    return views;
+  }
+
+  /// Elements that lie close together share a window.
+  static void add_windows(WideningPlan& plan, ViewUses view) {
+    const auto width = static_cast<std::int64_t>(plan.widening.width);
+    const auto first = static_cast<std::ptrdiff_t>(plan.windows.size());
+    std::ranges::stable_sort(view.elements, {},
+                             [](const Located& each) { return each.offset.constant; });
+    Widening::Leaf& leaf = plan.widening.leaves.emplace_back(Widening::Leaf{view.leaf});
+    for (Located& element : view.elements) {
+      if (!plan.widening.slides) element.offset.terms.clear();
+      auto window = std::find_if(plan.windows.begin() + first, plan.windows.end(), [&](auto& near) {
+        return near.start.has_terms_of(element.offset) &&
+               element.offset.constant - near.start.constant <= std::int64_t(near.spare) + width;
+      });
+      if (window == plan.windows.end())
+        window = plan.windows.insert(window, {view.leaf, view.element_bytes, element.offset});
+      const auto number = static_cast<unsigned>(window - plan.windows.begin());
+      window->spare = static_cast<std::uint64_t>(element.offset.constant - window->start.constant);
+      leaf.is_read |= window->is_read |= element.is_read;
+      leaf.is_written |= window->is_written |= !element.writes.empty();
+      plan.widening.is_narrow |= element.offset.is_narrow;
+      plan.elements.push_back({element.call, number, window->spare});
+      for (Instruction* write : element.writes) plan.writes.push_back({write, number});
+    }
+  }
+
+  /// Registers may stand in for memory only if the thread reaches no written element in two ways.
+  bool can_slide(const ViewUses& view, int width) const {
+    const RowOffset& first = view.elements.front().offset;
+    const bool is_one_element = all_of(view.elements, [&](const Located& each) {
+      return each.offset.has_terms_of(first) && each.offset.constant == first.constant;
     });
+    const bool is_written =
+        any_of(view.elements, [](const Located& each) { return !each.writes.empty(); });
+    return view.follows_rows && view.element_bytes * static_cast<std::uint64_t>(width) >= 4 &&
+           (is_one_element || !is_written) &&
+           (!view.has_other_uses || !variant_->leaves[view.leaf].writable);
   }
 
-  void add_if_own(Argument& leaf) {
-    const Parameter& view = variant_->leaves[leaf.getArgNo()];
-    if (view.kind != Parameter::Kind::view || !std::has_single_bit(view.dtype.size())) return;
-    ElementUses uses;
-    for (User* data : leaf.users()) {
-      if (view_with_data(*variant_, data) == nullptr) continue;
-      for (User* user : data->users()) {
-        if (view_of(user) != &leaf || size_at(user) != view.dtype.size() ||
-            !is_own_position(user->getOperand(locate_offset), view.rank, uses) ||
-            !stays_inside(user, 0, view.dtype.size(), false, uses))
-          return;
-        uses.elements.push_back(cast<Instruction>(user));
-      }
+  WideningPlan plan_for(const std::vector<ViewUses>& views, const Widening& widening) const {
+    WideningPlan plan{widening};
+    for (const ViewUses& view : views) {
+      if (!view.elements.empty() &&
+          (widening.slides ? can_slide(view, widening.width) : view.is_own))
+        add_windows(plan, view);
     }
-    if (uses.elements.empty()) return;
-    const auto index = static_cast<unsigned>(plan_.widening.leaves.size());
-    plan_.widening.leaves.push_back({leaf.getArgNo(), uses.is_read, !uses.writes.empty()});
-    plan_.widening.is_narrow |= uses.is_narrow;
-    for (Instruction* each : uses.elements) plan_.elements.emplace_back(each, index);
-    for (Instruction* each : uses.writes) plan_.writes.emplace_back(each, index);
+    plan.obstacle = obstacle_in_accesses(plan);
+    return plan;
   }
 
-  static std::uint64_t size_at(const User* element) {
-    return cast<ConstantInt>(element->getOperand(locate_size))->getZExtValue();
-  }
-
-  const char* obstacle_in_accesses() {
-    for (Instruction& each : instructions(*thread_)) {
-      if (view_of(&each) != nullptr && varying_.contains(&each))
-        span_ = std::max(span_, size_at(&each));
-    }
-    if (span_ * 2 > widest_access) return "a thread's elements are larger than 8 bytes";
-    if (plan_.widening.leaves.empty()) return "no View is used only at the thread's own position";
-    span_ = std::bit_ceil(span_);
+  const char* obstacle_in_accesses(const WideningPlan& plan) const {
+    constexpr std::uint64_t most_window_bytes = 384;
+    if (plan.windows.empty()) return "no View is used only at the thread's own position";
+    std::uint64_t bytes = 0;
+    for (const Window& window : plan.windows)
+      bytes += window.element_bytes * (window.spare + std::uint64_t(plan.widening.width));
+    if (plan.widening.slides && bytes > most_window_bytes) return "it has too many neighbours";
     for (Instruction& each : instructions(*thread_)) {
       if (!isa<StoreInst, MemIntrinsic>(each) ||
-          is_contained(make_first_range(plan_.writes), &each))
+          is_contained(map_range(plan.writes, std::mem_fn(&WideningPlan::Use::instruction)), &each))
         continue;
       Value* to = each.getOperand(isa<StoreInst>(each) ? 1 : 0);
       if (varying_.contains(to) && !isa<AllocaInst>(getUnderlyingObject(to, 0)))
@@ -195,14 +240,13 @@ class WideningPlanner {
   const VariantIr* variant_;
   Function* thread_;
   /// What differs between threads.
-  SetVector<Value*> varying_;
-  /// The largest element among those.
-  std::uint64_t span_ = 1;
-  WideningPlan plan_;
+  SetVector<const Value*> varying_;
 };
 
 }  // namespace
 
-WideningPlan plan_widening(const VariantIr& variant) { return WideningPlanner(variant).plan(); }
+WideningPlan plan_widening(const VariantIr& variant, Function& thread) {
+  return WideningPlanner(variant, thread).plan();
+}
 
 }  // namespace kjit::ir

@@ -1,20 +1,43 @@
 #pragma once
 
+#include "compiler/worker/ir/row_offset.hpp"
 #include "compiler/worker/ir/variant.hpp"
 
 namespace kjit::ir {
 
+/// Neighbouring elements of a View, which a widened thread holds in registers: one for each lane,
+/// and `spare` more.
+struct Window {
+  unsigned leaf;
+  std::uint64_t element_bytes;
+  /// Of the first element. Only a sliding thread needs it.
+  RowOffset start{};
+  std::uint64_t spare = 0;
+  bool is_read = false;
+  bool is_written = false;
+};
+
 struct WideningPlan {
+  struct Use {
+    Instruction* instruction;
+    unsigned window;
+    /// Lane n has the window's element `n + shift`.
+    std::uint64_t shift = 0;
+  };
+
   Widening widening;
-  /// The calls that find a thread's own element of a widened View, and the instructions that write
-  /// to one; each with its index into `widening.leaves`.
-  std::vector<std::pair<Instruction*, unsigned>> elements;
-  std::vector<std::pair<Instruction*, unsigned>> writes;
+  std::vector<Window> windows;
+  /// The calls that find an element in a window, and the instructions that write to one.
+  std::vector<Use> elements;
+  std::vector<Use> writes;
   /// If not empty, why widening would be wrong, or no faster.
   std::string obstacle;
 };
 
-/// For a contiguous variant whose arguments are bound.
-WideningPlan plan_widening(const VariantIr& variant);
+inline constexpr unsigned most_widened_instructions = 600;
+inline constexpr const char* loop_obstacle = "it has a loop";
+
+/// For a dense variant whose arguments are bound. `thread` is its thread, or a copy of that.
+WideningPlan plan_widening(const VariantIr& variant, Function& thread);
 
 }  // namespace kjit::ir

@@ -50,16 +50,6 @@ struct Exits {
   const BasicBlock* out = nullptr;
 };
 
-bool is_ordered_atomic(const Instruction& each) {
-  AtomicOrdering order = AtomicOrdering::NotAtomic;
-  if (const auto* load = dyn_cast<LoadInst>(&each)) order = load->getOrdering();
-  if (const auto* store = dyn_cast<StoreInst>(&each)) order = store->getOrdering();
-  if (const auto* change = dyn_cast<AtomicRMWInst>(&each)) order = change->getOrdering();
-  if (const auto* exchange = dyn_cast<AtomicCmpXchgInst>(&each))
-    order = exchange->getMergedOrdering();
-  return isStrongerThanMonotonic(order);
-}
-
 class BodyPrinter {
  public:
   BodyPrinter(Function& function, Names& names, Preamble& preamble,
@@ -162,7 +152,7 @@ class BodyPrinter {
     for (const Instruction& each : block) {
       if (each.isTerminator() || !locals_.is_statement(each)) continue;
       const std::string* name = names_->find(&each);
-      const bool is_fenced = is_ordered_atomic(each);
+      const bool is_fenced = ir::is_ordered_atomic(each);
       if (is_fenced) code.lines.push_back({"__threadfence();"});
       code.lines.push_back(
           {(name != nullptr ? *name + " = " : "") + expressions_.definition(each) + ';', &each});

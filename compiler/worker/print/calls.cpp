@@ -195,11 +195,12 @@ std::string spell_call(const CallInst& call, Expressions& expressions) {
   name.consume_front("kjit_");
   if (name == "barrier") return "__syncthreads()";
   if (name == "stop") return R"(asm volatile("exit;"))";
-  if (name.consume_front("shuffle_")) {
-    return fmt::format("__shfl_{}_sync(~0U, {}, {})", name.str(),
-                       expressions.value(call.getArgOperand(0)),
-                       expressions.value(call.getArgOperand(1)));
-  }
+  if (name == "shuffle_down") return call_of("__shfl_down_sync", call, expressions);
+  if (name == "shuffle_up") return call_of("__shfl_up_sync", call, expressions);
+  if (name == "shuffle_from") return call_of("__shfl_sync", call, expressions);
+  if (name == "ballot") return call_of("__ballot_sync", call, expressions);
+  if (name == "rsqrt_float") return call_of("rsqrtf", call, expressions);
+  if (name == "rsqrt_double") return call_of("rsqrt", call, expressions);
   if (helper_named(name).empty())
     fail<CompileError>("{} cannot be compiled for a GPU", callee->getName().str());
   return call_of_helper(name, call, expressions);

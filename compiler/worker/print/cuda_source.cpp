@@ -49,6 +49,18 @@ std::string address_table_of(const std::string& name, const ir::TableImage& imag
   return fmt::format("struct {0}_row {{{1}\n}} {0}[] = {{{{{2}}}}}", name, members, values);
 }
 
+std::string summary_of(const EntryPoint& entry) {
+  const Widening& widening = entry.traits.widening;
+  std::string text = fmt::format("The {} variant", name_of(entry.variant));
+  if (entry.variant == Variant::reducing) {
+    text += fmt::format(", which gathers the atomics on {} Views", entry.traits.reductions.size());
+    if (widening.width > 0) text += fmt::format(", in {} lanes", widening.width);
+  } else if (widening.width > 0) {
+    text += fmt::format(", widened to {} lanes of {} Views", widening.width, widening.leaves.size());
+  }
+  return text;
+}
+
 }  // namespace
 
 void CudaSource::add_variable(const GlobalVariable& variable, Names& names) {
@@ -86,11 +98,7 @@ void CudaSource::add_helper(Function& helper, Names& names, ir::Simplifier& pass
 void CudaSource::add(const ir::VariantIr& variant) {
   const EntryPoint& entry = variant.entry;
   Function& thread = variant.thread();
-  const int width = entry.traits.widening.width;
-  kernels_ += fmt::format("\n// The {} variant{}.\n", name_of(entry.variant),
-                          width == 0 ? ""
-                                     : fmt::format(", widened to {} lanes of {} Views", width,
-                                                   entry.traits.widening.leaves.size()));
+  kernels_ += fmt::format("\n// {}.\n", summary_of(entry));
   Names names;
   for (const GlobalVariable& variable : variant.module->globals()) add_variable(variable, names);
   for (Function& helper : *variant.module) {

@@ -35,6 +35,34 @@ static __device__ u16 kjit_to_bfloat16(float value) {
 #endif
 }
 )"},
+    {"shared_memory", R"(
+extern __shared__ __align__(16) char kjit_dynamic[];
+static __device__ char* kjit_shared_memory() { return kjit_dynamic; }
+)"},
+    {"warp_shares", R"(
+static __device__ bool kjit_warp_shares(char* address) {
+  return __activemask() == ~0U && __all_sync(~0U, __shfl_sync(~0U, u64(address), 0) == u64(address));
+}
+)"},
+    {"add_2_floats", R"(
+static __device__ void kjit_add_2_floats(char* to, float a, float b) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.global.add.v2.f32 [%0], {%1, %2};" : : "l"(__cvta_generic_to_global(to)), "f"(a), "f"(b) : "memory");
+#else
+  atomicAdd((float*)to, a), atomicAdd((float*)to + 1, b);
+#endif
+}
+)"},
+    {"add_4_floats", R"(
+static __device__ void kjit_add_4_floats(char* to, float a, float b, float c, float d) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};"
+               : : "l"(__cvta_generic_to_global(to)), "f"(a), "f"(b), "f"(c), "f"(d) : "memory");
+#else
+  atomicAdd((float*)to, a), atomicAdd((float*)to + 1, b), atomicAdd((float*)to + 2, c), atomicAdd((float*)to + 3, d);
+#endif
+}
+)"},
     {"memmove", R"(
 static __device__ void kjit_memmove(char* to, const char* from, u64 count) {
   if (to < from) for (u64 i = 0; i < count; ++i) to[i] = from[i];

@@ -12,7 +12,7 @@
 namespace kjit::abi {
 
 /// Raised with any change to this file's layouts. An Artifact records the one it was built for.
-inline constexpr int version = 3;
+inline constexpr int version = 4;
 inline constexpr int max_rank = 4;
 
 using Int64 = long;
@@ -24,6 +24,10 @@ struct LaunchContext {
   void* errors;            // The launch's error record.
   void* variables;         // The module's variables on this device.
   Int64 staged;  // How many of a GPU's threads each run several of the launch's; see Widening.
+  // The rest is for the reducing variant; see launch_geometry.hpp.
+  Int64 swept_blocks;
+  unsigned swept_columns;
+  unsigned tables;  // A bit for each Reduction whose target has a table in this launch.
 };
 
 /// A launch's error record, in host memory. The first thread to fail fills it in, so that it makes
@@ -40,7 +44,8 @@ struct Fault {
     division,
     cast,
     outside,
-    nan
+    nan,
+    group
   };
 
   unsigned state;

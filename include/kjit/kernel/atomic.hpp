@@ -3,6 +3,8 @@
 // Atomic operations on an element of a View, or a shared or module variable, of 2, 4 or 8 bytes.
 // Each returns the old value. They are relaxed: they order no other access.
 
+#include "kjit/kernel/matrix.hpp"
+
 namespace kjit {
 
 namespace native {
@@ -15,6 +17,8 @@ extern "C" unsigned kjit_atomic32(int operation, void* at, unsigned value);
 extern "C" unsigned long kjit_atomic64(int operation, void* at, unsigned long value);
 extern "C" float kjit_atomic_add_float(void* at, float value);
 extern "C" double kjit_atomic_add_double(void* at, double value);
+extern "C" float kjit_atomic_bound_float(void* at, float value, bool is_max);
+extern "C" double kjit_atomic_bound_double(void* at, double value, bool is_max);
 }  // namespace native
 
 namespace detail {
@@ -92,6 +96,20 @@ inline double add_atomically(double& target, double value) {
 }
 
 template <class T>
+T add_atomically(T& target, T value);
+
+template <class T, int Size>
+Vec<T, Size> add_atomically(Vec<T, Size>& target, Vec<T, Size> value) {
+  for (int i = 0; i < Size; ++i) value[i] = detail::add_atomically(target[i], value[i]);
+  return value;
+}
+template <class T, int Rows, int Columns>
+Mat<T, Rows, Columns> add_atomically(Mat<T, Rows, Columns>& target, Mat<T, Rows, Columns> value) {
+  for (int r = 0; r < Rows; ++r) value[r] = detail::add_atomically(target[r], value[r]);
+  return value;
+}
+
+template <class T>
 T add_atomically(T& target, T value) {
   if constexpr (requires { value.imag(); }) {  // A complex number's parts are added one by one.
     auto* parts = reinterpret_cast<typename T::value_type*>(&target);
@@ -107,8 +125,30 @@ constexpr Atomic by_sign(Atomic if_signed, Atomic if_unsigned) {
   return if_signed;
 }
 
+template <bool IsMax, class T>
+T bound_atomically(T& target, T value) {
+  if constexpr (__is_same(T, float)) {
+    return native::kjit_atomic_bound_float(&target, value, IsMax);
+  } else if constexpr (__is_same(T, double)) {
+    return native::kjit_atomic_bound_double(&target, value, IsMax);
+  } else {
+    constexpr Atomic operation = IsMax ? by_sign<T>(Atomic::max, Atomic::unsigned_max)
+                                       : by_sign<T>(Atomic::min, Atomic::unsigned_min);
+    return detail::atomically(operation, target, value, [=](T old) {
+      return (IsMax ? old < value : value < old) ? value : old;
+    });
+  }
+}
+
+template <bool IsMax, class T, int Size>
+Vec<T, Size> bound_atomically(Vec<T, Size>& target, Vec<T, Size> value) {
+  for (int i = 0; i < Size; ++i) value[i] = detail::bound_atomically<IsMax>(target[i], value[i]);
+  return value;
+}
+
 }  // namespace detail
 
+/// A complex number, a Vec or a Mat is changed part by part.
 template <class T>
 T atomic_add(T& target, detail::OperandOf<T> value) {
   return detail::add_atomically(target, value);
@@ -122,16 +162,12 @@ T atomic_sub(T& target, detail::OperandOf<T> value) {
 /// A NaN never replaces a number.
 template <class T>
 T atomic_min(T& target, detail::OperandOf<T> value) {
-  using detail::Atomic;
-  return detail::atomically(detail::by_sign<T>(Atomic::min, Atomic::unsigned_min), target, value,
-                            [=](T old) { return value < old ? value : old; });
+  return detail::bound_atomically<false>(target, value);
 }
 
 template <class T>
 T atomic_max(T& target, detail::OperandOf<T> value) {
-  using detail::Atomic;
-  return detail::atomically(detail::by_sign<T>(Atomic::max, Atomic::unsigned_max), target, value,
-                            [=](T old) { return old < value ? value : old; });
+  return detail::bound_atomically<true>(target, value);
 }
 
 template <class T>

@@ -34,6 +34,14 @@ struct Mat {
     requires(detail::has_shape<Rows, Columns, Columns, Rest...>)
   constexpr Mat(Row first, Vec<Type, Rest>... rest) : rows{first, rest...} {}
 
+  /// Drops the elements that do not fit, and takes those that are missing from the identity.
+  template <class Other, int Height, int Width>
+  constexpr explicit Mat(const Mat<Other, Height, Width>& other) : Mat(identity()) {
+    for (int r = 0; r < Rows && r < Height; ++r) {
+      for (int c = 0; c < Columns && c < Width; ++c) rows[r][c] = static_cast<Type>(other(r, c));
+    }
+  }
+
   static constexpr Mat identity() {
     Mat result{};
     for (int r = 0; r < Rows; ++r) {
@@ -171,6 +179,7 @@ constexpr bool is_at_most(Type a, Type b) {
 /// How good a pivot the value is: its size, or for a type that has none, whether it is not zero.
 template <class Type>
 constexpr auto merit(Type value) {
+  using std::abs;
   if constexpr (Ordered<Type>) {
     return value < static_cast<Type>(0) ? element::negated(value) : value;
   } else if constexpr (requires { abs(value) < abs(value); }) {
@@ -179,7 +188,7 @@ constexpr auto merit(Type value) {
     static_assert(
         requires { value == value; },
         "a determinant or an inverse beyond 4 by 4 needs <, abs or == for its elements, to choose "
-        "pivots");
+        "pivots, and so does solve");
     return !(value == static_cast<Type>(0));
   }
 }
@@ -188,14 +197,14 @@ constexpr auto merit(Type value) {
 
 /// Gauss-Jordan elimination with partial pivoting. Returns the determinant, and if `Inverts`, does
 /// to `other` what turns `matrix` into the identity.
-template <bool Inverts, class Type, int Size>
-constexpr Type eliminate(Mat<Type, Size, Size> matrix, Mat<Type, Size, Size>& other) {
+template <bool Inverts, class Type, int Size, int Width>
+constexpr Type eliminate(Mat<Type, Size, Size> matrix, Mat<Type, Size, Width>& other) {
   static_assert(!IntegerElement<Type>, "a determinant beyond 4 by 4 needs floating-point elements");
   const auto is_no_better = [](Type a, Type b) {
     return element::is_at_most(element::merit(a), element::merit(b));
   };
-  const auto swap_rows = [](Mat<Type, Size, Size>& in, int a, int b) {
-    const Vec<Type, Size> old = in[a];
+  const auto swap_rows = [](auto& in, int a, int b) {
+    const auto old = in[a];
     in[a] = in[b];
     in[b] = old;
   };
@@ -266,6 +275,31 @@ constexpr Mat<Type, Size, Size> inverse(Mat<Type, Size, Size> matrix) {
     detail::eliminate<true>(matrix, result);
   }
   return result;
+}
+
+namespace detail {
+
+template <class Type, int Size, int Width>
+constexpr Mat<Type, Size, Width> solved(Mat<Type, Size, Size> matrix, Mat<Type, Size, Width> right) {
+  static_assert(!IntegerElement<Type>, "solve needs floating-point elements");
+  detail::eliminate<true>(matrix, right);
+  return right;
+}
+
+template <class Type, int Size>
+constexpr Vec<Type, Size> solved(Mat<Type, Size, Size> matrix, Vec<Type, Size> right) {
+  Mat<Type, 1, Size> row(right);
+  return detail::solved(matrix, kjit::transpose(row)).column(0);
+}
+
+}  // namespace detail
+
+/// `solve(a, b)` is the x for which `a * x` is b, a Vec or a Mat. It pivots, so it is more accurate
+/// than `inverse(a) * b`. A matrix whose determinant is 0 gives some elements that are not finite.
+/// With a parameter pack, it loses to a program's own `solve`.
+template <class... Operands>
+constexpr auto solve(Operands... operands) -> decltype(detail::solved(operands...)) {
+  return detail::solved(operands...);
 }
 
 using mat2 = Mat<float, 2, 2>;

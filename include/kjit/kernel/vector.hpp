@@ -5,11 +5,16 @@
 #include <cmath>
 #include <limits>
 
+#include "kjit/kernel/maths.hpp"
+
 namespace kjit {
 
 namespace native {
 extern "C" void kjit_element(long index, long size);
 }  // namespace native
+
+template <class Type, int Size>
+struct Vec;
 
 namespace detail {
 
@@ -51,6 +56,31 @@ auto square_root(Type value) {
   return sqrt(value);
 }
 
+// These prefer the type's own function in the same way.
+#define KJIT_OWN_OR_STANDARD(name)         \
+  template <class Type>                    \
+  constexpr Type name##_of(Type value) {   \
+    using std::name;                       \
+    if constexpr (IntegerElement<Type>) {  \
+      return value;                        \
+    } else {                               \
+      return static_cast<Type>(name(value)); \
+    }                                      \
+  }
+KJIT_OWN_OR_STANDARD(floor)
+KJIT_OWN_OR_STANDARD(ceil)
+#undef KJIT_OWN_OR_STANDARD
+
+template <class Type>
+constexpr Type magnitude(Type value) {
+  using std::abs;
+  if constexpr (!IntegerElement<Type> && requires { abs(value); }) {
+    return static_cast<Type>(abs(value));
+  } else {
+    return value < static_cast<Type>(0) ? element::negated(value) : value;
+  }
+}
+
 }  // namespace element
 
 template <class Type, int Size>
@@ -69,6 +99,33 @@ template <class Type>
 struct Components<Type, 4> {
   Type x, y, z, w;
 };
+
+/// How many elements of a Vec of Type it can stand for.
+template <class Part, class Type>
+inline constexpr int length_as_part = ScalarFor<Part, Type> ? 1 : 0;
+template <class Other, int Size, class Type>
+  requires(!ScalarFor<Vec<Other, Size>, Type> && ScalarFor<Other, Type>)
+inline constexpr int length_as_part<Vec<Other, Size>, Type> = Size;
+
+template <class T>
+inline constexpr bool is_vec = false;
+template <class Type, int Size>
+inline constexpr bool is_vec<Vec<Type, Size>> = true;
+
+/// A Vec, or a number for all its elements. Like a RealOperand, it always takes a conversion.
+template <class Type, int Size>
+struct VecOperandOf {
+  struct Converted {
+    constexpr Converted(Vec<Type, Size> vector) : value(vector) {}
+    template <ScalarFor<Type>... Numbers>
+      requires(sizeof...(Numbers) == 1 || sizeof...(Numbers) == Size)
+    constexpr Converted(Numbers... numbers) : value(numbers...) {}
+
+    Vec<Type, Size> value;
+  };
+};
+template <class Type, int Size>
+using VecOperand = typename VecOperandOf<Type, Size>::Converted;
 
 }  // namespace detail
 
@@ -94,9 +151,21 @@ struct Vec : detail::Components<Type, Size> {
     for (int i = 0; i < Size; ++i) (*this)[i] = static_cast<Type>(value);
   }
 
-  template <class Other>
-  constexpr explicit Vec(const Vec<Other, Size>& other) : detail::Components<Type, Size>() {
-    for (int i = 0; i < Size; ++i) (*this)[i] = static_cast<Type>(other[i]);
+  /// Drops the elements that do not fit, and makes zeros of those that are missing.
+  template <class Other, int Count>
+  constexpr explicit Vec(const Vec<Other, Count>& other) : detail::Components<Type, Size>() {
+    for (int i = 0; i < Size; ++i)
+      (*this)[i] = i < Count ? static_cast<Type>(other[i]) : static_cast<Type>(0);
+  }
+
+  /// From shorter Vecs and numbers, in order: `vec4(position, 1)`.
+  template <class... Parts>
+    requires(sizeof...(Parts) > 1 && sizeof...(Parts) < Size &&
+             (detail::length_as_part<Parts, Type> + ...) == Size &&
+             (... && (detail::length_as_part<Parts, Type> > 0)))
+  constexpr Vec(Parts... parts) : detail::Components<Type, Size>() {
+    int next = 0;
+    (append(next, parts), ...);
   }
 
   static constexpr int size() { return Size; }
@@ -147,6 +216,15 @@ struct Vec : detail::Components<Type, Size> {
   }
 
  private:
+  template <class Part>
+  constexpr void append(int& next, Part part) {
+    if constexpr (detail::ScalarFor<Part, Type>) {
+      (*this)[next++] = static_cast<Type>(part);
+    } else {
+      for (int i = 0; i < Part::size(); ++i) append(next, part[i]);
+    }
+  }
+
   /// Chooses among named members, since to index past one is undefined.
   template <class Self>
   static constexpr auto& element(Self& self, long i) {
@@ -205,6 +283,56 @@ Vec<Type, Size> normalize(Vec<Type, Size> vector) {
   static_assert(!detail::IntegerElement<Type>, "normalize needs floating-point elements");
   return vector / Vec<Type, Size>(static_cast<Type>(kjit::length(vector)));
 }
+
+// The rest work element by element. A program's own functions of these names win over them: where
+// there are two operands or more, some take a conversion, and a parameter pack is the worst match
+// for a single one.
+
+/// As `std::min` and `std::max`: the first operand, unless the second beats it.
+template <class Type, int Size>
+constexpr Vec<Type, Size> min(Vec<Type, Size> a, detail::VecOperand<Type, Size> b) {
+  for (int i = 0; i < Size; ++i) a[i] = b.value[i] < a[i] ? b.value[i] : a[i];
+  return a;
+}
+template <class Type, int Size>
+constexpr Vec<Type, Size> max(Vec<Type, Size> a, detail::VecOperand<Type, Size> b) {
+  for (int i = 0; i < Size; ++i) a[i] = a[i] < b.value[i] ? b.value[i] : a[i];
+  return a;
+}
+
+template <class Type, int Size>
+constexpr Vec<Type, Size> clamp(Vec<Type, Size> vector, detail::VecOperand<Type, Size> low,
+                                detail::VecOperand<Type, Size> high) {
+  return kjit::min(kjit::max(vector, low), high);
+}
+
+/// Exactly `from` at a `part` of 0, and `to` at 1.
+template <class Type, int Size>
+constexpr Vec<Type, Size> lerp(Vec<Type, Size> from, detail::VecOperand<Type, Size> to,
+                               detail::VecOperand<Type, Size> part) {
+  static_assert(!detail::IntegerElement<Type>, "lerp needs floating-point elements");
+  for (int i = 0; i < Size; ++i) {
+    const Type weight = part.value[i];
+    from[i] = static_cast<Type>((static_cast<Type>(1) - weight) * from[i] + weight * to.value[i]);
+  }
+  return from;
+}
+
+#define KJIT_EACH(name, of_element)                                             \
+  template <class... One>                                                       \
+    requires(sizeof...(One) == 1 && (... && detail::is_vec<One>))               \
+  constexpr auto name(One... one) {                                             \
+    auto vector = (one, ...);                                                   \
+    using Type = typename decltype(vector)::value_type;                         \
+    for (int i = 0; i < vector.size(); ++i)                                     \
+      vector[i] = static_cast<Type>(of_element(vector[i]));                     \
+    return vector;                                                              \
+  }
+KJIT_EACH(abs, detail::element::magnitude)
+KJIT_EACH(floor, detail::element::floor_of)
+KJIT_EACH(ceil, detail::element::ceil_of)
+KJIT_EACH(rsqrt, kjit::rsqrt)
+#undef KJIT_EACH
 
 using vec2 = Vec<float, 2>;
 using vec3 = Vec<float, 3>;

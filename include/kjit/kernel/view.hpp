@@ -77,7 +77,30 @@ class View<const T, N> {
     return *locate(i...);
   }
 
+  /// The elements whose first index is `i`, with one dimension fewer.
+  template <class I>
+  auto row(I i) const {
+    return row_as<const T>(i);
+  }
+
  protected:
+  template <class Element, class I>
+  auto row_as(I i) const {
+    static_assert(N > 1, "a View of rank 1 has elements, and no rows");
+    static_assert(requires { i % 1; }, "a View's indices must be integers");
+    const auto at = static_cast<abi::Int64>(i);
+#ifdef __KJIT__
+    native::kjit_index(array_.data, array_.axes, &at, 1);
+#endif
+    constexpr int rest = N > 1 ? N - 1 : 1;
+    const abi::Int64 offset = native::kjit_offset(0, array_.axes[0].stride, resolve(0, at));
+    abi::Descriptor<rest> part{
+        native::kjit_locate(array_.data, 0, 0, offset, sizeof(T), has_byte_strides()), 0, 0,
+        array_.has_byte_strides};
+    for (int d = 1; d < N; ++d) part.axes[d - 1] = array_.axes[d];
+    return View<Element, rest>(part);
+  }
+
   template <class... I>
   T* locate(I... i) const {
     static_assert(sizeof...(I) == N, "a View takes one index for each of its dimensions");
@@ -87,8 +110,7 @@ class View<const T, N> {
     native::kjit_index(array_.data, array_.axes, at, N);
 #endif
     constexpr abi::Int64 size = sizeof(T);
-    // Strides keep elements aligned, so they are whole elements where the alignment is the size.
-    const abi::Int64 in_bytes = alignof(T) == sizeof(T) ? 0 : array_.has_byte_strides;
+    const abi::Int64 in_bytes = has_byte_strides();
     void* element = nullptr;
     if constexpr (N == 1) {
       element = native::kjit_locate(array_.data, array_.bucket_count, array_.origin,
@@ -105,6 +127,11 @@ class View<const T, N> {
   }
 
  private:
+  /// Strides keep elements aligned, so they are whole elements where the alignment is the size.
+  abi::Int64 has_byte_strides() const {
+    return alignof(T) == sizeof(T) ? 0 : array_.has_byte_strides;
+  }
+
   abi::Int64 resolve(int d, abi::Int64 i) const {
     const abi::Axis& axis = array_.axes[d];
     return native::kjit_resolve(axis.index, axis.index_stride, axis.index_bytes, i);
@@ -128,6 +155,10 @@ class View : public View<const T, N> {
   template <class... I>
   T& operator()(I... i) const {
     return *this->locate(i...);
+  }
+  template <class I>
+  auto row(I i) const {
+    return this->template row_as<T>(i);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "runtime/backend/cpu/host_algorithms.hpp"
 #include "runtime/backend/cpu/host_loops.hpp"
 #include "runtime/backend/cpu/scheduled_function.hpp"
 #include "runtime/backend/cpu/shared_object.hpp"
@@ -60,6 +61,11 @@ class CpuQueue : public Queue {
   }
   void fill(const FillPlan& plan) override {
     run([plan] { fill_on_host(plan); });
+  }
+
+  std::size_t workspace_bytes(const AlgorithmPlan& plan) override { return host_workspace_bytes(plan); }
+  void compute(const AlgorithmPlan& plan) override {
+    run([plan] { run_on_host(plan); });
   }
 
   void set(void* data, std::span<const std::byte> pattern, std::size_t count) override {
@@ -120,7 +126,7 @@ class CpuQueue : public Queue {
     const auto [x, y, z, width, height] = launch.dialect_grid;
     run([kernel = static_cast<ScheduledFunction&>(*launch.function).kernel(),
          grid = launch.grid != nullptr ? *launch.grid
-                                       : GridPlan{.grid = {x, y, z}, .threads = {width, height, 1}},
+                                       : GridPlan{.grid = {x, y, z}, .threads = {width, height, 1}, .shared_bytes = launch.shared_bytes},
          arguments = copy_of(launch.arguments), size = launch.arguments.size(),
          around = *launch.surroundings] {
       run_grid(*kernel, grid, {arguments.get(), size}, around);

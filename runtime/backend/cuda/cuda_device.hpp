@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/backend/backend.hpp"
+#include "runtime/backend/cuda/algorithm_kernels.hpp"
 #include "runtime/backend/cuda/context.hpp"
 #include "runtime/backend/cuda/element_kernels.hpp"
 #include "runtime/backend/cuda/pinned_ring.hpp"
@@ -16,12 +17,13 @@ class CudaDevice : public DeviceBackend {
  public:
   template <class... ContextArguments>
   explicit CudaDevice(ContextArguments... arguments)
-      : context_(arguments...), element_kernels_(context_), pinned_ring_(context_) {}
+      : context_(arguments...), element_kernels_(context_), algorithm_kernels_(context_), pinned_ring_(context_) {}
 
   static CudaDevice& of(DeviceBackend& backend) { return static_cast<CudaDevice&>(backend); }
 
   Context& context() { return context_; }
   ElementKernels& element_kernels() { return element_kernels_; }
+  AlgorithmKernels& algorithm_kernels() { return algorithm_kernels_; }
   PinnedRing& pinned_ring() { return pinned_ring_; }
 
   Properties properties() override;
@@ -58,6 +60,7 @@ class CudaDevice : public DeviceBackend {
  private:
   Context context_;
   ElementKernels element_kernels_;
+  AlgorithmKernels algorithm_kernels_;
   PinnedRing pinned_ring_;
   Mutex mutex_;
   std::unique_ptr<Pool> owned_pool_;

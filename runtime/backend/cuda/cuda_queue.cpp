@@ -88,7 +88,7 @@ class CudaQueue : public Queue {
     const auto& [x, y, z, width, height] = launch.dialect_grid;
     const ContextScope scope(context());
     if (launch.grid == nullptr && launch.is_word_aligned) {
-      KJIT_CUDA(cuLaunchKernel, function, x, y, z, width, height, 1, 0, stream_, nullptr,
+      KJIT_CUDA(cuLaunchKernel, function, x, y, z, width, height, 1, launch.shared_bytes, stream_, nullptr,
                 packed.data());
       return;
     }
@@ -99,7 +99,7 @@ class CudaQueue : public Queue {
       arguments.push_back(&launch.arguments[offset]);
     GridPlan plan = launch.grid != nullptr
                         ? *launch.grid
-                        : GridPlan{{x, y, z}, {width, height, 1}, {}, 0, false, false};
+                        : GridPlan{{x, y, z}, {width, height, 1}, {}, launch.shared_bytes, false, false};
     // A stream waits for another's work to end. A capture would instead let a dependent launch
     // overlap that work too, so that a graph would be ordered less strictly than the stream.
     plan.dependent &= !follows_wait;
@@ -139,6 +139,15 @@ class CudaQueue : public Queue {
   void fill(const FillPlan& plan) override {
     const ContextScope scope(context());
     device_->element_kernels().launch(plan, stream_);
+  }
+
+  std::size_t workspace_bytes(const AlgorithmPlan& plan) override {
+    return device_->algorithm_kernels().workspace_bytes(plan);
+  }
+
+  void compute(const AlgorithmPlan& plan) override {
+    const ContextScope scope(context());
+    device_->algorithm_kernels().launch(plan, stream_);
   }
 
   [[gnu::hot]] void set(void* data, std::span<const std::byte> pattern,

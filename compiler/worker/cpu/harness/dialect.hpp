@@ -9,6 +9,8 @@
 //   SHARED_BYTES, SHARED_ALIGNMENT
 //   RANK                   of the launch, if the threads need their positions; else 1
 //   BLOCK, SIZE            a block's sizes and its threads, if there are blocks
+//   SCRATCH_BYTES, HAS_GROUPS, HAS_LEADER    likewise; the leader is the block's first thread
+//   PARTIAL_BYTES          for the reducing variant; see ir/reduction_target.hpp
 //   HAS_BARRIERS, HAS_TRAPS, CAN_STOP
 //   SCHEDULED              the scheduler calls the entry point, for each block or on each fiber
 //
@@ -27,9 +29,13 @@
 
 struct Thread {
   long id, count, extent[4], position[4], block, block_position[3], wide_threads;
-  void *errors, *variables, *scratch, *simt;
+  void *errors, *variables, *scratch, *simt, *partials;
   int local;
   int place;
+  /// The threads that it waits for there: its group's, or 0 for the block.
+  int company;
+  int phase;
+  unsigned tables;
 };
 
 struct alignas(ALIGNMENT) Arguments {
@@ -51,6 +57,9 @@ long kjit_thread_position(int d) { return kjit_self()->position[d]; }
 long kjit_wide_threads() { return kjit_self()->wide_threads; }
 void* kjit_errors() { return kjit_self()->errors; }
 void* kjit_variables() { return kjit_self()->variables; }
+void* kjit_partials() { return kjit_self()->partials; }
+int kjit_phase() { return kjit_self()->phase; }
+unsigned kjit_kept_tables() { return kjit_self()->tables; }
 
 [[gnu::nodebug]] void kjit_line() { asm volatile("nop"); }
 [[gnu::nodebug]] void kjit_keep(void* variable) { asm volatile("" : : "r"(variable) : "memory"); }
@@ -59,6 +68,11 @@ void* kjit_variables() { return kjit_self()->variables; }
 kjit::simt::Thread* kjit_simt() { return static_cast<kjit::simt::Thread*>(kjit_self()->simt); }
 void kjit_block_barrier(Site site, unsigned detail, Word bit) {
   kjit_wait_for_block(site, detail, bit);
+}
+/// As a vote, since it orders no access to memory.
+void kjit_group_barrier(int width) {
+  const unsigned first = kjit_simt()->local & (kjit::simt::warp_size - width);
+  kjit_wait(Wait::vote, 0, ~0U >> (kjit::simt::warp_size - width) << first, "");
 }
 #endif
 
@@ -94,6 +108,7 @@ static Thread thread_of(const char* packed) {
   self.errors = context.errors;
   self.variables = context.variables;
   self.wide_threads = context.staged;
+  self.tables = context.tables;
   return self;
 }
 
@@ -163,7 +178,18 @@ extern "C" void ENTRY(const char* packed, long begin, long end) {
   Arguments arguments;
   __builtin_memcpy(&arguments, packed, BYTES);
   alignas(SHARED_ALIGNMENT) char shared[SHARED_BYTES + 1];
+#ifdef PARTIAL_BYTES
+  alignas(long) char partials[PARTIAL_BYTES + 1];
+  self.partials = partials;
+  self.phase = 1;
+  kjit_thread_main(self, shared, arguments, 0, nullptr, 0);
+  self.phase = 0;
   run(self, shared, arguments, begin, end);
+  self.phase = 2;
+  kjit_thread_main(self, shared, arguments, 0, nullptr, 0);
+#else
+  run(self, shared, arguments, begin, end);
+#endif
 }
 
 #endif

@@ -44,7 +44,26 @@ Word change(int operation, void* at, Word value) {
   }
 }
 
+/// Most values change nothing, and then only read.
+template <class Real>
+Real bound(void* at, Real value, bool is_max) {
+  auto* word = static_cast<decltype(detail::bits_of(value))*>(at);
+  for (auto bits = __atomic_load_n(word, __ATOMIC_RELAXED);;) {
+    const auto old = __builtin_bit_cast(Real, bits);
+    if (!(is_max ? old < value : value < old) ||
+        __atomic_compare_exchange_n(word, &bits, detail::bits_of(value), false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED))
+      return old;
+  }
+}
+
 extern "C" {
+inline float kjit_atomic_bound_float(void* at, float value, bool is_max) {
+  return bound(at, value, is_max);
+}
+inline double kjit_atomic_bound_double(void* at, double value, bool is_max) {
+  return bound(at, value, is_max);
+}
 inline unsigned short kjit_compare_exchange16(void* at, unsigned short old, unsigned short value) {
   return exchange_if(at, old, value);
 }
@@ -72,3 +91,11 @@ inline unsigned long kjit_reverse_bits(unsigned long bits) { return __builtin_bi
 }
 
 }  // namespace kjit::native
+
+// CUDA has these at global scope.
+namespace kjit_library {
+using kjit::rsqrt;
+using kjit::sincos;
+inline float rsqrtf(float x) { return kjit::rsqrt(x); }
+inline void sincosf(float x, float* sine, float* cosine) { kjit::sincos(x, sine, cosine); }
+}  // namespace kjit_library

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "compiler/worker/ir/ir.hpp"
+
+namespace kjit::ir {
+
+struct SharedLayout {
+  struct Variable {
+    std::string name;
+    std::uint64_t offset;
+    std::uint64_t bytes;
+  };
+
+  std::uint64_t bytes = 0;
+  Align alignment{64};
+  std::vector<Variable> variables{};
+};
+
+/// Makes each shared variable a part of `kjit_shared_memory()`. Tables come after them.
+SharedLayout lay_out_shared_memory(Function& thread, std::uint64_t table_bytes);
+
+}  // namespace kjit::ir
