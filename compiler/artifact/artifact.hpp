@@ -49,14 +49,19 @@ struct Widening {
   std::vector<Leaf> leaves;
   /// The kernel keeps its index in 32 bits, so it is the thread's own only below 2^31.
   bool is_narrow = false;
-  /// The kernel also uses neighbours of its own elements. Each thread then stays within a row, and
-  /// finds for itself how the elements are aligned.
+  /// The kernel also uses neighbours of its own elements. Each thread then keeps to its own columns,
+  /// and finds for itself how the elements are aligned.
   bool slides = false;
+  /// A sliding thread runs this many neighbouring rows, which share what they read.
+  int rows = 1;
 
   static auto fields(auto& self) {
-    return std::tie(self.width, self.leaves, self.is_narrow, self.slides);
+    return std::tie(self.width, self.leaves, self.is_narrow, self.slides, self.rows);
   }
 };
+
+/// A sliding thread computes in 32 bits, with some room to spare. This limits rows and Views.
+inline constexpr std::int64_t most_sliding_elements = 0x7f000000;
 
 /// A View that the kernel touches only through atomics whose result is unused. Threads may gather
 /// what they would do to it, and do it later, if no other argument overlaps it.

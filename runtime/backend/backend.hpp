@@ -105,7 +105,7 @@ struct Queue : Interface {
   virtual void transfer(const Transfer& transfer) = 0;
   virtual void copy(const CopyPlan& plan) = 0;
   virtual void fill(const FillPlan& plan) = 0;
-  /// It needs only the plan's kind, types and count.
+  /// It needs only the plan's kind, count, and sizes of elements.
   virtual std::size_t workspace_bytes(const AlgorithmPlan& plan) = 0;
   virtual void compute(const AlgorithmPlan& plan) = 0;
   /// Contiguous memory, with a pattern of 1, 2 or 4 bytes to which it is aligned.

@@ -14,6 +14,7 @@ std::int64_t widened_threads(const KernelTraits& traits, const abi::LaunchContex
   for (const Widening::Leaf& leaf : widening.leaves) {
     const PackedView array(plan, leaf.index, buffer);
     if (array.meets_another(plan, buffer, leaf.is_written)) return 0;
+    if (widening.slides && array.size > most_sliding_elements) return 0;
     if (widening.slides) continue;
     if (array.begin % (array.step->dtype.size() * static_cast<std::size_t>(widening.width)) != 0 ||
         !std::equal(array.dense.shape + 1, array.dense.shape + array.step->rank, launch.extent + 1))
@@ -23,8 +24,11 @@ std::int64_t widened_threads(const KernelTraits& traits, const abi::LaunchContex
   if (!widening.slides) return count / widening.width;
   const std::int64_t columns =
       traits.launch_rank > 1 ? launch.extent[traits.launch_rank - 1] : launch.count;
-  const bool suits = columns >= std::int64_t{8} * widening.width &&
-                     (!widening.is_narrow || columns <= std::int64_t{1} << 30);
+  const std::int64_t rows = traits.launch_rank > 1 ? launch.extent[traits.launch_rank - 2] : 1;
+  // A last row without a partner runs the plain kernel, column by column.
+  const bool has_rows = rows % widening.rows == 0 || rows > std::int64_t{4} * widening.rows;
+  const bool suits = has_rows && columns >= std::int64_t{8} * widening.width &&
+                     std::max(rows, columns) <= most_sliding_elements;
   return suits ? launch.count / widening.width : 0;
 }
 

@@ -29,6 +29,9 @@ void check_kernel(const EntryPoint& entry, bool is_dialect) {
   for (const Parameter& parameter : entry.signature.parameters)
     check_parameter(parameter, is_dialect);
   const std::vector<Parameter> leaves = leaves_of(entry.signature.parameters);
+  const Widening& widening = entry.traits.widening;
+  require(widening.rows == 1 || (widening.rows > 1 && widening.slides && entry.traits.launch_rank > 1));
+  require(!widening.slides || widening.width > 0);
   require(entry.traits.reductions.size() <= Reduction::most);
   for (const Reduction& each : entry.traits.reductions)
     require(each.leaf < leaves.size() && leaves[each.leaf].kind == Parameter::Kind::view);

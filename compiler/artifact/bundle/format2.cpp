@@ -143,6 +143,7 @@ void for_each_section(Is<Bundle> auto& bundle, auto section) {
       if (entry.abi < 4) return;
       io.u32(entry.traits.shared_bytes);
       io.flag(entry.traits.widening.slides);
+      io.i32(entry.traits.widening.rows);
       io.list(entry.traits.reductions, [&](auto& reduction) { visit(io, reduction); });
     });
   });

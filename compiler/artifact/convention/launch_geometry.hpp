@@ -8,7 +8,8 @@
 //            thread of a launch of rank 2 divides nothing
 //   blocks   the same, but of the kernel's own blocks, each one flat block of the grid
 //   widened  flat; the first threads each run several of the launch's
-//   sliding  flat or rows; along the last dimension, each thread runs several of the launch's
+//   sliding  flat or rows; each thread runs several of the launch's along the last dimension, and
+//            perhaps along the one before it
 //
 // The reducing variant *sweeps* such a grid: fewer blocks are launched, and each takes the place of
 // every so many of the planned ones in turn.
@@ -65,6 +66,7 @@ class LaunchGeometry {
       : block_(traits.block),
         width_(traits.widening.width),
         slides_(traits.widening.slides),
+        height_(traits.widening.rows),
         rank_(width_ > 0 && !slides_ ? 1 : std::max(traits.launch_rank, 1)) {}
 
   /// The dimensions in which a thread is told its position.
@@ -81,6 +83,8 @@ class LaunchGeometry {
     // A sliding row may start anywhere in its first thread's elements.
     columns = is_sliding ? parts(columns + width_ - 1, width_)
                          : columns - (launch.staged * (width_ - 1));
+    if (is_sliding && rank_ > 1)
+      rows = rows / launch.extent[rank_ - 2] * parts(launch.extent[rank_ - 2], height_);
     if (!block_.empty()) {
       grid.threads_x = 1;
       for (const int size : block_) grid.threads_x *= static_cast<unsigned>(size);
@@ -123,7 +127,8 @@ class LaunchGeometry {
     return at;
   }
 
-  /// The inverse of `plan`. No number is negative. `constant` makes a Number of an int.
+  /// The inverse of `plan`. No number is negative. `constant` makes a Number of an int. Where
+  /// threads run several rows each, that dimension's extent must count the threads.
   template <class Number, class Constant>
   LaunchPlace<Number> locate(const GridPoint<Number>& at, const Number& count,
                              std::vector<Number> extents, Constant constant) const {
@@ -189,6 +194,7 @@ class LaunchGeometry {
   std::span<const int> block_;
   int width_;
   bool slides_;
+  int height_;
   int rank_;
 };
 

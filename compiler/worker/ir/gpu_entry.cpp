@@ -87,8 +87,14 @@ void make_gpu_entry(VariantIr& variant) {
     if (phase != Phase::run) supply_place(*entry, {.id = constant(0), .block_id = constant(0)});
     builder.SetInsertPoint(next);
   };
+  std::vector<Number> cells = extents;
+  if (const int height = variant.entry.traits.widening.rows; height > 1) {
+    Number& rows = cells[static_cast<std::size_t>(geometry.rank() - 2)];
+    Value* stacks = ((rows + constant(height - 1)) / constant(height)).value;
+    rows.value = builder.CreateSelect(builder.CreateIsNotNull(wide_threads), stacks, rows.value);
+  }
   const auto run_at = [&](const GridPoint<Number>& here) {
-    const LaunchPlace<Number> place = geometry.locate(here, {&builder, count}, extents, constant);
+    const LaunchPlace<Number> place = geometry.locate(here, {&builder, count}, cells, constant);
     Value* is_inside = builder.getTrue();
     for (const auto& [index, end] : place.bounds)
       is_inside = builder.CreateAnd(builder.CreateICmpSLT(index.value, end.value), is_inside);

@@ -58,7 +58,7 @@ Value* Lanes::add_window() {
       Variable{make_local(*thread_, bytes, alignment), make_local(*thread_, width(), Align(1))});
   made.elements->setName(element_mark);
   for (std::uint64_t lane = 0; lane < width(); ++lane)
-    builder.CreateStore(builder.getInt8(0), at_offset(builder, made.were_written, lane));
+    builder.CreateStore(builder.getFalse(), at_offset(builder, made.were_written, lane));
   if (!window.is_read) builder.CreateMemSet(made.elements, builder.getInt8(0), bytes, alignment);
   return made.elements;
 }
@@ -86,8 +86,7 @@ void Lanes::store(std::size_t window, Value* memory, Value* is_aligned) {
   const Variable& variable = variables_[window];
   SmallVector<Value*> written;
   for (std::uint64_t lane = 0; lane < width(); ++lane) {
-    written.push_back(builder.CreateIsNotNull(
-        builder.CreateLoad(builder.getInt8Ty(), at_offset(builder, variable.were_written, lane))));
+    written.push_back(builder.CreateLoad(builder.getInt1Ty(), at_offset(builder, variable.were_written, lane)));
   }
   const auto store_each = [&] {
     for (std::uint64_t lane = 0; lane < width(); ++lane) {
@@ -103,7 +102,7 @@ void Lanes::store(std::size_t window, Value* memory, Value* is_aligned) {
 }
 
 void Lanes::run_kernel(const Number& id, const std::vector<Number>& position,
-                       std::optional<std::uint64_t> lane) {
+                       std::optional<std::uint64_t> lane, std::size_t row) {
   // Any native that is there already is the new thread's own.
   const std::vector<CallInst*> calls = all_in<CallInst>(*thread_);
   const SmallPtrSet<const Value*, 32> own(calls.begin(), calls.end());
@@ -113,10 +112,11 @@ void Lanes::run_kernel(const Number& id, const std::vector<Number>& position,
     if (own.contains(each)) continue;
     Builder here(each);
     if (const auto* use = take_mark(*each, plan_->writes, write_mark); use != nullptr && lane)
-      here.CreateStore(here.getInt8(1), at_offset(here, variables_[use->window].were_written, *lane));
+      here.CreateStore(here.getTrue(), at_offset(here, variables_[use->places[row].window].were_written, *lane));
     if (const auto* use = take_mark(*each, plan_->elements, element_mark); use != nullptr && lane) {
-      const std::uint64_t offset = (*lane + use->shift) * plan_->windows[use->window].element_bytes;
-      replace(each, at_offset(here, variables_[use->window].elements, offset));
+      const auto [window, shift] = use->places[row];
+      const std::uint64_t offset = (*lane + shift) * plan_->windows[window].element_bytes;
+      replace(each, at_offset(here, variables_[window].elements, offset));
     } else if (callee_name(each) == "kjit_thread_id") {
       replace(each, id.value);
     } else if (callee_name(each) == "kjit_thread_position") {

@@ -28,7 +28,7 @@ class Lanes {
 
   /// With no lane, the kernel uses memory as it was written to.
   void run_kernel(const Number& id, const std::vector<Number>& position,
-                  std::optional<std::uint64_t> lane);
+                  std::optional<std::uint64_t> lane, std::size_t row = 0);
 
   /// Whether the windows have all ended up in registers.
   bool are_in_registers() const;

@@ -27,17 +27,19 @@ Value* harmless_divisor(Builder& builder, const Instruction& division) {
   return builder.CreateSelect(traps, ConstantInt::get(type, 1), divisor);
 }
 
-Value* recompute(Builder& builder, Value* value, DenseMap<Value*, Value*>& copies) {
+Value* recompute(Builder& builder, Value* value, DenseMap<Value*, Value*>& copies,
+ function_ref<Value*(const Instruction&)> stand_in) {
   if (const auto* parameter = dyn_cast<Argument>(value))
     return builder.GetInsertBlock()->getParent()->getArg(parameter->getArgNo());
   const auto* step = dyn_cast<Instruction>(value);
   if (step == nullptr) return value;
   if (Value* known = copies.lookup(value)) return known;
+  if (Value* other = stand_in ? stand_in(*step) : nullptr) return other;
   Instruction* copy = step->clone();
   copy->dropPoisonGeneratingAnnotations();
   copy->dropUnknownNonDebugMetadata();
   copy->setDebugLoc(builder.getCurrentDebugLocation());
-  for (Use& operand : copy->operands()) operand.set(recompute(builder, operand, copies));
+  for (Use& operand : copy->operands()) operand.set(recompute(builder, operand, copies, stand_in));
   if (copy->isIntDivRem()) copy->setOperand(1, harmless_divisor(builder, *copy));
   return copies[value] = builder.Insert(copy, step->getName());
 }
@@ -78,9 +80,9 @@ bool is_recomputable(const Value* value) {
   return true;
 }
 
-Value* recompute(Builder& builder, Value* value) {
+Value* recompute(Builder& builder, Value* value, function_ref<Value*(const Instruction&)> stand_in) {
   DenseMap<Value*, Value*> copies;
-  return recompute(builder, value, copies);
+  return recompute(builder, value, copies, stand_in);
 }
 
 }  // namespace kjit::ir

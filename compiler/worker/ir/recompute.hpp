@@ -20,7 +20,9 @@ SetVector<const Value*> computed_from(Function& thread,
 bool is_recomputable(const Value* value);
 
 /// Computes such a value at `builder`, which may be in a wrapper with the same parameters. That is
-/// harmless even where the thread would never have computed it.
-Value* recompute(Builder& builder, Value* value);
+/// harmless even where the thread would never have computed it. `stand_in` may give another
+/// value for any step, or null.
+Value* recompute(Builder& builder, Value* value,
+                 function_ref<Value*(const Instruction&)> stand_in = nullptr);
 
 }  // namespace kjit::ir

@@ -12,98 +12,142 @@ namespace {
 /// Small enough that no sum of them overflows.
 std::optional<std::int64_t> small_constant(const Value* value) {
   const auto* known = dyn_cast<ConstantInt>(value);
-  if (known == nullptr || !known->getValue().isSignedIntN(21)) return std::nullopt;
+  if (known == nullptr || !known->getValue().isSignedIntN(17)) return std::nullopt;
   return known->getSExtValue();
+}
+
+/// Whether it is the thread's position in that dimension.
+bool is_position(const Value* value, int dimension, int launch_rank) {
+  if (launch_rank == 1) return dimension == 0 && callee_name(value) == "kjit_thread_id";
+  return callee_name(value) == "kjit_thread_position" &&
+         small_constant(cast<CallInst>(value)->getArgOperand(0)) == dimension;
 }
 
 }  // namespace
 
 bool RowOffset::has_terms_of(const RowOffset& other) const {
-  return std::ranges::is_permutation(terms, other.terms);
+  return std::ranges::is_permutation(terms, other.terms) && pitch == other.pitch &&
+         rows_down == other.rows_down && for_row == other.for_row;
 }
 
-Value* RowOffset::at(Builder& builder, Value* column) const {
-  const auto number = [&](std::int64_t value) {
-    return ConstantInt::getSigned(builder.getInt64Ty(), value);
+RowOffset RowOffset::further_down(unsigned distance, bool may_share) const {
+  RowOffset lower = *this;
+  if (!may_share || rows == Rows::irregular) {
+    lower.for_row += distance;
+  } else if (rows == Rows::pitched) {
+    lower.rows_down += distance;
+  }
+  return lower;
+}
+
+Value* compute_offset(Builder& builder, const RowOffset& offset, int launch_rank, Value* row,
+                      Value* column) {
+  const auto number = [&](std::int64_t value) { return builder.getInt32(static_cast<std::uint32_t>(value)); };
+  if (row != nullptr) row = builder.CreateAdd(row, builder.getInt64(offset.for_row));
+  const auto narrow = [&](Value* value) {
+    Value* again = recompute(builder, value, [&](const Instruction& step) {
+      return is_position(&step, launch_rank - 2, launch_rank) ? row : nullptr;
+    });
+    return builder.CreateTrunc(again, builder.getInt32Ty());
   };
   Value* sum = column;
-  for (const auto& [value, factor] : terms) {
-    Value* term = builder.CreateSExt(recompute(builder, value), builder.getInt64Ty());
-    sum = builder.CreateAdd(sum, builder.CreateMul(term, number(factor)));
+  for (const auto& [value, factor] : offset.terms)
+    sum = builder.CreateAdd(sum, builder.CreateMul(narrow(value), number(factor)));
+  if (offset.pitch != nullptr) {
+    Value* down = builder.CreateAdd(builder.CreateTrunc(row, builder.getInt32Ty()), number(offset.rows_down));
+    sum = builder.CreateAdd(sum, builder.CreateMul(down, narrow(offset.pitch)));
   }
-  return builder.CreateAdd(sum, number(constant));
+  return builder.CreateAdd(sum, number(offset.constant));
 }
 
-struct RowOffsets::Sum : RowOffset {
+struct RowOffsets::Sum {
+  RowOffset offset{};
   std::int64_t columns = 0;
   int steps_left = 64;
 };
 
 RowOffsets::RowOffsets(Function& thread, int launch_rank)
-    : launch_rank_(launch_rank), along_row_(computed_from(thread, [&](const Instruction& each) {
+    : launch_rank_(std::max(launch_rank, 1)),
+      of_column_(computed_from(thread, [&](const Instruction& each) {
         const bool is_leading = callee_name(&each) == "kjit_thread_position" &&
-                                isa<ConstantInt>(each.getOperand(0)) && !is_column(&each);
+                                isa<ConstantInt>(each.getOperand(0)) &&
+                                small_constant(each.getOperand(0)) != launch_rank_ - 1;
         return tells_position(each) && !is_leading;
+      })),
+      of_row_(computed_from(thread, [&](const Instruction& each) {
+        return is_position(&each, launch_rank_ - 2, launch_rank_);
       })) {}
 
 std::optional<RowOffset> RowOffsets::of(Value* offset) const {
   Sum sum;
   if (!add(sum, offset, 1) || sum.columns != 1) return std::nullopt;
-  return RowOffset{sum.terms, sum.constant, sum.is_narrow};
+  return sum.offset;
 }
 
-bool RowOffsets::is_column(const Value* value) const {
-  if (launch_rank_ <= 1) return callee_name(value) == "kjit_thread_id";
-  return callee_name(value) == "kjit_thread_position" &&
-         small_constant(cast<CallInst>(value)->getArgOperand(0)) == launch_rank_ - 1;
-}
-
-/// For the column plus constants, in 32 bits or 64. Such a sum cannot wrap.
-std::optional<std::int64_t> RowOffsets::distance_from_column(Value* value) const {
-  if (is_column(value)) return 0;
+/// For a position plus constants, in 32 bits or 64. Such a sum cannot wrap.
+std::optional<std::int64_t> RowOffsets::distance_from(int dimension, Value* value) const {
+  if (is_position(value, dimension, launch_rank_)) return 0;
   const auto* step = dyn_cast<Instruction>(value);
   if (step == nullptr || value->getType()->getScalarSizeInBits() < 32) return std::nullopt;
-  if (isa<TruncInst>(step)) return distance_from_column(step->getOperand(0));
+  if (isa<TruncInst, SExtInst>(step)) return distance_from(dimension, step->getOperand(0));
   const bool adds = step->getOpcode() == Instruction::Add;
   if (!adds && step->getOpcode() != Instruction::Sub) return std::nullopt;
   const auto more = small_constant(step->getOperand(1));
-  const auto before = more ? distance_from_column(step->getOperand(0)) : std::nullopt;
-  if (!more || !before || std::abs(*before) > 1 << 20) return std::nullopt;
+  const auto before = more ? distance_from(dimension, step->getOperand(0)) : std::nullopt;
+  if (!more || !before || std::abs(*before) > 1 << 16) return std::nullopt;
   return adds ? *before + *more : *before - *more;
+}
+
+/// The same, but it may also have been unsigned.
+std::optional<std::int64_t> RowOffsets::index_from(int dimension, Value* index) const {
+  const auto* from_unsigned = dyn_cast<ZExtInst>(index);
+  if (from_unsigned == nullptr) return distance_from(dimension, index);
+  const auto distance = distance_from(dimension, from_unsigned->getOperand(0));
+  return distance >= 0 ? distance : std::nullopt;
+}
+
+/// False, with nothing done, unless this call of `kjit_offset` steps by whole rows.
+bool RowOffsets::add_step(Sum& sum, const CallInst& step, std::int64_t factor) const {
+  Value* stride = step.getArgOperand(offset_stride);
+  const auto down = index_from(launch_rank_ - 2, step.getArgOperand(offset_index));
+  if (!down || factor != 1 || sum.offset.pitch != nullptr || of_row_.contains(stride) ||
+      of_column_.contains(stride) || !is_recomputable(stride))
+    return false;
+  sum.offset.pitch = stride;
+  sum.offset.rows_down = *down;
+  sum.offset.rows = std::max(sum.offset.rows, RowOffset::Rows::pitched);
+  return true;
 }
 
 /// A value of 32 bits counts as signed.
 bool RowOffsets::add(Sum& sum, Value* value, std::int64_t factor) const {
   using namespace PatternMatch;
   if (--sum.steps_left < 0) return false;
-  if (const auto constant = small_constant(value)) {
-    sum.constant += factor * *constant;
+  const std::optional<std::int64_t> from_column = index_from(launch_rank_ - 1, value);
+  if (const auto constant = from_column ? from_column : small_constant(value)) {
+    sum.columns += from_column ? factor : 0;
+    sum.offset.constant += factor * *constant;
     return true;
   }
-  const bool is_wide = value->getType()->isIntegerTy(64);
-  Value* a = value;
+  Value* a = nullptr;
   Value* b = nullptr;
-  const bool is_unsigned = match(value, m_ZExt(m_Value(a)));
-  if (const auto distance = distance_from_column(a); distance && (!is_unsigned || *distance >= 0)) {
-    sum.columns += factor;
-    sum.constant += factor * *distance;
-    sum.is_narrow |= !is_column(a);
-    return true;
-  }
   if (match(value, m_SExt(m_Value(a))) && a->getType()->isIntegerTy(32)) return add(sum, a, factor);
-  const bool is_exact = is_wide || (isa<OverflowingBinaryOperator>(value) &&
-                                    cast<OverflowingBinaryOperator>(value)->hasNoSignedWrap());
+  const bool is_exact = value->getType()->isIntegerTy(64) ||
+                        (isa<OverflowingBinaryOperator>(value) &&
+                         cast<OverflowingBinaryOperator>(value)->hasNoSignedWrap());
   if (is_exact && match(value, m_Add(m_Value(a), m_Value(b))))
     return add(sum, a, factor) && add(sum, b, factor);
   if (is_exact && match(value, m_Sub(m_Value(a), m_Value(b))))
     return add(sum, a, factor) && add(sum, b, -factor);
-  if (const auto* step = dyn_cast<CallInst>(value);
-      callee_name(value) == "kjit_offset" && match(step->getArgOperand(offset_stride), m_One())) {
-    return add(sum, step->getArgOperand(offset_before), factor) &&
-           add(sum, step->getArgOperand(offset_index), factor);
+  if (const auto* step = dyn_cast<CallInst>(value); callee_name(value) == "kjit_offset") {
+    Value* before = step->getArgOperand(offset_before);
+    if (match(step->getArgOperand(offset_stride), m_One()))
+      return add(sum, before, factor) && add(sum, step->getArgOperand(offset_index), factor);
+    if (add_step(sum, *step, factor)) return add(sum, before, factor);
   }
-  sum.terms.push_back({value, factor});
-  return !along_row_.contains(value) && is_recomputable(value);
+  sum.offset.terms.push_back({value, factor});
+  if (of_row_.contains(value)) sum.offset.rows = RowOffset::Rows::irregular;
+  return !of_column_.contains(value) && is_recomputable(value);
 }
 
 }  // namespace kjit::ir

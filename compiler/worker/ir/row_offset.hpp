@@ -5,7 +5,8 @@
 namespace kjit::ir {
 
 /// An offset into a View that grows by one from each thread to the next in its row: the thread's
-/// column, plus terms that the whole row shares, plus a constant.
+/// column, plus terms that the whole row shares, plus a constant. A kernel may keep the column in
+/// 32 bits, so this holds only up to `most_sliding_elements`.
 struct RowOffset {
   struct Term {
     /// Recomputable. One of 32 bits is signed.
@@ -15,14 +16,23 @@ struct RowOffset {
     friend bool operator==(const Term&, const Term&) = default;
   };
 
+  /// How the terms depend on the thread's row, which is its position in the last dimension but one.
+  enum class Rows : std::uint8_t { alike, pitched, irregular };
+
   SmallVector<Term> terms;
   std::int64_t constant = 0;
-  /// It holds only while the column is below 2^30, as the kernel keeps that in 32 bits.
-  bool is_narrow = false;
+  Rows rows = Rows::alike;
+  /// Unless it is null, one more term is this times the row plus `rows_down`.
+  Value* pitch = nullptr;
+  std::int64_t rows_down = 0;
+  /// The offset is that of the thread this many rows further down.
+  unsigned for_row = 0;
 
+  /// Whether the two differ only in their constants.
   bool has_terms_of(const RowOffset& other) const;
-  /// Its value in that column.
-  Value* at(Builder& builder, Value* column) const;
+  /// That of a thread further down. If `may_share`, it is put so that it equals those of other rows
+  /// where it can.
+  RowOffset further_down(unsigned distance, bool may_share) const;
 };
 
 /// In a launch of rank 1, the row is the whole launch.
@@ -36,12 +46,19 @@ class RowOffsets {
  private:
   struct Sum;
 
-  bool is_column(const Value* value) const;
-  std::optional<std::int64_t> distance_from_column(Value* value) const;
+  std::optional<std::int64_t> distance_from(int dimension, Value* value) const;
+  std::optional<std::int64_t> index_from(int dimension, Value* index) const;
   bool add(Sum& sum, Value* value, std::int64_t factor) const;
+  bool add_step(Sum& sum, const CallInst& step, std::int64_t factor) const;
 
   int launch_rank_;
-  SetVector<const Value*> along_row_;
+  SetVector<const Value*> of_column_;
+  SetVector<const Value*> of_row_;
 };
+
+/// The low 32 bits of the offset, for the thread in that row and column. The row has 64 bits, and is
+/// null in a launch of rank 1.
+Value* compute_offset(Builder& builder, const RowOffset& offset, int launch_rank, Value* row,
+                      Value* column);
 
 }  // namespace kjit::ir

@@ -21,6 +21,7 @@ constexpr std::uint64_t widest_access = 16;
 struct Located : ElementUses {
   Instruction* call;
   RowOffset offset;
+  bool is_narrow = false;
 };
 
 /// Those of one View that move along with the thread.
@@ -34,9 +35,12 @@ struct ViewUses {
   /// False for a flat View that `tid()` indexes in a launch of a higher rank.
   bool follows_rows = true;
 
+  bool is_written() const {
+    return any_of(elements, [](const Located& each) { return !each.writes.empty(); });
+  }
   bool has_neighbours() const {
     return !is_own && any_of(elements, [](const Located& each) {
-      return each.offset.constant != 0 || !each.offset.terms.empty();
+      return each.offset.constant != 0 || !each.offset.terms.empty() || each.offset.pitch != nullptr;
     });
   }
 };
@@ -53,9 +57,14 @@ class WideningPlanner {
     const auto width = static_cast<int>(widest_access / std::bit_ceil(span));
     const std::vector<ViewUses> views = uses_of_views();
     if (any_of(views, std::mem_fn(&ViewUses::has_neighbours))) {
-      if (WideningPlan sliding = plan_for(views, {.width = width, .slides = true});
-          sliding.obstacle.empty())
-        return sliding;
+      // With one row, a thread has too few bytes on their way to keep the memory busy.
+      const bool may_stack = variant_->entry.traits.launch_rank > 1 &&
+                             thread_->getInstructionCount() <= most_widened_instructions / 2;
+      for (int rows = may_stack ? 2 : 1; rows > 0; --rows) {
+        if (WideningPlan sliding = plan_for(views, {.width = width, .slides = true, .rows = rows});
+            sliding.obstacle.empty())
+          return sliding;
+      }
     }
     return plan_for(views, {.width = width});
   }
@@ -115,12 +124,12 @@ class WideningPlanner {
 
   /// Whether `index` is the native's result, perhaps kept in 32 bits.
   static bool is_native_result(Value* index, StringRef native, std::optional<int> dimension,
-                               RowOffset& offset) {
+                               bool& is_narrow) {
     using namespace PatternMatch;
     Value* wide = nullptr;
     if (match(index, m_ZExtOrSExt(m_Trunc(m_Value(wide)))) &&
         cast<CastInst>(index)->getSrcTy()->isIntegerTy(32)) {
-      offset.is_narrow = true;
+      is_narrow = true;
       index = wide;
     }
     return callee_name(index) == native &&
@@ -128,13 +137,13 @@ class WideningPlanner {
                                 m_SpecificInt(static_cast<std::uint64_t>(*dimension))));
   }
 
-  bool is_own_position(Value* index, int rank, RowOffset& offset) const {
-    if (rank == 1) return is_native_result(index, "kjit_thread_id", std::nullopt, offset);
+  bool is_own_position(Value* index, int rank, bool& is_narrow) const {
+    if (rank == 1) return is_native_result(index, "kjit_thread_id", std::nullopt, is_narrow);
     if (rank != variant_->entry.traits.launch_rank) return false;
     for (int d = rank - 1; d >= 0; --d) {
       if (callee_name(index) != "kjit_offset") return false;
       const auto* step = cast<CallInst>(index);
-      if (!is_native_result(step->getArgOperand(offset_index), "kjit_thread_position", d, offset))
+      if (!is_native_result(step->getArgOperand(offset_index), "kjit_thread_position", d, is_narrow))
         return false;
       index = step->getArgOperand(offset_before);
     }
@@ -159,7 +168,7 @@ class WideningPlanner {
         Value* index = user->getOperand(locate_offset);
         const std::optional<RowOffset> along_row = offsets.of(index);
         Located element{*uses, user, along_row.value_or(RowOffset())};
-        const bool is_own = is_own_position(index, parameter.rank, element.offset);
+        const bool is_own = is_own_position(index, parameter.rank, element.is_narrow);
         view.is_own &= is_own;
         if (along_row || is_own) view.elements.push_back(std::move(element));
         view.has_other_uses |= !along_row && !is_own;
@@ -170,28 +179,33 @@ class WideningPlanner {
     return views;
   }
 
-  /// Elements that lie close together share a window.
+  /// Elements that lie close together share a window. They must come in the order of their
+  /// constants.
+  static WideningPlan::Place place_in_window(WideningPlan& plan, const Window& wanted) {
+    const auto is_near = [&](const Window& each) {
+      return each.leaf == wanted.leaf && each.start.has_terms_of(wanted.start) &&
+             wanted.start.constant - each.start.constant <= static_cast<std::int64_t>(each.spare) + plan.widening.width;
+    };
+    auto window = std::ranges::find_if(plan.windows, is_near);
+    if (window == plan.windows.end()) window = plan.windows.insert(window, wanted);
+    window->spare = static_cast<std::uint64_t>(wanted.start.constant - window->start.constant);
+    window->is_read |= wanted.is_read;
+    window->is_written |= wanted.is_written;
+    return {static_cast<unsigned>(window - plan.windows.begin()), window->spare};
+  }
+
   static void add_windows(WideningPlan& plan, ViewUses view) {
-    const auto width = static_cast<std::int64_t>(plan.widening.width);
-    const auto first = static_cast<std::ptrdiff_t>(plan.windows.size());
-    std::ranges::stable_sort(view.elements, {},
-                             [](const Located& each) { return each.offset.constant; });
-    Widening::Leaf& leaf = plan.widening.leaves.emplace_back(Widening::Leaf{view.leaf});
-    for (Located& element : view.elements) {
-      if (!plan.widening.slides) element.offset.terms.clear();
-      auto window = std::find_if(plan.windows.begin() + first, plan.windows.end(), [&](auto& near) {
-        return near.start.has_terms_of(element.offset) &&
-               element.offset.constant - near.start.constant <= std::int64_t(near.spare) + width;
-      });
-      if (window == plan.windows.end())
-        window = plan.windows.insert(window, {view.leaf, view.element_bytes, element.offset});
-      const auto number = static_cast<unsigned>(window - plan.windows.begin());
-      window->spare = static_cast<std::uint64_t>(element.offset.constant - window->start.constant);
-      leaf.is_read |= window->is_read |= element.is_read;
-      leaf.is_written |= window->is_written |= !element.writes.empty();
-      plan.widening.is_narrow |= element.offset.is_narrow;
-      plan.elements.push_back({element.call, number, window->spare});
-      for (Instruction* write : element.writes) plan.writes.push_back({write, number});
+    std::ranges::stable_sort(view.elements, {}, [](const Located& each) { return each.offset.constant; });
+    plan.widening.leaves.push_back({view.leaf, any_of(view.elements, std::mem_fn(&Located::is_read)), view.is_written()});
+    for (const Located& element : view.elements) {
+      WideningPlan::Use use{element.call};
+      for (unsigned row = 0; row < static_cast<unsigned>(plan.widening.rows); ++row) {
+        const RowOffset start = plan.widening.slides ? element.offset.further_down(row, !view.is_written()) : RowOffset();
+        use.places.push_back(place_in_window(plan, {view.leaf, view.element_bytes, start, 0, element.is_read, !element.writes.empty()}));
+      }
+      plan.widening.is_narrow |= element.is_narrow;
+      plan.elements.push_back(use);
+      for (Instruction* write : element.writes) plan.writes.push_back({write, use.places});
     }
   }
 
@@ -201,10 +215,8 @@ class WideningPlanner {
     const bool is_one_element = all_of(view.elements, [&](const Located& each) {
       return each.offset.has_terms_of(first) && each.offset.constant == first.constant;
     });
-    const bool is_written =
-        any_of(view.elements, [](const Located& each) { return !each.writes.empty(); });
     return view.follows_rows && view.element_bytes * static_cast<std::uint64_t>(width) >= 4 &&
-           (is_one_element || !is_written) &&
+           (is_one_element || !view.is_written()) &&
            (!view.has_other_uses || !variant_->leaves[view.leaf].writable);
   }
 

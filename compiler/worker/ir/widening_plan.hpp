@@ -18,11 +18,15 @@ struct Window {
 };
 
 struct WideningPlan {
+  /// Where the first lane of one row has an element; each further lane has the next.
+  struct Place {
+    unsigned window = 0;
+    std::uint64_t shift = 0;
+  };
   struct Use {
     Instruction* instruction;
-    unsigned window;
-    /// Lane n has the window's element `n + shift`.
-    std::uint64_t shift = 0;
+    /// For each row.
+    SmallVector<Place, 2> places;
   };
 
   Widening widening;

@@ -123,6 +123,10 @@ std::string spell_intrinsic(const CallInst& call, Expressions& expressions) {
   const Intrinsic::ID id = call.getIntrinsicID();
   if (!is_known_intrinsic(call))
     fail<CompileError>("{} cannot be compiled for a GPU", ir::callee_name(&call).str());
+  if (id == Intrinsic::fshr && call.getType()->isIntegerTy(32)) {
+    return fmt::format("int(__funnelshift_r({}, {}, {}))", expressions.value(call.getArgOperand(1)),
+                       expressions.value(call.getArgOperand(0)), expressions.value(call.getArgOperand(2)));
+  }
   if (const char* pattern = integer_pattern(id))
     return spell_integer_call(call, pattern, expressions);
   if (const auto* transfer = dyn_cast<MemIntrinsic>(&call))

@@ -117,9 +117,11 @@ void CudaSource::add(const ir::VariantIr& variant) {
   const unsigned threads = entry.traits.block.empty()
                                ? dialect_block_size
                                : static_cast<unsigned>(entry.traits.block_threads());
+  // Left to itself, the assembler saves registers by waiting for one window before it loads the next.
+  const char* least_blocks = entry.traits.widening.slides ? ", 2" : "";
   kernels_ +=
-      fmt::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n    {}) {{\n{}}}\n",
-                  threads, entry.symbol, kjit::join(parameters, ",\n    "),
+      fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {}) {{\n{}}}\n",
+                  threads, least_blocks, entry.symbol, kjit::join(parameters, ",\n    "),
                   print_body(thread, names, preamble_, *variant.simplifier));
 }
 

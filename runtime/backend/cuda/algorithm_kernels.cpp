@@ -39,11 +39,16 @@ std::int64_t element_bytes(const AlgorithmPlan& plan) { return static_cast<std::
 /// Of a partial result.
 std::int64_t wide_bytes(const AlgorithmPlan& plan) { return std::max<std::int64_t>(element_bytes(plan), 4); }
 
+/// Before the plan has one, the size that makes the most tiles.
+std::size_t selected_word(const AlgorithmPlan& plan) {
+  return std::min<std::size_t>(plan.word_bytes != 0 ? static_cast<std::size_t>(plan.word_bytes) : plan.type.size(), 8);
+}
+
 /// For a scan or a selection.
 struct Tiling {
   explicit Tiling(const AlgorithmPlan& plan) {
     const bool selects = plan.kind == AlgorithmPlan::Kind::select;
-    const std::int64_t items = selects ? SelectJob::items_a_thread
+    const std::int64_t items = selects ? SelectJob::items_a_thread(selected_word(plan))
                                        : ScanJob::groups_a_thread(plan.type.size()) * std::int64_t{group_bytes} / element_bytes(plan);
     tiles = parts_of(plan.count, items * algorithm_threads);
     tree_bytes = static_cast<std::size_t>(TileTree::start_of(TileTree::levels, tiles) * 2 *
@@ -62,8 +67,8 @@ struct Tiling {
 
 struct SortLayout {
   explicit SortLayout(const AlgorithmPlan& plan)
-      : widest(std::max(plan.type.size(), plan.second_bytes)),
-        tile(std::int64_t{PassJob::threads} * PassJob::items_a_thread(widest)),
+      : shape(plan.type.size(), plan.second_bytes),
+        tile(std::int64_t{shape.threads} * shape.items_a_thread),
         tiles(std::min(parts_of(plan.count, tile), PassJob::most_tiles)) {
     WorkspaceParts parts(plan.workspace);
     flags = parts.take<unsigned>(2);
@@ -77,7 +82,7 @@ struct SortLayout {
     bytes = parts.bytes();
   }
 
-  std::size_t widest;
+  PassShape shape;
   std::int64_t tile;
   /// The most in one launch.
   std::int64_t tiles;
@@ -146,11 +151,11 @@ void AlgorithmKernels::scan(const AlgorithmPlan& plan, CUstream stream) {
 }
 
 void AlgorithmKernels::select(const AlgorithmPlan& plan, CUstream stream) {
-  const int word = std::min(plan.word_bytes, 8);
-  CUfunction kernel = sums_.find("select", "int", static_cast<std::size_t>(word));
+  const std::size_t word = selected_word(plan);
+  CUfunction kernel = sums_.find("select", "int", word);
   const Tiling tiling(plan);
   SelectJob job{plan.input, plan.second, plan.output, plan.count, tiling.cleared_tree(plan, stream),
-                plan.selected, static_cast<int>(plan.second_bytes), static_cast<int>(element_bytes(plan) / word)};
+                plan.selected, static_cast<int>(plan.second_bytes), static_cast<int>(plan.type.size() / word)};
   launch_built_in(kernel, tiling.tiles, algorithm_threads, &job, stream);
 }
 
@@ -158,7 +163,7 @@ void AlgorithmKernels::sort(const AlgorithmPlan& plan, CUstream stream) {
   const SortLayout layout(plan);
   const OrderFacts order = order_facts_of(plan.type);
   CUfunction count = sorts_.find("count", ordered_kind(order), plan.type.size());
-  CUfunction pass = sorts_.find(layout.widest > 4 ? "wide_pass" : "pass", ordered_kind(order), plan.type.size());
+  CUfunction pass = sorts_.find(layout.shape.is_wide ? "wide" : plan.second != nullptr ? "pairs" : "keys", ordered_kind(order), plan.type.size());
   KJIT_CUDA(cuMemsetD32Async, address(plan.workspace), 0, layout.cleared_bytes / 4, stream);
   CountJob counting{plan.output, plan.count, order, layout.starts, &layout.flags[0], &layout.flags[1]};
   launch_built_in(count, sweeping_blocks(plan, 4), algorithm_threads, &counting, stream);
@@ -183,7 +188,7 @@ void AlgorithmKernels::sort(const AlgorithmPlan& plan, CUstream stream) {
                   .counts = layout.counts[turn],
                   .next_counts = layout.counts[turn ^ 1],
                   .next_tiles = static_cast<int>(layout.tiles)};
-      launch_built_in(pass, parts_of(job.end - first, layout.tile), PassJob::threads, &job, stream);
+      launch_built_in(pass, parts_of(job.end - first, layout.tile), layout.shape.threads, &job, stream);
     }
     std::swap(keys[0], keys[1]);
     std::swap(values[0], values[1]);

@@ -74,13 +74,6 @@ __device__ void for_each_element(const T* first, const T* second, std::int64_t c
   }
 }
 
-/// Between two looks at a word that another block will write.
-__device__ inline void pause() {
-#if __CUDA_ARCH__ >= 700 && !defined(KJIT_PORTABLE_PTX)
-  __nanosleep(100);
-#endif
-}
-
 // X(suffix, type) for each type that is added, and X(suffix, bits, is_real) for each that is
 // ordered. algorithm_kernels.cpp makes the same suffixes.
 #define KJIT_FOR_EACH_SUMMAND(X)                                                              \

@@ -57,7 +57,7 @@ struct ScanJob {
 };
 
 struct SelectJob {
-  static constexpr int items_a_thread = 16;
+  static constexpr int items_a_thread(std::size_t word_bytes) { return word_bytes > 4 ? 16 : 32; }
 
   const void* input;
   const void* flags;
@@ -85,10 +85,20 @@ struct CountJob {
   unsigned* finished_blocks;
 };
 
+/// The fastest on an H200, of those that fit the 48 KiB of shared memory that every GPU has.
+struct PassShape {
+  constexpr PassShape(std::size_t key_bytes, std::size_t value_bytes)
+      : is_wide(key_bytes > 4 || value_bytes > 4),
+        threads(is_wide || value_bytes != 0 ? 384 : 512),
+        items_a_thread(is_wide ? 15 : value_bytes != 0 ? 24 : 20) {}
+
+  bool is_wide;
+  int threads;
+  int items_a_thread;
+};
+
 /// Moves some of the keys to their places by one digit.
 struct PassJob {
-  static constexpr int threads = 384;
-  static constexpr int items_a_thread(std::size_t widest_bytes) { return widest_bytes > 4 ? 13 : 20; }
   /// A tile's counts have 30 bits, so a launch takes no more tiles than this.
   static constexpr std::int64_t most_tiles = 1 << 16;
 

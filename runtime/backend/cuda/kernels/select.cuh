@@ -5,23 +5,23 @@
 namespace kjit::detail {
 
 /// Bit i is the flag of the thread's element in round i.
-template <class Flag>
+template <int Rounds, class Flag>
 __device__ unsigned read_flags(const void* all, std::int64_t own, int left) {
   const Flag* flags = static_cast<const Flag*>(all) + own;
-  Flag read[SelectJob::items_a_thread];
+  Flag read[Rounds];
 #pragma unroll
-  for (int i = 0; i < SelectJob::items_a_thread; ++i)
+  for (int i = 0; i < Rounds; ++i)
     read[i] = i * warp_threads < left ? flags[i * warp_threads] : 0;
   unsigned bits = 0;
 #pragma unroll
-  for (int i = 0; i < SelectJob::items_a_thread; ++i) bits |= read[i] != 0 ? 1U << i : 0;
+  for (int i = 0; i < Rounds; ++i) bits |= read[i] != 0 ? 1U << i : 0;
   return bits;
 }
 
 /// A warp takes its part of the tile in rounds, with one element for each lane in each.
 template <class Word>
 __device__ void select(const SelectJob& job) {
-  constexpr int rounds = SelectJob::items_a_thread;
+  constexpr int rounds = SelectJob::items_a_thread(sizeof(Word));
   const int lane = threadIdx.x % warp_threads;
   const std::int64_t own =
       (std::int64_t{blockIdx.x} * algorithm_threads + threadIdx.x - lane) * rounds + lane;
@@ -34,10 +34,10 @@ __device__ void select(const SelectJob& job) {
   for (int i = 0; i < rounds; ++i) {
     if (words == 1 && i * warp_threads < left) items[i] = input[i * warp_threads];
   }
-  const unsigned flags = job.flag_bytes == 1   ? read_flags<std::uint8_t>(job.flags, own, left)
-                         : job.flag_bytes == 2 ? read_flags<std::uint16_t>(job.flags, own, left)
-                         : job.flag_bytes == 4 ? read_flags<std::uint32_t>(job.flags, own, left)
-                                               : read_flags<std::uint64_t>(job.flags, own, left);
+  const unsigned flags = job.flag_bytes == 1   ? read_flags<rounds, std::uint8_t>(job.flags, own, left)
+                         : job.flag_bytes == 2 ? read_flags<rounds, std::uint16_t>(job.flags, own, left)
+                         : job.flag_bytes == 4 ? read_flags<rounds, std::uint32_t>(job.flags, own, left)
+                                               : read_flags<rounds, std::uint64_t>(job.flags, own, left);
   unsigned total = __popc(flags);
   for (int distance = warp_threads / 2; distance > 0; distance /= 2)
     total += __shfl_xor_sync(~0U, total, distance);

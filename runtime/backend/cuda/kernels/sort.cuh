@@ -11,7 +11,7 @@
 
 namespace kjit::detail {
 
-static_assert(digit_count == algorithm_threads && digit_count <= PassJob::threads,
+static_assert(digit_count == algorithm_threads,
               "each value of a digit has a thread");
 
 template <class Bits, bool IsReal>
@@ -52,14 +52,17 @@ __device__ void count_digits(const CountJob& job) {
   }
 }
 
-/// `Widest` is the larger of the keys' and the values' types.
-template <class Bits, bool IsReal, class Widest>
+/// Each value has up to `ValueBytes`.
+template <class Bits, bool IsReal, int ValueBytes>
 class SortPass {
  public:
+  static constexpr int threads = PassShape(sizeof(Bits), ValueBytes).threads;
+
   explicit __device__ SortPass(const PassJob& job) : job_(job), digit_{Ordering<Bits, IsReal>(job.order), job.digit * digit_bits} {}
 
   __device__ void run() {
     __shared__ Storage storage;
+    const bool is_idle = *job_.idle_digits >> job_.digit & 1;
     if (threadIdx.x < digit_count) {
 #pragma unroll 1
       for (int other = blockIdx.x; other < job_.next_tiles; other += gridDim.x)
@@ -67,11 +70,14 @@ class SortPass {
     }
     Bits keys[items];
     load(job_.keys, keys);
-    if (*job_.idle_digits >> job_.digit & 1) return copy_tile(keys);
-    // Those past the end go last, and are never stored.
+    if (is_idle) return copy_tile(keys);
 #pragma unroll
-    for (int i = 0; i < items; ++i)
-      keys[i] = has_loaded(i) ? digit_.ordering.key_of(keys[i]) : digit_.ordering.last;
+    for (Bits& key : keys) key = digit_.ordering.key_of(key);
+    if (size_ < tile) {
+      // Those past the end go last, and are never stored.
+#pragma unroll
+      for (int i = 0; i < items; ++i) keys[i] = has_loaded(i) ? keys[i] : digit_.ordering.last;
+    }
 
     int ranks[items];
     int start_in_tile[1];
@@ -87,7 +93,7 @@ class SortPass {
     unsigned digits[items];
 #pragma unroll
     for (int i = 0; i < items; ++i) {
-      const int rank = i * PassJob::threads + threadIdx.x;
+      const int rank = i * threads + threadIdx.x;
       const Bits key = ranked[rank];
       digits[i] = digit_.Digit(key);
       if (rank < size_)
@@ -97,13 +103,14 @@ class SortPass {
   }
 
  private:
-  static constexpr int items = PassJob::items_a_thread(sizeof(Widest));
-  static constexpr int tile = items * PassJob::threads;
+  using Widest = std::conditional_t<ValueBytes == 8, std::uint64_t, std::conditional_t<(sizeof(Bits) < ValueBytes), std::uint32_t, Bits>>;
+  static constexpr int items = PassShape(sizeof(Bits), ValueBytes).items_a_thread;
+  static constexpr int tile = items * threads;
   /// A word of `PassJob::counts` has one of these: it counts its own tile, or all up to that.
   static constexpr unsigned of_tile = 1U << 30;
   static constexpr unsigned of_all = 1U << 31;
 
-  using Ranker = cub::BlockRadixRankMatchEarlyCounts<PassJob::threads, digit_bits, false,
+  using Ranker = cub::BlockRadixRankMatchEarlyCounts<threads, digit_bits, false,
                                                      cub::BLOCK_SCAN_RAKING_MEMOIZE>;
 
   struct Storage {
@@ -142,6 +149,11 @@ class SortPass {
   template <class T>
   __device__ void load(const void* all, T (&into)[items]) const {
     const T* from = static_cast<const T*>(all) + start_ + own_;
+    if (size_ == tile) {
+#pragma unroll
+      for (int i = 0; i < items; ++i) into[i] = from[i * warp_threads];
+      return;
+    }
 #pragma unroll
     for (int i = 0; i < items; ++i) into[i] = has_loaded(i) ? from[i * warp_threads] : 0;
   }
@@ -156,8 +168,10 @@ class SortPass {
 
   template <class Work>
   __device__ void with_value_type(Work work) const {
-    if (job_.value_bytes == 4 && (sizeof(Bits) == 8 || sizeof(Widest) == 4)) work(std::uint32_t{});
-    if constexpr (sizeof(Widest) == 8) {
+    if constexpr (ValueBytes != 0 && (sizeof(Bits) == 8 || ValueBytes == 4)) {
+      if (job_.value_bytes == 4) work(std::uint32_t{});
+    }
+    if constexpr (ValueBytes == 8) {
       if (job_.value_bytes == 8) work(std::uint64_t{});
     }
   }
@@ -205,7 +219,7 @@ class SortPass {
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < items; ++i) {
-      const int rank = i * PassJob::threads + threadIdx.x;
+      const int rank = i * threads + threadIdx.x;
       if (rank < size_) static_cast<Value*>(job_.sorted_values)[storage.shifts[digits[i]] + rank] = ranked[rank];
     }
   }

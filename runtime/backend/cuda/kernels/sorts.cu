@@ -4,9 +4,9 @@
 
 namespace kjit::detail {
 
-#define KJIT_PASS(name, Bits, is_real, Widest)                                          \
-  extern "C" __global__ void __launch_bounds__(PassJob::threads, 2) name(PassJob job) { \
-    SortPass<Bits, is_real, Widest>(job).run();                                         \
+#define KJIT_PASS(name, ...)                                                                   \
+  extern "C" __global__ void __launch_bounds__((SortPass<__VA_ARGS__>::threads), 2) name(PassJob job) { \
+    SortPass<__VA_ARGS__>(job).run();                                                          \
   }
 
 #define KJIT_SORT(suffix, Bits, is_real)                                                    \
@@ -14,14 +14,17 @@ namespace kjit::detail {
       kjit_count_##suffix(CountJob job) {                                                   \
     count_digits<Bits, is_real>(job);                                                       \
   }                                                                                         \
-  KJIT_PASS(kjit_wide_pass_##suffix, Bits, is_real, std::uint64_t)
+  KJIT_PASS(kjit_wide_##suffix, Bits, is_real, 8)
 KJIT_FOR_EACH_ORDERED(KJIT_SORT)
 
-KJIT_PASS(kjit_pass_int1, std::uint8_t, false, std::uint32_t)
-KJIT_PASS(kjit_pass_int2, std::uint16_t, false, std::uint32_t)
-KJIT_PASS(kjit_pass_int4, std::uint32_t, false, std::uint32_t)
-KJIT_PASS(kjit_pass_real1, std::uint8_t, true, std::uint32_t)
-KJIT_PASS(kjit_pass_real2, std::uint16_t, true, std::uint32_t)
-KJIT_PASS(kjit_pass_real4, std::uint32_t, true, std::uint32_t)
+#define KJIT_NARROW(suffix, Bits, is_real)        \
+  KJIT_PASS(kjit_keys_##suffix, Bits, is_real, 0) \
+  KJIT_PASS(kjit_pairs_##suffix, Bits, is_real, 4)
+KJIT_NARROW(int1, std::uint8_t, false)
+KJIT_NARROW(int2, std::uint16_t, false)
+KJIT_NARROW(int4, std::uint32_t, false)
+KJIT_NARROW(real1, std::uint8_t, true)
+KJIT_NARROW(real2, std::uint16_t, true)
+KJIT_NARROW(real4, std::uint32_t, true)
 
 }  // namespace kjit::detail

@@ -20,9 +20,10 @@ KJIT_FOR_EACH_SUMMAND(KJIT_SUMS)
   }
 KJIT_FOR_EACH_ORDERED(KJIT_BOUND)
 
-KJIT_KERNEL kjit_select_int1(SelectJob job) { select<std::uint8_t>(job); }
-KJIT_KERNEL kjit_select_int2(SelectJob job) { select<std::uint16_t>(job); }
-KJIT_KERNEL kjit_select_int4(SelectJob job) { select<std::uint32_t>(job); }
-KJIT_KERNEL kjit_select_int8(SelectJob job) { select<std::uint64_t>(job); }
+#define KJIT_SELECT extern "C" __global__ void __launch_bounds__(algorithm_threads, 4)
+KJIT_SELECT kjit_select_int1(SelectJob job) { select<std::uint8_t>(job); }
+KJIT_SELECT kjit_select_int2(SelectJob job) { select<std::uint16_t>(job); }
+KJIT_SELECT kjit_select_int4(SelectJob job) { select<std::uint32_t>(job); }
+KJIT_SELECT kjit_select_int8(SelectJob job) { select<std::uint64_t>(job); }
 
 }  // namespace kjit::detail

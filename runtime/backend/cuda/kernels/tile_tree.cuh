@@ -10,6 +10,15 @@
 
 namespace kjit::detail {
 
+/// Between two looks at a word that another block will write. Hundreds of blocks look at the same
+/// few words, and would otherwise hold up that write.
+__device__ inline void back_off(unsigned& nanoseconds) {
+#if __CUDA_ARCH__ >= 700 && !defined(KJIT_PORTABLE_PTX)
+  __nanosleep(nanoseconds);
+  nanoseconds = min(2 * nanoseconds, 400U);
+#endif
+}
+
 template <class Arithmetic>
 class TreeWalker {
  public:
@@ -53,10 +62,13 @@ class TreeWalker {
     const unsigned siblings = node % warp_threads;
     Wide total = add_.identity();
     if (siblings == 0) return total;
+    // The nearest is likely to come last.
+    unsigned nanoseconds = 50;
+    while (*words_of(level, node - 1) >> 32 == 0) back_off(nanoseconds);
     if (lane_ < siblings) {
       const volatile unsigned long long* words = words_of(level, node - siblings + lane_);
       unsigned parts[words_a_total];
-      for (;; pause()) {
+      for (;; back_off(nanoseconds)) {
         bool is_there = true;
         for (int i = 0; i < words_a_total; ++i) {
           const unsigned long long word = words[i];
