@@ -194,6 +194,14 @@ class Compiles {
                          .baseline = bare,
                          .target = target,
                          .is_against_fastest = true});
+    if (!nvrtc_.can_precompile()) return;
+    // kjit's worker keeps NVRTC's own header precompiled, which a program could ask for too.
+    const testing_kjit::Scratch folder;
+    Flags precompiling = flags;
+    precompiling.insert(precompiling.end(), {"-pch", "-pch-dir=" + folder.path().string()});
+    const auto [again, with_header] =
+        compare(32, 4, ours, [&] { return nvrtc_.compile(source, precompiling).microseconds; });
+    results_->push_back({name + std::string(", beside -pch"), "NVRTC with -pch", again, with_header, target});
   }
 
   std::vector<double> in_turn(const char* source, const Flags& flags, std::size_t count) const {

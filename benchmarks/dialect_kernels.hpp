@@ -40,7 +40,7 @@ struct DialectKernels {
     // Few calls are enough for slow work.
     theirs();
     const int calls = timed_on(stream, theirs)() > 1000 ? 1 : 20;
-    return compare(calls == 1 ? 8 : 40, calls == 1 ? 4 : 5, one_of(calls, ours), one_of(calls, theirs));
+    return compare(calls == 1 ? 8 : 200, 2, one_of(calls, ours), one_of(calls, theirs));
   }
 
   double alone(const Work& work) const {

@@ -24,6 +24,7 @@ add_library(kjit_compilers OBJECT
   cuda/nvcc.cpp
   cuda/nvrtc.cpp
   cuda/preamble.cpp
+  cuda/prologue.cpp
   cuda/quoted_paths.cpp
   cuda/reflection.cpp
   cuda/tile.cpp

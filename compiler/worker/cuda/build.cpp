@@ -13,6 +13,7 @@
 #include "compiler/worker/cuda/log.hpp"
 #include "compiler/worker/cuda/nvrtc.hpp"
 #include "compiler/worker/cuda/preamble.hpp"
+#include "compiler/worker/cuda/prologue.hpp"
 #include "compiler/worker/cuda/quoted_paths.hpp"
 #include "compiler/worker/cuda/reflection.hpp"
 #include "compiler/worker/cuda/tile.hpp"
@@ -44,8 +45,10 @@ Answers ask(const Request& request, SourceFiles& files, const reading::Prepared&
   }
 
   const Nvrtc::Output output = compile_with_tiles(request, input, [&](const Nvrtc::Input& what) {
-    return compile_at_any_path(
-        what, [&](const Nvrtc::Input& plain) { return preamble().compile(request, files, plain); });
+    return compile_at_any_path(what, [&](const Nvrtc::Input& plain) {
+      return source.stands_alone ? compile_after_prologue(request, files, plain)
+                                 : preamble().compile(request, files, plain);
+    });
   });
   files.throw_if_unreadable();
   Answers answers{output.succeeded, read_log(output.log, files), output.ptx, output.binary};
@@ -186,13 +189,14 @@ Artifact build_generated(const Request& request, SourceFiles& files) {
   Nvrtc::Input input{files.main_path(), files.main_text(), job.source.flags, {}};
   // Clang has given the warnings already, at the user's own lines.
   input.options.insert(input.options.end(), {"-arch=" + job.target, "-std=c++20", "-w"});
-  if (std::ranges::none_of(job.source.flags, [](const std::string& flag) {
+  const bool stands_alone = std::ranges::none_of(job.source.flags, [](const std::string& flag) {
         return flag.ends_with("-minimal") || flag.starts_with("-include=") || flag == "-rdc=true" ||
                flag == "-dlto";
-      }))
-    input.options.emplace_back("--minimal");
-  const FileHooks hooks(files, request.toolkit.include_dirs);
+      });
+  if (stands_alone) input.options.emplace_back("--minimal");
   Nvrtc::Output output = compile_at_any_path(input, [&](const Nvrtc::Input& plain) {
+    if (stands_alone) return compile_after_prologue(request, files, plain);
+    const FileHooks hooks(files, request.toolkit.include_dirs);
     return Nvrtc::at(request.toolkit.nvrtc).compile(plain);
   });
   if (!output.succeeded) throw CompileFailure(read_log(output.log, files));

@@ -69,13 +69,17 @@ Digest stamp_of(const std::string& path) {
   return hash_fields(status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
-Nvrtc::Input with_header(Nvrtc::Input input, const char* option) {
+}  // namespace
+
+Nvrtc::Input with_precompiled_header(const Nvrtc& nvrtc, Nvrtc::Input input, bool makes_it) {
+  // Only once, as moving that room would spoil the headers that were made in it.
+  static std::set<const Nvrtc*> with_room;
+  if (with_room.insert(&nvrtc).second) nvrtc.reserve_for_precompiling(most_precompiled_bytes);
+  const std::string option = makes_it ? "--create-pch=" : "--use-pch=";
   input.options.insert(input.options.end(),
                        {"--pch-messages=false", option + std::string(FileHooks::precompiled_path)});
   return input;
 }
-
-}  // namespace
 
 bool Preamble::fits(const Recipe& recipe, SourceFiles& files) const {
   if (!made_) return false;
@@ -108,7 +112,7 @@ Nvrtc::Output Preamble::compile(const Request& request, SourceFiles& files,
   bool is_used = may_precompile && fits(recipe, files);
   Nvrtc::Output output;
   if (is_used) {
-    output = run(with_header(input, "--use-pch="), made_->file.get());
+    output = run(with_precompiled_header(nvrtc, input, false), made_->file.get());
     // The log must read as it would have without.
     is_used = output.log.find(preamble_name) == std::string::npos &&
               output.log.find("precompiled header") == std::string::npos;
@@ -140,11 +144,10 @@ std::vector<std::string> Preamble::precompile(const Request& request, SourceFile
                            wanted_.options,
                            {}};
   const Nvrtc& nvrtc = Nvrtc::at(wanted_.nvrtc);
-  nvrtc.reserve_for_precompiling(most_precompiled_bytes);
   FileHooks::Trace trace;
   const Nvrtc::Output output = [&] {
     const FileHooks hooks(files, request.toolkit.include_dirs, &trace, made.file.get());
-    return nvrtc.compile(with_header(input, "--create-pch="));
+    return nvrtc.compile(with_precompiled_header(nvrtc, input, true));
   }();
   // A warning from these headers would not be given again.
   const auto users = std::ranges::find_if(trace.looked_up, is_users);

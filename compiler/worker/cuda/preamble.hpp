@@ -55,6 +55,9 @@ class Preamble {
   bool is_offered_ = false;
 };
 
+/// The input, with options that make or use the header at `FileHooks::precompiled_path`.
+Nvrtc::Input with_precompiled_header(const Nvrtc& nvrtc, Nvrtc::Input input, bool makes_it);
+
 /// The process's.
 Preamble& preamble();
 

@@ -198,14 +198,9 @@ std::string Expressions::conversion(const CastInst& conversion) {
       break;
   }
   const Type* source = from->getType();
-  if (to->isFloatTy() && source->isIntegerTy())
-    return fmt::format("__int_as_float({})", value(from));
-  if (to->isDoubleTy() && source->isIntegerTy())
-    return fmt::format("__longlong_as_double({})", value(from));
-  if (source->isFloatTy() && to->isIntegerTy())
-    return fmt::format("__float_as_int({})", value(from));
-  if (source->isDoubleTy() && to->isIntegerTy())
-    return fmt::format("long(__double_as_longlong({}))", value(from));
+  // CUDA's functions for this would each lengthen the compile.
+  if (is_scalar(to) && is_scalar(source))
+    return fmt::format("__builtin_bit_cast({}, {}({}))", c_type(to), c_type(source), value(from));
   fail<CompileError>("a conversion from {} to {} cannot be compiled for a GPU", c_type(source),
                      c_type(to));
 }
@@ -258,8 +253,8 @@ std::string Expressions::definition(const Instruction& instruction) {
     case Instruction::InsertElement: {
       SmallVector<std::string> words;
       for (unsigned i = 0; i < cast<FixedVectorType>(instruction.getType())->getNumElements(); ++i)
-        words.push_back(value(findScalarElement(const_cast<Instruction*>(&instruction), i)));
-      return fmt::format("make_{}({})", c_type(instruction.getType()), llvm::join(words, ", "));
+        words.push_back(unsigned_operand(findScalarElement(const_cast<Instruction*>(&instruction), i)));
+      return fmt::format("{}{{{}}}", c_type(instruction.getType()), llvm::join(words, ", "));
     }
     case Instruction::ExtractValue:
       // The variable of an exchange holds the old value alone.

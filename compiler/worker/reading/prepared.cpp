@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "compiler/worker/cuda/clock_scan.hpp"
 #include "compiler/worker/cuda/nvrtc.hpp"
 #include "compiler/worker/reading/declarator.hpp"
 #include "compiler/worker/reading/device_text.hpp"
@@ -184,6 +185,8 @@ Prepared read_as_nvrtc(const Request& request, SourceFiles& files) {
   if (!includes.empty()) prepared.text += "\n\n" + includes;
   prepared.denied_nvcc = tokens.absent_macros.contains("__NVCC__");
   prepared.suits_minimal = includes.empty() && can_be_minimal(job, tokens);
+  prepared.stands_alone = prepared.suits_minimal && tokens.directives.empty() &&
+                          job.source.defines.empty() && !may_use_clock(files.users_texts());
 
   // One error settles it, and the rest of a large library would take seconds.
   if (job.source.reading == Reading::automatic)

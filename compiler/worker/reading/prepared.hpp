@@ -23,6 +23,8 @@ struct Prepared {
   bool can_describe = true;
   /// It uses nothing that `--minimal` takes out of NVRTC's built-in header.
   bool suits_minimal = false;
+  /// Nor does it include or define anything, or ask for the time.
+  bool stands_alone = false;
 
   /// The source asked about `__NVCC__`, and was told that it is not defined.
   bool denied_nvcc = false;
