@@ -32,7 +32,8 @@ class Libraries : DialectKernels {
     row("inclusive scan of floats", 0.75, scan("inclusive_scan_floats", kjit::inclusive_scan, x));
     row("select", 0.95, select(x));
     row("sort of floats", 0.95, sort("sort_floats", x, {}));
-    const auto keys = noise<std::uint16_t>(2 * std::int64_t{size}, 4, 65536).reinterpret<unsigned>();
+    const auto keys =
+        noise<std::uint16_t>(2 * std::int64_t{size}, 4, 65536).reinterpret<unsigned>();
     row("sort of pairs", 0.95, sort("sort_pairs", keys, small));
   }
 
@@ -59,8 +60,8 @@ class Libraries : DialectKernels {
     const auto ours = kjit::zeros<float>(rows);
     const auto theirs = kjit::zeros<float>(rows);
     const kjit::Kernel kernel = module.kernel("sparse_product<" + std::to_string(group) + ">");
-    SparseCall call{rows,     starts.back(), first.data(), at.data(), values.data(),
-                    x.data(), theirs.data(), stream.native_handle()};
+    SparseCall call{rows,          starts.back(), first.data(),  at.data(),
+                    values.data(), x.data(),      theirs.data(), stream.native_handle()};
     const auto function = library_.find<int(SparseCall&)>("sparse_product");
     const auto [kjit, cusparse] =
         queued([&] { kernel.launch(std::int64_t{rows} * group, first, at, values, x, ours); },
@@ -83,7 +84,8 @@ class Libraries : DialectKernels {
     const float total = std::reduce(expected.begin(), expected.end());
     for (float& value : expected) value /= total;
     require_close(y.select(0, -1), kjit::from_vector(expected), "the softmax");
-    results_->push_back({"softmax, rows of " + std::to_string(columns), "PyTorch", taken, NAN, at_least(1)});
+    results_->push_back(
+        {"softmax, rows of " + std::to_string(columns), "PyTorch", taken, NAN, at_least(1)});
   }
 
  private:
@@ -98,7 +100,8 @@ class Libraries : DialectKernels {
   }
 
   static CubCall call_on(const kjit::AnyArray& input, const kjit::AnyArray& output,
-                         const kjit::AnyArray& second = {}, const kjit::AnyArray& second_output = {}) {
+                         const kjit::AnyArray& second = {},
+                         const kjit::AnyArray& second_output = {}) {
     return {input.data(), output.data(), second ? second.data() : nullptr,
             second_output ? second_output.data() : nullptr, static_cast<int>(input.size())};
   }
@@ -147,8 +150,9 @@ class Libraries : DialectKernels {
       if (values) kjit::copy(values, first_values);
     };
     const Work ours = [&] { values ? kjit::sort(keys, values) : kjit::sort(keys); };
-    const auto times = compare(40, 10, timed_after(stream, restore, ours),
-                               timed_after(stream, restore, cub(name, call_on(keys, sorted, values, moved))));
+    const auto times =
+        compare(40, 10, timed_after(stream, restore, ours),
+                timed_after(stream, restore, cub(name, call_on(keys, sorted, values, moved))));
     ours();
     require_close(keys, sorted, name, 0);
     if (values) require_close(values, moved, name, 0);
@@ -156,9 +160,9 @@ class Libraries : DialectKernels {
   }
 
   Results* results_;
-  kjit::SharedLibrary library_ =
-      compile_baseline({"nvcc", "-std=c++20", "-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-lcusparse"},
-                       {"libraries.cu", "libraries.hpp"});
+  kjit::SharedLibrary library_ = compile_baseline(
+      {"nvcc", "-std=c++20", "-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", "-lcusparse"},
+      {"libraries.cu", "libraries.hpp"});
 };
 
 }  // namespace

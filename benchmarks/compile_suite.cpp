@@ -201,7 +201,8 @@ class Compiles {
     precompiling.insert(precompiling.end(), {"-pch", "-pch-dir=" + folder.path().string()});
     const auto [again, with_header] =
         compare(32, 4, ours, [&] { return nvrtc_.compile(source, precompiling).microseconds; });
-    results_->push_back({name + std::string(", beside -pch"), "NVRTC with -pch", again, with_header, target});
+    results_->push_back(
+        {name + std::string(", beside -pch"), "NVRTC with -pch", again, with_header, target});
   }
 
   std::vector<double> in_turn(const char* source, const Flags& flags, std::size_t count) const {

@@ -17,8 +17,10 @@ namespace {
 
 kjit::SharedLibrary compile_loops() {
   // g++'s names for how kjit compiles for the CPU: see compiler/worker/.
-  return compile_baseline({"g++", "-std=c++20", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno",
-       "-fno-trapping-math", "-fno-strict-aliasing", "-fopenmp", "-shared", "-fPIC"}, {"loops.cpp"});
+  return compile_baseline(
+      {"g++", "-std=c++20", "-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno",
+       "-fno-trapping-math", "-fno-strict-aliasing", "-fopenmp", "-shared", "-fPIC"},
+      {"loops.cpp"});
 }
 
 constexpr long host_side = 4096;
@@ -44,8 +46,9 @@ void add(Results& results, const std::string& name, int runs,
          const std::function<void(const Floats&)>& kernel,
          const std::function<void(float*)>& loop) {
   const Floats y = kjit::full<float>(host_size, 1);
-  const auto [ours, theirs] =
-      compare_settled(runs, [&] { return time_of([&] { kernel(y); }); }, [&] { return time_of([&] { loop(y.data()); }); });
+  const auto [ours, theirs] = compare_settled(
+      runs, [&] { return time_of([&] { kernel(y); }); },
+      [&] { return time_of([&] { loop(y.data()); }); });
 
   std::vector<float> expected(host_size, 1);
   y.fill(1);
@@ -120,7 +123,8 @@ void measure_sums(Results& results) {
       return static_cast<double>(std::clock() - start) * 1e6 / CLOCKS_PER_SEC / 4;
     };
   };
-  const auto [total, reduced] = compare_settled(100, elapsed(kernel("total")), elapsed(loop("total")));
+  const auto [total, reduced] =
+      compare_settled(100, elapsed(kernel("total")), elapsed(loop("total")));
   results.push_back({"total, 2^24 floats", "g++ OpenMP", total, reduced, {1.10}});
   const auto [blocks, plain] =
       compare_settled(10, on_all_cores(kernel("sum")), on_all_cores(loop("plain_total")));

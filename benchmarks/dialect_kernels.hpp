@@ -57,8 +57,9 @@ struct DialectKernels {
 template <class T>
 void require_close(const kjit::Array<T>& ours, const kjit::Array<T>& theirs, const char* what,
                    double tolerance = 1e-4) {
-  require(std::ranges::equal(ours.to_vector(), theirs.to_vector(),
-                             [=](double a, double b) { return std::abs(a - b) <= tolerance * std::abs(b); }),
+  require(std::ranges::equal(
+              ours.to_vector(), theirs.to_vector(),
+              [=](double a, double b) { return std::abs(a - b) <= tolerance * std::abs(b); }),
           what);
 }
 

@@ -45,8 +45,8 @@ class Passes : DialectKernels {
     against_plain("histogram", size, bins, x, bins);
     against_plain("total_by_loop", std::min<std::int64_t>(size, 1 << 20), one, ones, one);
     const std::int64_t side = std::int64_t{1} << (bits / 2);
-    against_plain("stencil", {side - 2, side - 2}, y, pattern<float>(size, 11).reshape({side, side}),
-                  y.reshape({side, side}));
+    against_plain("stencil", {side - 2, side - 2}, y,
+                  pattern<float>(size, 11).reshape({side, side}), y.reshape({side, side}));
     const auto at = noise<int>(size, 2, static_cast<float>(size));
     against_plain("take", size, y, at, x, y);
     against_plain("slope", size, y, noise<float>(size + 2, 1, 1), y);
@@ -73,7 +73,8 @@ class Passes : DialectKernels {
           name[0] == 'g' ? "gather of vec4" : "atomic add of vec4", size,
           [&](const auto& y) { kernel.launch(size, at, x, y); },
           [&](const auto& y) {
-            bare_launch(function, stream.native_handle(), {size / 256, 1}, {256, 1}, at.data(), x.data(), y.data(), size);
+            bare_launch(function, stream.native_handle(), {size / 256, 1}, {256, 1}, at.data(),
+                        x.data(), y.data(), size);
           });
     }
     constexpr int count = 1 << 16;
@@ -83,7 +84,8 @@ class Passes : DialectKernels {
     against_cuda(
         "n-body, 65,536 bodies", count, [&](const auto& y) { kernel.launch(count, bodies, y); },
         [&](const auto& y) {
-          bare_launch(function, stream.native_handle(), {count / 256, 1}, {256, 1}, bodies.data(), y.data(), count);
+          bare_launch(function, stream.native_handle(), {count / 256, 1}, {256, 1}, bodies.data(),
+                      y.data(), count);
         });
   }
 
@@ -95,8 +97,8 @@ class Passes : DialectKernels {
     return pattern<float>(size * std::int64_t{sizeof(T) / sizeof(float)}, 11).reinterpret<T>();
   }
 
-  void against_plain(const std::string& name, const kjit::Extent& extent, const kjit::AnyArray& output,
-                     const auto&... arguments) {
+  void against_plain(const std::string& name, const kjit::Extent& extent,
+                     const kjit::AnyArray& output, const auto&... arguments) {
     const kjit::Kernel kernel = module.kernel(name);
     const kjit::Kernel plain = plain_module_.kernel(name);
     const auto result = [&](const kjit::Kernel& which) {
@@ -121,12 +123,15 @@ class Passes : DialectKernels {
     results_->push_back({name + suffix_, "passes off", ours, theirs, {1.03}});
   }
 
-  void against_cuda(const char* name, std::int64_t size, const OnVectors& kernel, const OnVectors& by_hand) {
+  void against_cuda(const char* name, std::int64_t size, const OnVectors& kernel,
+                    const OnVectors& by_hand) {
     const auto ours = kjit::zeros<kjit::vec4>(size);
     const auto theirs = kjit::zeros<kjit::vec4>(size);
     kernel(ours);
     by_hand(theirs);
-    const auto are_close = [](kjit::vec4 a, kjit::vec4 b) { return length(a - b) <= 1e-3F * length(b); };
+    const auto are_close = [](kjit::vec4 a, kjit::vec4 b) {
+      return length(a - b) <= 1e-3F * length(b);
+    };
     require(std::ranges::equal(ours.to_vector(), theirs.to_vector(), are_close), name);
     const auto [kjit, cuda] = queued([&] { kernel(ours); }, [&] { by_hand(ours); });
     results_->push_back({name, "CUDA by hand", kjit, cuda, {1.05}});

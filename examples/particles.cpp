@@ -89,7 +89,8 @@ float worst_error(const std::vector<vec2>& x, const std::vector<vec2>& springs) 
     vec2 expected{};
     for (std::size_t other = 0; other < x.size(); ++other) {
       const vec2 away = x[own] - x[other];
-      if (other != own && length_squared(away) < 1) expected += (normalize(away) - away) * stiffness;
+      if (other != own && length_squared(away) < 1)
+        expected += (normalize(away) - away) * stiffness;
     }
     worst = std::max(worst, length(springs[own] - expected));
     largest = std::max(largest, length(expected));
@@ -101,10 +102,10 @@ float worst_error(const std::vector<vec2>& x, const std::vector<vec2>& springs) 
 
 int main(int argc, char** argv) try {
   const std::string path = argc > 1 ? argv[1] : "kjit-particles.png";
-  const kjit::Module module =
-      kjit::Module::from_dialect(source, {.defines = {{"WIDTH", std::to_string(box_width)},
-                                                      {"HEIGHT", std::to_string(box_height)},
-                                                      {"STIFFNESS", std::to_string(stiffness) + 'f'}}});
+  const kjit::Module module = kjit::Module::from_dialect(
+      source, {.defines = {{"WIDTH", std::to_string(box_width)},
+                           {"HEIGHT", std::to_string(box_height)},
+                           {"STIFFNESS", std::to_string(stiffness) + 'f'}}});
   const auto x = kjit::empty<vec2>(count);
   const auto v = kjit::zeros<vec2>(count);
   const auto springs = kjit::empty<vec2>(count);
@@ -127,7 +128,8 @@ int main(int argc, char** argv) try {
   });
   for (int i = 0; i < steps; ++i) step.launch();
 
-  Image image{.height = box_height * pixels_a_cell, .width = box_width * pixels_a_cell, .channels = 3};
+  Image image{
+      .height = box_height * pixels_a_cell, .width = box_width * pixels_a_cell, .channels = 3};
   const auto picture = kjit::full<kjit::vec3i>({image.height, image.width}, {12, 14, 24});
   module.kernel("paint").launch(count, pixels_a_cell, x, v, picture);
   for (const int sample : picture.reinterpret<int>().to_vector())
@@ -140,8 +142,11 @@ int main(int argc, char** argv) try {
   const float front = kjit::maximum(x.reinterpret<float>().select(1, 0)).to_vector()[0];
   const float error = worst_error(x.to_vector(), springs.to_vector());
   const bool is_right = error < 1e-4F && front > columns * 1.5F && front < box_width + 2;
-  std::printf("%s: %d balls after %d steps on %s, front at %.1f, mean energy %.1f, error against all pairs %.1e: %s\n",
-              path.c_str(), count, steps, x.device().id().c_str(), front, energy, error, is_right ? "ok" : "WRONG");
+  std::printf(
+      "%s: %d balls after %d steps on %s, front at %.1f, mean energy %.1f, error against all pairs "
+      "%.1e: %s\n",
+      path.c_str(), count, steps, x.device().id().c_str(), front, energy, error,
+      is_right ? "ok" : "WRONG");
   return is_right ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -22,16 +22,16 @@ struct Product {
 
 template <class T>
 int exclusive_scan(CubCall& call) {
-  return cub::DeviceScan::ExclusiveSum(call.workspace, call.bytes, static_cast<const T*>(call.input),
-                                       static_cast<T*>(call.output), call.count,
-                                       static_cast<cudaStream_t>(call.stream));
+  return cub::DeviceScan::ExclusiveSum(
+      call.workspace, call.bytes, static_cast<const T*>(call.input), static_cast<T*>(call.output),
+      call.count, static_cast<cudaStream_t>(call.stream));
 }
 
 template <class T>
 int inclusive_scan(CubCall& call) {
-  return cub::DeviceScan::InclusiveSum(call.workspace, call.bytes, static_cast<const T*>(call.input),
-                                       static_cast<T*>(call.output), call.count,
-                                       static_cast<cudaStream_t>(call.stream));
+  return cub::DeviceScan::InclusiveSum(
+      call.workspace, call.bytes, static_cast<const T*>(call.input), static_cast<T*>(call.output),
+      call.count, static_cast<cudaStream_t>(call.stream));
 }
 
 }  // namespace
@@ -50,8 +50,9 @@ extern "C" int maximum(CubCall& call) {
   return cub::DeviceReduce::Max(call.workspace, call.bytes, FLOATS_IN, FLOATS_OUT, REST);
 }
 extern "C" int dot(CubCall& call) {
-  const auto products = thrust::make_transform_iterator(
-      thrust::counting_iterator<int>(0), Product{FLOATS_IN, static_cast<const float*>(call.second)});
+  const auto products =
+      thrust::make_transform_iterator(thrust::counting_iterator<int>(0),
+                                      Product{FLOATS_IN, static_cast<const float*>(call.second)});
   return cub::DeviceReduce::Sum(call.workspace, call.bytes, products, FLOATS_OUT, REST);
 }
 
@@ -67,14 +68,15 @@ extern "C" int select_flagged(CubCall& call) {
 }
 
 extern "C" int sort_floats(CubCall& call) {
-  return cub::DeviceRadixSort::SortKeys(call.workspace, call.bytes, FLOATS_IN, FLOATS_OUT, call.count,
-                                        0, 32, static_cast<cudaStream_t>(call.stream));
+  return cub::DeviceRadixSort::SortKeys(call.workspace, call.bytes, FLOATS_IN, FLOATS_OUT,
+                                        call.count, 0, 32, static_cast<cudaStream_t>(call.stream));
 }
 extern "C" int sort_pairs(CubCall& call) {
   return cub::DeviceRadixSort::SortPairs(
       call.workspace, call.bytes, static_cast<const unsigned*>(call.input),
       static_cast<unsigned*>(call.output), static_cast<const int*>(call.second),
-      static_cast<int*>(call.second_output), call.count, 0, 32, static_cast<cudaStream_t>(call.stream));
+      static_cast<int*>(call.second_output), call.count, 0, 32,
+      static_cast<cudaStream_t>(call.stream));
 }
 
 /// The first call describes the product, and leaves its state for the end of the process.
@@ -89,16 +91,16 @@ extern "C" int sparse_product(bench::SparseCall& call) {
   const float zero = 0;
   const auto with = [&](auto function, auto last) {
     const State& state = *static_cast<State*>(call.state);
-    return function(state.handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, state.matrix, state.x, &zero,
-                    state.y, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, last);
+    return function(state.handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, state.matrix, state.x,
+                    &zero, state.y, CUDA_R_32F, CUSPARSE_SPMV_ALG_DEFAULT, last);
   };
   if (call.state == nullptr) {
     State& state = *static_cast<State*>(call.state = new State);
     std::size_t bytes = 0;
     if (cusparseCreate(&state.handle) ||
         cusparseSetStream(state.handle, static_cast<cudaStream_t>(call.stream)) ||
-        cusparseCreateCsr(&state.matrix, call.rows, call.rows, call.entries, call.starts, call.columns,
-                          call.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
+        cusparseCreateCsr(&state.matrix, call.rows, call.rows, call.entries, call.starts,
+                          call.columns, call.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
                           CUSPARSE_INDEX_BASE_ZERO, CUDA_R_32F) ||
         cusparseCreateDnVec(&state.x, call.rows, call.x, CUDA_R_32F) ||
         cusparseCreateDnVec(&state.y, call.rows, call.y, CUDA_R_32F) ||

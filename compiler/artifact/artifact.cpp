@@ -6,7 +6,8 @@
 namespace kjit {
 
 const char* name_of(Variant variant) {
-  return std::array{"general", "contiguous", "large", "reducing"}.at(static_cast<std::size_t>(variant));
+  return std::array{"general", "contiguous", "large", "reducing"}.at(
+      static_cast<std::size_t>(variant));
 }
 
 bool has_narrow_views(const Signature& signature) {

@@ -49,8 +49,8 @@ struct Widening {
   std::vector<Leaf> leaves;
   /// The kernel keeps its index in 32 bits, so it is the thread's own only below 2^31.
   bool is_narrow = false;
-  /// The kernel also uses neighbours of its own elements. Each thread then keeps to its own columns,
-  /// and finds for itself how the elements are aligned.
+  /// The kernel also uses neighbours of its own elements. Each thread then keeps to its own
+  /// columns, and finds for itself how the elements are aligned.
   bool slides = false;
   /// A sliding thread runs this many neighbouring rows, which share what they read.
   int rows = 1;
@@ -106,8 +106,8 @@ struct KernelTraits {
   }
 
   static auto fields(auto& self) {
-    return std::tie(self.launch_rank, self.block, self.uses_variables, self.can_fail,
-                    self.widening, self.reductions, self.shared_bytes);
+    return std::tie(self.launch_rank, self.block, self.uses_variables, self.can_fail, self.widening,
+                    self.reductions, self.shared_bytes);
   }
 };
 

@@ -61,14 +61,15 @@ KJIT_API void exclusive_scan(const AnyArray& out, const AnyArray& x);
 /// Sorts numbers into ascending order, in place. It is stable. The two zeros are equal, and NaNs
 /// come last. Complex numbers are refused.
 KJIT_API void sort(const AnyArray& keys);
-/// The same, and moves each of `values` with its key. They have the keys' shape, and any type.
+/// The same, and moves each of `values` with its key. They have the keys' shape and any type, and
+/// share no element with them.
 KJIT_API void sort(const AnyArray& keys, const AnyArray& values);
 
 /// Copies each element of `x` whose flag is not 0 to the start of `out`, in order, and returns how
 /// many there are, in an array of shape [1]. The rest of `out` stays as it is.
 ///
-/// `x` and `out` have one type, which may be any, and may be the same or overlap. `out` has room for
-/// all of `x`. The flags have the shape of `x`, and are `bool`s or integers.
+/// `x` and `out` have one type, which may be any, and may be the same or overlap. `out` has room
+/// for all of `x`. The flags have the shape of `x`, and are `bool`s or integers.
 KJIT_API Array<std::int64_t> select(const AnyArray& out, const AnyArray& x, const AnyArray& flags);
 
 }  // namespace kjit

@@ -21,7 +21,8 @@ void require_numbers(const char* name, const Elements& array, bool is_ordered) {
 void require_alike(const char* name, bool are_alike, const char* what, const Elements& first,
                    const Elements& second) {
   if (!are_alike)
-    fail<ArgumentError>("{} needs {}, got {} and {}", name, what, first.describe(), second.describe());
+    fail<ArgumentError>("{} needs {}, got {} and {}", name, what, first.describe(),
+                        second.describe());
 }
 
 void require_shape_and_type(const char* name, const Elements& first, const Elements& second) {
@@ -74,7 +75,8 @@ void sort_pairs(const AnyArray& keys, const AnyArray* values) {
   Operands operands("sort", {&keys, values != nullptr ? values : &keys});
   if (values != nullptr) {
     const Elements& moved = writable_state_of(*values, "sort");
-    require_alike("sort", sorted.shape == moved.shape, "keys and values of one shape", sorted, moved);
+    require_alike("sort", sorted.shape == moved.shape, "keys and values of one shape", sorted,
+                  moved);
     // Others may only be interleaved, as the columns of a matrix are.
     const bool are_contiguous = keys.is_contiguous() && values->is_contiguous();
     require_alike("sort", !are_contiguous || !overlaps(sorted, moved),
@@ -137,7 +139,8 @@ Array<std::int64_t> select(const AnyArray& out, const AnyArray& x, const AnyArra
   const detail::Elements& marks = detail::state_of(flags);
   require_alike("select", to.dtype == from.dtype && to.size >= from.size,
                 "a destination with its source's type, and room for all of that", to, from);
-  require_alike("select", from.shape == marks.shape, "elements and flags of one shape", from, marks);
+  require_alike("select", from.shape == marks.shape, "elements and flags of one shape", from,
+                marks);
   const DType::Kind kind = marks.dtype.kind();
   if (kind != DType::Kind::boolean && kind != DType::Kind::signed_integer &&
       kind != DType::Kind::unsigned_integer)

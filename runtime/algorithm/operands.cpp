@@ -9,8 +9,9 @@ Operands::Operands(const char* algorithm, std::initializer_list<const AnyArray*>
   DeviceState& device = *state_of(**arrays.begin()).device;
   for (const AnyArray* each : arrays) {
     if (const DeviceState& other = *state_of(*each).device; &other != &device) {
-      fail<ArgumentError>("{} needs its arrays on one device, got {} and {}; move one with .to(device)",
-                          algorithm, device.id(), other.id());
+      fail<ArgumentError>(
+          "{} needs its arrays on one device, got {} and {}; move one with .to(device)", algorithm,
+          device.id(), other.id());
     }
   }
   stream_ = &state_of(this_stream(device));
@@ -18,7 +19,8 @@ Operands::Operands(const char* algorithm, std::initializer_list<const AnyArray*>
 
 AnyArray Operands::temporary(DType type, const Shape& shape) const {
   const auto bytes = static_cast<std::size_t>(element_count(shape, type.size())) * type.size();
-  return make_array(elements_over(allocate(*stream_, bytes, Purpose::internal), type, shape, false));
+  return make_array(
+      elements_over(allocate(*stream_, bytes, Purpose::internal), type, shape, false));
 }
 
 void* Operands::use(const AnyArray& array, bool writes) {
@@ -50,8 +52,8 @@ AnyArray Operands::result(DType type, AlgorithmPlan& plan) {
   std::shared_ptr<Allocation> memory =
       allocate(*stream_, shares ? workspace_alignment + wanted : type.size(), Purpose::internal);
   if (shares) plan.workspace = static_cast<std::byte*>(memory->data()) + workspace_alignment;
-  AnyArray array =
-      Access::make<AnyArray>(std::make_shared<ArrayState>(std::move(memory), type, Shape{1}, false), false);
+  AnyArray array = Access::make<AnyArray>(
+      std::make_shared<ArrayState>(std::move(memory), type, Shape{1}, false), false);
   use(array, true);
   return array;
 }

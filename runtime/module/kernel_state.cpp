@@ -27,10 +27,11 @@ SweepRoom room_for(Function& function, const DeviceState& device, unsigned threa
   constexpr std::int64_t reserved_bytes = 1024;  // By the driver, in each block.
   const KernelAttributes attributes = function.attributes();
   function.occupancy(threads, attributes.dynamic_shared_capacity, name);
-  return {.multiprocessors = std::max(device.properties().multiprocessors, 1),
-          .blocks_per_multiprocessor = function.occupancy(threads, dynamic_bytes, name),
-          .block_bytes = reserved_bytes + attributes.static_shared_bytes + dynamic_bytes,
-          .table_bytes = attributes.dynamic_shared_capacity - dynamic_bytes};
+  return {
+      .multiprocessors = std::max(device.properties().multiprocessors, 1),
+      .blocks_per_multiprocessor = std::max(function.occupancy(threads, dynamic_bytes, name), 1),
+      .block_bytes = reserved_bytes + attributes.static_shared_bytes + dynamic_bytes,
+      .table_bytes = attributes.dynamic_shared_capacity - dynamic_bytes};
 }
 
 }  // namespace
@@ -91,13 +92,17 @@ void KernelState::load_entry(OnDevice& here, Entry& entry) {
   if (here.shared_carveout) entry.function->set_shared_carveout(here.shared_carveout);
   entry.traits = code.entry->traits;
   if (here.takes_extent && entry.is_gpu_code) {
-    entry.threads = entry.traits.block.empty() ? best_block_size(*entry.function, name_)
-                                               : static_cast<unsigned>(entry.traits.block_threads());
+    entry.threads = entry.traits.block.empty()
+                        ? best_block_size(*entry.function, name_)
+                        : static_cast<unsigned>(entry.traits.block_threads());
+    // A block leaves only once all its warps have, and these threads are long.
+    if (entry.traits.widening.rows > 1) entry.threads = std::min(entry.threads, 128U);
     // This opts in to the shared memory, or says that the device has too little.
     if (entry.traits.shared_bytes != 0)
       entry.function->occupancy(entry.threads, entry.traits.shared_bytes, name_);
     if (entry.plan.variant == Variant::reducing)
-      entry.room = room_for(*entry.function, device, entry.threads, entry.traits.shared_bytes, name_);
+      entry.room =
+          room_for(*entry.function, device, entry.threads, entry.traits.shared_bytes, name_);
   }
   const bool checks_barriers = !device.is_cuda() && !entry.traits.block.empty();
   entry.is_scheduled = entry.function->is_scheduled();
@@ -139,8 +144,7 @@ void KernelState::set_shared_carveout(DeviceState& device, std::optional<int> pe
 
 void KernelState::load(DeviceState& device) {
   OnDevice& here = on(device);
-  for (const Variant variant : here.variants)
-    make_ready(here, here.entry(variant));
+  for (const Variant variant : here.variants) make_ready(here, here.entry(variant));
 }
 
 }  // namespace kjit::detail

@@ -38,7 +38,10 @@ bool has_no_blocks(const Grid& grid) {
   return grid.blocks.x == 0 || grid.blocks.y == 0 || grid.blocks.z == 0;
 }
 
-std::int64_t thread_count(const Extent& extent, const std::string& kernel) {
+[[gnu::always_inline]] inline std::int64_t thread_count(const Extent& extent,
+                                                        const std::string& kernel) {
+  if (extent.rank() == 1) [[likely]]
+    return extent[0];
   if (extent.rank() > max_rank) [[unlikely]] {
     fail<ArgumentError>("{}: an extent has at most {} dimensions, got {}", kernel, max_rank,
                         extent.to_string());
@@ -102,8 +105,8 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
 
 [[gnu::always_inline]] inline void KernelState::run(const LaunchRequest& request,
                                                     const OnDevice& here, const Entry& entry,
-                                                    std::byte* buffer,
-                                                    std::span<const Need> needs, Tables tables) const {
+                                                    std::byte* buffer, std::span<const Need> needs,
+                                                    Tables tables) const {
   const ParameterLayout& layout = entry.plan.layout;
   StreamState& stream =
       state_of(request.stream != nullptr ? *request.stream : this_stream(*here.device));
@@ -120,7 +123,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
     const Extent& extent = *request.extent;
     if (entry.traits.launch_rank != 0 && !fits(entry.traits, extent)) [[unlikely]]
       refuse_extent(entry.traits, extent);
-    const std::int64_t count = extent.rank() == 1 ? extent[0] : thread_count(extent, name_);
+    const std::int64_t count = thread_count(extent, name_);
     if (count == 0) return;
     const auto along = [&](int dimension) {
       return dimension < extent.rank() ? extent[dimension] : 1;
@@ -158,19 +161,19 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
   stream.submit(needs, [&](Queue& queue, Capture*) { queue.launch(launch); });
 }
 
-[[gnu::noinline]] std::optional<Tables> KernelState::reduces(const LaunchRequest& request,
-                                                             OnDevice& here,
-                                                             const std::byte* buffer) const {
+[[gnu::noinline, gnu::hot]] std::optional<Tables> KernelState::reduces(
+    const LaunchRequest& request, OnDevice& here, const std::byte* buffer) const {
   // To prepare is to prepare for a large launch.
   const std::int64_t count = request.extent != nullptr ? thread_count(*request.extent, name_)
                                                        : std::numeric_limits<std::int64_t>::max();
   const PackingPlan& plan = here.entry(Variant::reducing).plan;
-  if (here.uses_variables) {
+  if (here.uses_variables) [[unlikely]] {
     // The kernel could reach such a target by its name too.
     const Allocation& variables = *module_->variables(*here.device);
     const auto start = reinterpret_cast<std::uintptr_t>(variables.data());
     for (const Reduction& each : here.reductions) {
-      if (PackedView(plan, each.leaf, buffer).begin - start < variables.bytes()) return std::nullopt;
+      if (PackedView(plan.steps[each.leaf], buffer).address() - start < variables.bytes())
+        return std::nullopt;
     }
   }
   return plan_reductions(here.reductions, count, here.device->is_cuda(), plan, buffer);

@@ -271,7 +271,8 @@ Variant best_variant(const PackingPlan& plan, std::span<const ArgumentRef> argum
     const Elements* array = elements_in(arguments[i]);
     if (array == nullptr) continue;
     if (array->layout != Layout::contiguous) return Variant::general;
-    if (plan.convention->aligns_dense_views && plan.leaves[i].rank > 0 && !array->is_dense_aligned())
+    if (plan.convention->aligns_dense_views && plan.leaves[i].rank > 0 &&
+        !array->is_dense_aligned())
       return Variant::general;
     if (is_cuda && plan.leaves[i].rank > 1 && !array->is_narrow()) best = Variant::large;
   }

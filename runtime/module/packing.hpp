@@ -58,8 +58,7 @@ using Leaves = SmallList<ArgumentRef, 64>;
 void flatten(const Signature& signature, std::span<const ArgumentRef> arguments, Leaves& leaves);
 
 /// The most specialised variant that the arguments allow, short of the reducing one.
-Variant best_variant(const PackingPlan& plan, std::span<const ArgumentRef> arguments,
-                     bool is_cuda);
+Variant best_variant(const PackingPlan& plan, std::span<const ArgumentRef> arguments, bool is_cuda);
 
 /// The device that the arguments call for; null if they have no say. A pinned array has none,
 /// and only sets `has_pinned`.

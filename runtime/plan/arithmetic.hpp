@@ -114,7 +114,9 @@ struct Ordering {
     return key > last_number() ? last : key == greatest ? static_cast<Bits>(key + 1) : key;
   }
 
-  KJIT_ABI_FUNCTION Bits nans_of_a_sign() const { return static_cast<Bits>(top_bit - 1 - greatest); }
+  KJIT_ABI_FUNCTION Bits nans_of_a_sign() const {
+    return static_cast<Bits>(top_bit - 1 - greatest);
+  }
 
   Bits sign;
   Bits greatest;
@@ -128,10 +130,14 @@ struct Bounding {
 
   KJIT_ABI_FUNCTION Bounding(const OrderFacts& facts, bool is_maximum)
       : ordering(facts),
-        turn(!is_maximum ? Bits{0} : IsReal ? ordering.top_bit : ordering.last) {}
+        turn(!is_maximum ? Bits{0}
+             : IsReal    ? ordering.top_bit
+                         : ordering.last) {}
 
   static KJIT_ABI_FUNCTION Wide identity() { return Ordering<Bits, IsReal>::last; }
-  KJIT_ABI_FUNCTION Wide widen(Bits bits) const { return ordering.key_of(static_cast<Bits>(bits ^ turn)); }
+  KJIT_ABI_FUNCTION Wide widen(Bits bits) const {
+    return ordering.key_of(static_cast<Bits>(bits ^ turn));
+  }
   KJIT_ABI_FUNCTION Bits narrow(Wide key) const {
     return static_cast<Bits>(ordering.bits_of(static_cast<Bits>(key)) ^ turn);
   }

@@ -34,8 +34,10 @@ constexpr T extreme_of(bool is_greatest) {
     return is_greatest ? Limits::max() : Limits::lowest();
   } else {
     using Bits = UnsignedOf<sizeof(T)>;
-    const auto bits = std::bit_cast<Bits>(Limits::has_infinity ? Limits::infinity() : Limits::max());
-    return std::bit_cast<T>(static_cast<Bits>(is_greatest ? bits : bits | Ordering<Bits, true>::top_bit));
+    const auto bits =
+        std::bit_cast<Bits>(Limits::has_infinity ? Limits::infinity() : Limits::max());
+    return std::bit_cast<T>(
+        static_cast<Bits>(is_greatest ? bits : bits | Ordering<Bits, true>::top_bit));
   }
 }
 

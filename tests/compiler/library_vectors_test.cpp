@@ -10,23 +10,30 @@ namespace {
 ON_EVERY_BACK_END(SmallVectors);
 
 /// `zero` keeps the compiler from folding it all. Gives the elements of the Vec `result`.
-std::vector<float> elements_of(const std::string& code, const std::string& before = "using namespace kjit;") {
-  const auto module = dialect(before + "\n[[kjit::kernel]] void k(float zero, kjit::View<float> out) {\n" + code +
-                              "\nout[0] = result.size(); for (int i = 0; i < result.size(); ++i) out[i + 1] = result[i]; }");
+std::vector<float> elements_of(const std::string& code,
+                               const std::string& before = "using namespace kjit;") {
+  const auto module =
+      dialect(before + "\n[[kjit::kernel]] void k(float zero, kjit::View<float> out) {\n" + code +
+              "\nout[0] = result.size(); for (int i = 0; i < result.size(); ++i) out[i + 1] = "
+              "result[i]; }");
   const auto out = kjit::zeros<float>(17);
   module.kernel("k").launch(1, 0, out);
   const std::vector<float> all = out.to_vector();
   return {all.begin() + 1, all.begin() + 1 + static_cast<std::ptrdiff_t>(all[0])};
 }
 
-auto are_near(const std::vector<float>& values) { return testing::Pointwise(testing::FloatNear(2e-6F), values); }
+auto are_near(const std::vector<float>& values) {
+  return testing::Pointwise(testing::FloatNear(2e-6F), values);
+}
 
 TEST_P(SmallVectors, FunctionsWorkElementByElement) {
   EXPECT_THAT(elements_of(R"(
     const kjit::vec2 a(zero - 1.5f, 2.25f);
     const kjit::Vec<float, 16> result(min(a, {0, 1}), kjit::max(a, 0), abs(a), floor(a), kjit::ceil(a),
-                                      clamp(a, -1, kjit::vec2(5, 2)), lerp(a, -a, 0.25), rsqrt(a * a));)", ""),
-              are_near({-1.5F, 1, 0, 2.25F, 1.5F, 2.25F, -2, 2, -1, 3, -1, 2, -0.75F, 1.125F, 1 / 1.5F, 1 / 2.25F}));
+                                      clamp(a, -1, kjit::vec2(5, 2)), lerp(a, -a, 0.25), rsqrt(a * a));)",
+                          ""),
+              are_near({-1.5F, 1, 0, 2.25F, 1.5F, 2.25F, -2, 2, -1, 3, -1, 2, -0.75F, 1.125F,
+                        1 / 1.5F, 1 / 2.25F}));
   EXPECT_THAT(elements_of(R"(
     const Vec<half, 2> h(zero - 2.5f, 3);
     const Vec<float, 8> result(abs(vec2i(-3, int(zero))), floor(h), clamp(h, 0, 1), max(Vec<unsigned char, 2>(1, 200), 7));)"),
@@ -51,8 +58,10 @@ TEST_P(SmallVectors, RsqrtAndSincosTakeAnyNumber) {
     const auto [s, c] = kjit::sincos(zero + 0.5f);
     double sine, cosine;
     sincos(zero + 2.0, &sine, &cosine);
-    const kjit::Vec<float, 7> result(rsqrtf(zero + 4), rsqrt(zero + 16.0), kjit::rsqrt(kjit::half(64)), s, c, sine, cosine);)", ""),
-              are_near({0.5F, 0.25F, 0.125F, std::sin(0.5F), std::cos(0.5F), std::sin(2.0F), std::cos(2.0F)}));
+    const kjit::Vec<float, 7> result(rsqrtf(zero + 4), rsqrt(zero + 16.0), kjit::rsqrt(kjit::half(64)), s, c, sine, cosine);)",
+                          ""),
+              are_near({0.5F, 0.25F, 0.125F, std::sin(0.5F), std::cos(0.5F), std::sin(2.0F),
+                        std::cos(2.0F)}));
 }
 
 TEST_P(SmallVectors, SolvePivots) {
@@ -80,7 +89,8 @@ TEST_P(SmallVectors, AtomicsChangeEachElement) {
   const auto old = kjit::zeros<kjit::vec3>(10);
   const auto matrix = kjit::zeros<kjit::mat2d>(1);
   module.kernel("k").launch(10, sums, old, matrix);
-  EXPECT_THAT(sums.reinterpret<float>().to_vector(), ElementsAre(10, 0, 20, -45, -45, -45, 0, -9, 0, 9, 0, 5));
+  EXPECT_THAT(sums.reinterpret<float>().to_vector(),
+              ElementsAre(10, 0, 20, -45, -45, -45, 0, -9, 0, 9, 0, 5));
   EXPECT_THAT(kjit::sum(old.reinterpret<float>()).to_vector(), ElementsAre(3 * 45));
   EXPECT_THAT(matrix.reinterpret<double>().to_vector(), ElementsAre(10, 0, 0, 10));
 }
@@ -89,7 +99,8 @@ TEST_P(SmallVectors, TheSourcesOwnFunctionsOfTheseNamesWin) {
   EXPECT_THAT(elements_of(R"(
     const vec2 a(zero);
     const Vec<float, 9> result(min(a, a).x, max(a, a).x, lerp(a, a, 0.5).x, clamp(a, 0, 1).x, abs(a), floor(a).x,
-                               rsqrt(4.0), solve(mat2{}, a).x, group);)", R"(
+                               rsqrt(4.0), solve(mat2{}, a).x, group);)",
+                          R"(
     using namespace kjit;
     template <class T> T min(T, T) { return T(1); }
     template <class T, int N> Vec<T, N> max(const Vec<T, N>&, const Vec<T, N>&) { return Vec<T, N>(2); }

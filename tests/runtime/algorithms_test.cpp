@@ -17,9 +17,9 @@ constexpr bool is_short_real = sizeof(T) < 4 && !std::is_integral_v<T>;
 
 /// What the standard library adds a T as. A signed sum must be able to wrap.
 template <class T>
-using Added = typename std::conditional_t<
-    std::is_integral_v<T> && !std::is_same_v<T, bool>, std::make_unsigned<T>,
-    std::conditional<is_short_real<T>, float, T>>::type;
+using Added = typename std::conditional_t<std::is_integral_v<T> && !std::is_same_v<T, bool>,
+                                          std::make_unsigned<T>,
+                                          std::conditional<is_short_real<T>, float, T>>::type;
 
 template <class T>
 std::vector<std::byte> raw_bytes(const std::vector<T>& values) {
@@ -85,7 +85,8 @@ void check_sums(std::size_t size, std::mt19937_64& random) {
     sum = static_cast<Wide>(sum + static_cast<Wide>(x[i]));
     inclusive.push_back(static_cast<T>(sum));
     using Factor = std::conditional_t<std::is_integral_v<T>, std::uint64_t, Wide>;
-    products = static_cast<Wide>(products + (static_cast<Factor>(x[i]) * static_cast<Factor>(y[i])));
+    products =
+        static_cast<Wide>(products + (static_cast<Factor>(x[i]) * static_cast<Factor>(y[i])));
   }
   ASSERT_TRUE(holds<T>(kjit::sum(on_device), {static_cast<T>(sum)})) << size;
   ASSERT_TRUE(holds<T>(kjit::dot(on_device, uploaded(y, 0)), {static_cast<T>(products)})) << size;
@@ -119,14 +120,17 @@ void check_order(std::size_t size, std::mt19937_64& random) {
   std::iota(order.begin(), order.end(), 0);
   const auto positions = uploaded(order, 0);
   const auto key_at = [&](int i) -> T { return keys[static_cast<std::size_t>(i)]; };
-  std::ranges::stable_sort(order, [&](T a, T b) { return a < b || (is_nan(b) && !is_nan(a)); }, key_at);
+  std::ranges::stable_sort(
+      order, [&](T a, T b) { return a < b || (is_nan(b) && !is_nan(a)); }, key_at);
   std::vector<T> sorted(size);
   std::transform(order.begin(), order.end(), sorted.begin(), key_at);
 
   const auto on_device = uploaded(keys, size % 3 == 0 ? 1 : 0);
   if (const auto numbers = std::ranges::count_if(keys, std::not_fn(is_nan)); numbers > 0) {
     ASSERT_TRUE(T(kjit::minimum(on_device).to_vector()[0]) == T(sorted.front())) << size;
-    ASSERT_TRUE(T(kjit::maximum(on_device).to_vector()[0]) == T(sorted[static_cast<std::size_t>(numbers - 1)])) << size;
+    ASSERT_TRUE(T(kjit::maximum(on_device).to_vector()[0]) ==
+                T(sorted[static_cast<std::size_t>(numbers - 1)]))
+        << size;
   }
   const auto alone = on_device.clone();
   kjit::sort(alone);
@@ -162,7 +166,8 @@ template <class Value>
 void check_moves(std::size_t size, std::mt19937_64& random) {
   std::vector<Value> values(size);
   for (Value& value : values) {
-    for (std::byte& part : std::as_writable_bytes(std::span(&value, 1))) part = static_cast<std::byte>(random());
+    for (std::byte& part : std::as_writable_bytes(std::span(&value, 1)))
+      part = static_cast<std::byte>(random());
   }
   std::vector<short> keys(size);
   for (short& key : keys) key = static_cast<short>(random() % 3 << 8);
@@ -201,14 +206,18 @@ TEST_P(Algorithms, TakeEveryLayoutInRowMajorOrder) {
   const auto fresh = [] {
     const auto all = kjit::from_vector<int>({5, 0, 3, 8, 1, 0, 9, 2, 7, 0, 4, 6});
     return std::vector<kjit::Array<int>>{
-        all.clone().reshape({3, 4}), all.clone().reshape({3, 4}).transpose(), all.clone().slice({11, 0, -2}),
+        all.clone().reshape({3, 4}),
+        all.clone().reshape({3, 4}).transpose(),
+        all.clone().slice({11, 0, -2}),
         all.clone().indexed({kjit::from_vector<long>({7, 1, 0, 9, 4})}),
-        kjit::Array<int>(kjit::bucketed({all.clone(), all.clone().slice({2, 5})})), all.clone().select(0, 3)};
+        kjit::Array<int>(kjit::bucketed({all.clone(), all.clone().slice({2, 5})})),
+        all.clone().select(0, 3)};
   };
   for (std::size_t layout = 0; layout < fresh().size(); ++layout) {
     const auto next = [&] { return fresh()[layout]; };
     const std::vector<int> x = next().to_vector();
-    EXPECT_TRUE(holds<int>(kjit::dot(next(), next().clone()), {std::inner_product(x.begin(), x.end(), x.begin(), 0)}));
+    EXPECT_TRUE(holds<int>(kjit::dot(next(), next().clone()),
+                           {std::inner_product(x.begin(), x.end(), x.begin(), 0)}));
     EXPECT_TRUE(holds<int>(kjit::maximum(next()), {std::ranges::max(x)}));
     std::vector<int> expected = x;
     std::inclusive_scan(x.begin(), x.end(), expected.begin());
@@ -237,8 +246,10 @@ TEST_P(Algorithms, BoundsOfNothingAndOfNans) {
   EXPECT_THAT(kjit::minimum(kjit::empty<float>(0)).to_vector(), ElementsAre(INFINITY));
   EXPECT_THAT(kjit::maximum(kjit::empty<kjit::half>({3, 0})).to_vector(), ElementsAre(-INFINITY));
   EXPECT_THAT(kjit::maximum(kjit::empty<short>(0)).to_vector(), ElementsAre(-32768));
-  EXPECT_THAT(kjit::minimum(kjit::full<double>(9999, -NAN)).to_vector(), ElementsAre(testing::IsNan()));
-  EXPECT_THAT(kjit::maximum(kjit::full<float>(9999, NAN)).to_vector(), ElementsAre(testing::IsNan()));
+  EXPECT_THAT(kjit::minimum(kjit::full<double>(9999, -NAN)).to_vector(),
+              ElementsAre(testing::IsNan()));
+  EXPECT_THAT(kjit::maximum(kjit::full<float>(9999, NAN)).to_vector(),
+              ElementsAre(testing::IsNan()));
 }
 
 TEST_P(Algorithms, SumsOfFloatsAreAccurateAndHaveTheSameBitsEveryTime) {
@@ -248,7 +259,8 @@ TEST_P(Algorithms, SumsOfFloatsAreAccurateAndHaveTheSameBitsEveryTime) {
   const double exact = std::accumulate(x.begin(), x.end(), 0.0);
   const auto first = kjit::from_vector(x);
   const auto results = [&](std::int64_t offset) {
-    const auto in = kjit::empty<float>(first.size() + offset).slice({offset, offset + first.size()});
+    const auto in =
+        kjit::empty<float>(first.size() + offset).slice({offset, offset + first.size()});
     kjit::copy(in, first);
     const float sum = kjit::sum(in).to_vector()[0];
     kjit::inclusive_scan(in, in);
@@ -299,7 +311,9 @@ SCENARIO(algorithms_with_no_compiler) {
 
 TEST_P(Algorithms, NeedNoCompiler) {
   EXPECT_EQ(run(scenario("algorithms_with_no_compiler", {GetParam()}),
-                {{"KJIT_WORKER_PATH", "/nonexistent"}, {"KJIT_TOOLKIT", "/nonexistent"}}).status, 10);
+                {{"KJIT_WORKER_PATH", "/nonexistent"}, {"KJIT_TOOLKIT", "/nonexistent"}})
+                .status,
+            10);
 }
 
 TEST_P(Algorithms, RefuseWrongArgumentsAndWriteNothing) {
@@ -374,7 +388,8 @@ TEST_P(Algorithms, TakeMoreThanFourBillionElements) {
   // Each value comes 2^24 + 273 times, and the lowest hundred or so once more.
   kjit::sort(x);
   constexpr std::int64_t last_run = (1 << 24) + 273;
-  EXPECT_THAT(x.slice({size - last_run - 1, size - last_run + 1}).to_vector(), ElementsAre(254, 255));
+  EXPECT_THAT(x.slice({size - last_run - 1, size - last_run + 1}).to_vector(),
+              ElementsAre(254, 255));
   EXPECT_THAT(x.slice({last_run, last_run + 2}).to_vector(), ElementsAre(0, 1));
 }
 

@@ -27,7 +27,8 @@ constexpr const char* group_source = R"(
 template <class T>
 void check_group(const kjit::Module& module, std::size_t size) {
   std::vector<T> x(size * 6);
-  for (std::size_t i = 0; i < x.size(); ++i) x[i] = static_cast<T>(static_cast<int>(i * 37 % 23) - 11);
+  for (std::size_t i = 0; i < x.size(); ++i)
+    x[i] = static_cast<T>(static_cast<int>(i * 37 % 23) - 11);
   const auto out = kjit::zeros<T>({x.size(), 8});
   module.kernel("all<" + std::to_string(size) + ">").launch(x.size(), kjit::from_vector(x), out);
   std::vector<T> expected;
@@ -37,9 +38,12 @@ void check_group(const kjit::Module& module, std::size_t size) {
     const T before = std::accumulate(group.data(), &x[i], T());
     unsigned votes = 0;
     for (std::size_t lane = 0; lane < size; ++lane) votes |= group[lane] > 0 ? 1U << lane : 0;
-    const unsigned tests = (std::ranges::max(group) > 9 ? 2000U : 0U) + (std::ranges::min(group) > -10 ? 4000U : 0U);
-    expected.insert(expected.end(), {sum, std::ranges::min(group), std::ranges::max(group), static_cast<T>(before + x[i]),
-                                     before, group[((i * 3) - 1) % size], sum, static_cast<T>((votes % 1009) + tests)});
+    const unsigned tests =
+        (std::ranges::max(group) > 9 ? 2000U : 0U) + (std::ranges::min(group) > -10 ? 4000U : 0U);
+    expected.insert(
+        expected.end(),
+        {sum, std::ranges::min(group), std::ranges::max(group), static_cast<T>(before + x[i]),
+         before, group[((i * 3) - 1) % size], sum, static_cast<T>((votes % 1009) + tests)});
   }
   EXPECT_EQ(out.to_vector(), expected) << size;
 }
@@ -95,7 +99,9 @@ std::vector<int> after_wandering() {
 
 TEST_P(Groups, EachGoesItsOwnWay) {
   for (const kjit::CompileOptions& options :
-       {kjit::CompileOptions(), {.checks = {.bounds = true, .races = true, .nan = true}}, {.debug = true}}) {
+       {kjit::CompileOptions(),
+        {.checks = {.bounds = true, .races = true, .nan = true}},
+        {.debug = true}}) {
     const auto out = kjit::zeros<int>(128);
     dialect(wandering_source, options).kernel("k").launch(128, out);
     EXPECT_EQ(out.to_vector(), after_wandering());
@@ -107,16 +113,20 @@ TEST(GroupsOnCpu, AnOperationThatOnlySomeThreadsReachIsAnError) {
   dialect(R"([[kjit::kernel, kjit::block(16)]] void k(kjit::View<int> y) {
     if (kjit::tid() != 25) y[0] = kjit::group<8>().sum(1);
     kjit::barrier();
-  })").kernel("k").launch(32, kjit::zeros<int>(1));
+  })")
+      .kernel("k")
+      .launch(32, kjit::zeros<int>(1));
   EXPECT_REFUSED(DeviceError, "only 7 of the 8 threads of a group in block 1", kjit::synchronize());
 }
 
 TEST(Group, MustFitTheBlock) {
   const auto compile = [](const std::string& attribute, const std::string& size) {
-    dialect("[[kjit::kernel" + attribute + "]] void k(kjit::View<int> y) { y[0] = kjit::group<" + size + ">().sum(1); }");
+    dialect("[[kjit::kernel" + attribute + "]] void k(kjit::View<int> y) { y[0] = kjit::group<" +
+            size + ">().sum(1); }");
   };
   EXPECT_REFUSED(CompileError, "needs a block of threads", compile("", "8"));
-  EXPECT_REFUSED(CompileError, "20 threads, which do not divide into groups of 8", compile(", kjit::block(20)", "8"));
+  EXPECT_REFUSED(CompileError, "20 threads, which do not divide into groups of 8",
+                 compile(", kjit::block(20)", "8"));
   EXPECT_REFUSED(CompileError, "1, 2, 4, 8, 16 or 32", compile(", kjit::block(24)", "6"));
 }
 
@@ -154,8 +164,9 @@ TEST_P(Groups, ARowOfAViewIsAViewInAnyLayout) {
     })";
   const kjit::Kernel kernel = dialect(source).kernel("k");
   const auto all = kjit::arange<int>(60).reshape({3, 4, 5});
-  for (const kjit::Array<int>& x : {all, all.transpose(), all.slice({}, {3, 0, -1}, {0, 5, 2}),
-                                    all.indexed({kjit::from_vector<int>({2, 0}), {}, kjit::from_vector<int>({4, 4, 1})})}) {
+  for (const kjit::Array<int>& x :
+       {all, all.transpose(), all.slice({}, {3, 0, -1}, {0, 5, 2}),
+        all.indexed({kjit::from_vector<int>({2, 0}), {}, kjit::from_vector<int>({4, 4, 1})})}) {
     const auto y = kjit::zeros<int>({x.shape(1), x.shape(0)}).transpose();
     kernel.launch(y.shape(), 1, x, y);
     const std::vector<int> values = x.to_vector();

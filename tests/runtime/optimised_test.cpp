@@ -28,8 +28,7 @@ struct BothWays {
     const std::vector<std::uint8_t> got = result(fast);
     if (got == expected) return testing::AssertionSuccess();
     const auto at = std::ranges::mismatch(got, expected).in1 - got.begin();
-    return testing::AssertionFailure() << start.dtype().name()
-                                       << " differs at byte " << at;
+    return testing::AssertionFailure() << start.dtype().name() << " differs at byte " << at;
   }
 
   kjit::Module fast;
@@ -70,8 +69,10 @@ const std::vector<AtomicCase> atomic_cases = {
     {"if (i > 0 && i + 1 < x.size()) atomic_add(y[5], x[i - 1] - x[i + 1]);"},
     {"const T all = block_sum(x[i]); if (local_id() == 0) atomic_add(y[0], all);", true, 64},
     {"[[kjit::shared]] T held[40]; held[local_id()] = x[i]; barrier(); "
-     "atomic_add(y[int(held[39 - local_id()]) % 15], 1); atomic_add(y[1], held[0]);", true, 40},
-    {"const T most = group<8>().max(x[i]); if (most > 14) return; atomic_add(y[2], group<8>().sum(x[i]));",
+     "atomic_add(y[int(held[39 - local_id()]) % 15], 1); atomic_add(y[1], held[0]);",
+     true, 40},
+    {"const T most = group<8>().max(x[i]); if (most > 14) return; atomic_add(y[2], "
+     "group<8>().sum(x[i]));",
      true, 32},
     // The order matters in these, or may.
     {"if (i == 0) { atomic_add(y[0], 5); y[1] = y[0]; }", false},
@@ -85,21 +86,25 @@ const std::vector<AtomicCase> atomic_cases = {
 std::string atomic_source(const AtomicCase& each) {
   return "using namespace kjit;\ntemplate <class T> [[kjit::kernel" +
          (each.block != 0 ? ", kjit::block(" + std::to_string(each.block) + ")" : "") +
-         "]] void k(long k, View<const T> x, View<T> y) { const auto i = tid();\n" + each.body + "}";
+         "]] void k(long k, View<const T> x, View<T> y) { const auto i = tid();\n" + each.body +
+         "}";
 }
 
 TEST(Gathering, IsOnlyForAtomicsWhoseOrderCannotShow) {
   for (const AtomicCase& each : atomic_cases) {
     const std::string text = kjit::Module::from_dialect(atomic_source(each)).emit("k<float>");
-    EXPECT_EQ(text.find("The reducing variant") != std::string::npos, each.is_gathered) << each.body;
+    EXPECT_EQ(text.find("The reducing variant") != std::string::npos, each.is_gathered)
+        << each.body;
   }
   EXPECT_THAT(kjit::Module::from_dialect("[[kjit::kernel]] void k(float* x, kjit::View<float> y) { "
-                                         "kjit::atomic_add(y[0], 1); *x = 2; }").emit(),
+                                         "kjit::atomic_add(y[0], 1); *x = 2; }")
+                  .emit(),
               Not(HasSubstr("reducing")));
 }
 
 TEST(Gathering, LeavesSumsOfFloatsAloneUnderStrictMath) {
-  const auto module = kjit::Module::from_dialect(atomic_source(atomic_cases[0]), {.strict_math = true});
+  const auto module =
+      kjit::Module::from_dialect(atomic_source(atomic_cases[0]), {.strict_math = true});
   EXPECT_THAT(module.emit("k<float>"), Not(HasSubstr("reducing")));
   EXPECT_THAT(module.emit("k<int>"), HasSubstr("reducing"));
 }
@@ -112,10 +117,13 @@ void compare_atomics(const AtomicCase& each, std::mt19937& random) {
     const std::int64_t step = std::max(each.block, 1);
     const std::int64_t count = (about + below(about / 20 + 1, random) + step - 1) / step * step;
     const kjit::Slice x = part_at(about == 66'000 ? 0 : below(4, random), count);
-    const kjit::Slice y = part_at(80'000 + below(4, random), about == 70'000 ? 50'000 : 16 + below(50, random));
-    ASSERT_TRUE(kernels.agree(start, [&](const kjit::Kernel& kernel, const kjit::Array<T>& all) {
-      kernel.launch(count, 3, all.slice(x), all.slice(y));
-    })) << count << ": " << each.body;
+    const kjit::Slice y =
+        part_at(80'000 + below(4, random), about == 70'000 ? 50'000 : 16 + below(50, random));
+    ASSERT_TRUE(kernels.agree(start,
+                              [&](const kjit::Kernel& kernel, const kjit::Array<T>& all) {
+                                kernel.launch(count, 3, all.slice(x), all.slice(y));
+                              }))
+        << count << ": " << each.body;
   }
   EXPECT_TRUE(kernels.has_changed) << each.body;
 }
@@ -155,7 +163,8 @@ TEST_P(Optimised, GatheredBoundsKeepTheRulesForNanAndZero) {
       kjit::atomic_max(y[1], value);
       kjit::atomic_max(y[2], value);
       kjit::atomic_add(y[3], -0.0);
-    })").kernel("k");
+    })")
+                                  .kernel("k");
   const auto y = kjit::from_vector<double>({1, -9, NAN, -0.0});
   kernel.launch(5000, kjit::from_vector<double>({NAN, -NAN}), y);
   EXPECT_THAT(y.to_vector(), ElementsAre(1, -9, testing::IsNan(), 0));
@@ -181,13 +190,17 @@ TEST_P(Optimised, TablesOfStructsAndSeveralTargetsAgreeWithPlainAtomics) {
   std::mt19937 random(6);
   const auto start = small_numbers<int>(120'000, random);
   for (const auto& [rows, columns] : {std::pair(3, 5), {301, 333}, {2, 40'000}, {30'000, 3}}) {
-    ASSERT_TRUE(kernels.agree(start, [&, r = rows, c = columns](auto kernel, const auto& all) {
-      // Zeros are floats too.
-      all.slice(part_at(0, 64)).zero();
-      kernel.launch({r, c}, start.slice(part_at(0, std::int64_t{r} * c)).reshape({r, c}), all.slice(part_at(101, r)),
-                    all.slice(part_at(0, 64)).reinterpret(kjit::DType::opaque(16, 4)),
-                    all.slice(part_at(70, 6)).reinterpret(kjit::DType::opaque(12, 4)));
-    })) << rows << 'x' << columns;
+    ASSERT_TRUE(kernels.agree(
+        start,
+        [&, r = rows, c = columns](auto kernel, const auto& all) {
+          // Zeros are floats too.
+          all.slice(part_at(0, 64)).zero();
+          kernel.launch({r, c}, start.slice(part_at(0, std::int64_t{r} * c)).reshape({r, c}),
+                        all.slice(part_at(101, r)),
+                        all.slice(part_at(0, 64)).reinterpret(kjit::DType::opaque(16, 4)),
+                        all.slice(part_at(70, 6)).reinterpret(kjit::DType::opaque(12, 4)));
+        }))
+        << rows << 'x' << columns;
   }
 }
 
@@ -196,7 +209,8 @@ TEST_P(Optimised, ManyBlocksTakeTurnsWithSharedMemory) {
     [[kjit::kernel, kjit::block(256)]] void k(kjit::View<long> sum) {
       const long part = kjit::block_sum(kjit::tid());
       if (kjit::local_id() == 0) kjit::atomic_add(sum[0], part);
-    })").kernel("k");
+    })")
+                                  .kernel("k");
   const auto sum = kjit::zeros<long>(1);
   const long count = stands_in() ? 1 << 14 : 1 << 23;
   kernel.launch(count, sum);
@@ -211,11 +225,13 @@ struct StencilCase {
 // The launch is 4 smaller than the arrays in both dimensions, unless the kernel has `n`, the
 // number of columns.
 const std::vector<StencilCase> stencil_cases = {
-    {"y(r + 1, c + 1) = x(r, c + 1) + x(r + 1, c) + x(r + 1, c + 2) + x(r + 2, c + 1) - x(r + 1, c + 1);"},
+    {"y(r + 1, c + 1) = x(r, c + 1) + x(r + 1, c) + x(r + 1, c + 2) + x(r + 2, c + 1) - x(r + 1, c "
+     "+ 1);"},
     {"if (r == 0 || c == 0 || r + 1 == x.shape(0) || c + 1 == n) return;"
      "y(r, c) += x(r - 1, c) + x(r, c - 1) + x(r, c + 1) + x(r + 1, c);"},
     {"y(r, c) = x((r + 1) % x.shape(0), c) + x(std::max(r - 1, 0L), c) + x(r, (c + 1) % n);"},
-    {"int i = r, j = c; T all = 0; for (int a = 0; a < 3; ++a) for (int b = 0; b < 5; ++b) all += x(i + a, j + b);"
+    {"int i = r, j = c; T all = 0; for (int a = 0; a < 3; ++a) for (int b = 0; b < 5; ++b) all += "
+     "x(i + a, j + b);"
      "y(i + 2, j + 3) = all;"},
     {"if (x(r, c + 3) > 7) y.row(r + 1)[c + 2] = x.row(r + 4)[c] + tid() % 5;"},
     {"y(r, c + 1) = x(r, c + 1); y(r, c + 1) += x(r, unsigned(c) + 2);"},
@@ -226,22 +242,30 @@ const std::vector<StencilCase> stencil_cases = {
 template <class T>
 void compare_stencils(const StencilCase& each, std::mt19937& random) {
   const BothWays kernels(
-      "using namespace kjit;\ntemplate <class T> [[kjit::kernel]] void k(View<const T, 2> x, View<T, 2> y) {"
-      "const auto [r, c] = tid<2>(); const auto n = x.shape(1);\n" + std::string(each.body) + "}");
-  EXPECT_EQ(kernels.fast.emit("k<float>").find("widened") != std::string::npos, each.slides) << each.body;
+      "using namespace kjit;\ntemplate <class T> [[kjit::kernel]] void k(View<const T, 2> x, "
+      "View<T, 2> y) {"
+      "const auto [r, c] = tid<2>(); const auto n = x.shape(1);\n" +
+      std::string(each.body) + "}");
+  EXPECT_EQ(kernels.fast.emit("k<float>").find("widened") != std::string::npos, each.slides)
+      << each.body;
   const kjit::Array<T> start = small_numbers<T>(200'000, random);
   const std::string_view body = each.body;
   const std::int64_t margin = body.find(" n)") != std::string_view::npos ? 0 : 4;
   for (int round = 0; round < 8; ++round) {
-    const std::int64_t columns = std::array{512, 257, 9'001, 30}[static_cast<std::size_t>(round % 4)] + (round / 4 * below(9, random));
+    const std::int64_t columns =
+        std::array{512, 257, 9'001, 30}[static_cast<std::size_t>(round % 4)] +
+        (round / 4 * below(9, random));
     const std::int64_t rows = (66'000 / (columns - margin)) + 1 + margin;
     if (rows * columns > 99'000) continue;
     const kjit::Slice x = part_at(round / 4 * below(16, random), rows * columns);
     const kjit::Slice y = part_at(100'000 + (round / 4 * below(16, random)), rows * columns);
-    ASSERT_TRUE(kernels.agree(start, [&](const kjit::Kernel& kernel, const kjit::Array<T>& all) {
-      kernel.launch({rows - margin, columns - margin}, all.slice(x).reshape({rows, columns}),
-                    all.slice(y).reshape({rows, columns}));
-    })) << rows << 'x' << columns << ": " << each.body;
+    ASSERT_TRUE(kernels.agree(start,
+                              [&](const kjit::Kernel& kernel, const kjit::Array<T>& all) {
+                                kernel.launch({rows - margin, columns - margin},
+                                              all.slice(x).reshape({rows, columns}),
+                                              all.slice(y).reshape({rows, columns}));
+                              }))
+        << rows << 'x' << columns << ": " << each.body;
   }
   EXPECT_TRUE(kernels.has_changed) << each.body;
 }

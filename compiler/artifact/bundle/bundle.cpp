@@ -30,7 +30,8 @@ void check_kernel(const EntryPoint& entry, bool is_dialect) {
     check_parameter(parameter, is_dialect);
   const std::vector<Parameter> leaves = leaves_of(entry.signature.parameters);
   const Widening& widening = entry.traits.widening;
-  require(widening.rows == 1 || (widening.rows > 1 && widening.slides && entry.traits.launch_rank > 1));
+  require(widening.rows == 1 ||
+          (widening.rows > 1 && widening.slides && entry.traits.launch_rank > 1));
   require(!widening.slides || widening.width > 0);
   require(entry.traits.reductions.size() <= Reduction::most);
   for (const Reduction& each : entry.traits.reductions)

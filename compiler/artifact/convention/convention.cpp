@@ -15,16 +15,13 @@ constexpr std::array known_conventions = {
     Convention{.version = plain_convention, .context_bytes = 0},
     Convention{convention2::version, sizeof(convention2::Context), convention2::general_view_bytes,
                convention2::dense_view_bytes, convention2::write_context,
-               convention2::write_general_view, convention2::write_dense_view,
-               convention2::read_dense_view},
+               convention2::write_general_view, convention2::write_dense_view},
     Convention{convention3::version, sizeof(convention2::Context), convention3::general_view_bytes,
                convention2::dense_view_bytes, convention2::write_context,
-               convention3::write_general_view, convention2::write_dense_view,
-               convention2::read_dense_view, true},
+               convention3::write_general_view, convention2::write_dense_view, true},
     Convention{convention4::version, convention4::context_bytes, convention3::general_view_bytes,
                convention2::dense_view_bytes, convention4::write_context,
-               convention3::write_general_view, convention2::write_dense_view,
-               convention2::read_dense_view, true, true}};
+               convention3::write_general_view, convention2::write_dense_view, true, true}};
 static_assert(known_conventions.back().version == abi::version);
 
 }  // namespace

@@ -23,10 +23,8 @@ struct Convention {
   std::size_t (*dense_view_bytes)(std::size_t rank);
   void (*write_context)(std::byte* bytes, const abi::LaunchContext& launch);
   void (*write_general_view)(std::byte* bytes, const Array& array, int rank);
-  /// At rank 1, every convention writes a pointer and then the extent; the usual launch relies on
-  /// it.
+  /// Every convention writes a pointer and then the extents; launches rely on it.
   void (*write_dense_view)(std::byte* bytes, const Array& array, int rank);
-  abi::Dense<abi::max_rank> (*read_dense_view)(const std::byte* bytes, int rank);
   bool takes_byte_strides = false;
   bool aligns_dense_views = false;
 };

@@ -91,14 +91,4 @@ inline void write_dense_view(std::byte* bytes, const abi::Descriptor<max_array_r
   for (int d = 0; d < rank; ++d) bytes = append(bytes, std::int64_t{array.axes[d].extent});
 }
 
-inline abi::Dense<abi::max_rank> read_dense_view(const std::byte* bytes, int rank) {
-  abi::Dense<abi::max_rank> array{};
-  std::memcpy(static_cast<void*>(&array.data), bytes, sizeof(void*));
-  for (int d = 0; d < rank; ++d) {
-    std::memcpy(&array.shape[d], bytes + dense_view_bytes(static_cast<std::size_t>(d)),
-                sizeof(std::int64_t));
-  }
-  return array;
-}
-
 }  // namespace kjit::convention2

@@ -81,8 +81,8 @@ class LaunchGeometry {
     std::int64_t rows = rank_ == 1 ? 1 : launch.count / columns;
     const bool is_sliding = slides_ && launch.staged != 0;
     // A sliding row may start anywhere in its first thread's elements.
-    columns = is_sliding ? parts(columns + width_ - 1, width_)
-                         : columns - (launch.staged * (width_ - 1));
+    columns =
+        is_sliding ? parts(columns + width_ - 1, width_) : columns - (launch.staged * (width_ - 1));
     if (is_sliding && rank_ > 1)
       rows = rows / launch.extent[rank_ - 2] * parts(launch.extent[rank_ - 2], height_);
     if (!block_.empty()) {

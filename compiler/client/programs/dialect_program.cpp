@@ -61,7 +61,8 @@ class DialectProgram : public Program {
 
   KernelInterface interface(const std::string& kernel, const std::optional<Target>&) override {
     const LoweredKernel& found = *find(kernel).kernel;
-    return {found.signature, abi::version, variants(found), found.traits.reductions, found.traits.uses_variables};
+    return {found.signature, abi::version, variants(found), found.traits.reductions,
+            found.traits.uses_variables};
   }
 
   Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) override {
@@ -248,8 +249,7 @@ class DialectProgram : public Program {
                                           std::span<const LoweredKernel> kernels) const {
     std::vector<KernelVariant> all;
     for (const LoweredKernel& kernel : kernels) {
-      for (const Variant variant : variants(kernel))
-        all.push_back({&program, &kernel, variant});
+      for (const Variant variant : variants(kernel)) all.push_back({&program, &kernel, variant});
     }
     return all;
   }

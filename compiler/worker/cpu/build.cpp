@@ -16,6 +16,9 @@
 namespace kjit {
 namespace {
 
+/// Of the Thread in harness/dialect.hpp, which checks it.
+constexpr unsigned common_state_bytes = 128;
+
 /// `kjit_run`, which calls the thread on the packed arguments.
 void add_unpacking(ir::VariantIr& variant, const ParameterLayout& layout) {
   ir::Builder builder(variant.module->getContext());
@@ -105,23 +108,26 @@ Artifact build_cpu(const Job& job, SourceFiles& files, std::string& generated) {
                  .entry = entry.symbol,
                  .has_lines = variant.thread().getSubprogram() != nullptr,
                  .is_for_debugger = wanted.is_for_debugger};
-  const ir::SharedLayout shared = ir::lay_out_shared_memory(
-      variant.thread(), calls("kjit_tables") ? cpu_table_bytes : 0);
+  const bool has_tables = calls("kjit_tables");
+  const ir::SharedLayout shared =
+      ir::lay_out_shared_memory(variant.thread(), has_tables ? cpu_table_bytes : 0);
   const auto threads = static_cast<unsigned>(traits.block_threads());
   const std::uint64_t scratch_bytes = place_scratch(variant.thread(), threads);
   const bool has_barriers = calls("kjit_barrier") || calls("kjit_group_barrier");
   if (wanted.checks_races || wanted.is_for_debugger)
     code.scheduled = hand_to_scheduler(variant, layout, shared, scratch_bytes);
-  if (!code.scheduled && has_barriers) code.block_threads = threads;
+  if (!code.scheduled && has_barriers)
+    code.block = {threads, common_state_bytes, !calls("kjit_group_barrier"), has_tables};
   code.macros = fmt::format(
       "#define NAME {}\n#define BYTES {}\n#define ALIGNMENT {}\n#define RANK {}\n#define "
       "HAS_BARRIERS {:d}\n"
       "#define HAS_TRAPS {:d}\n#define CAN_STOP {:d}\n#define SCHEDULED {:d}\n"
       "#define SHARED_BYTES {}\n#define SHARED_ALIGNMENT {}\n",
       string_literal(entry.signature.name), layout.size, std::max(layout.alignment, alignof(void*)),
-      LaunchGeometry(traits).rank(), has_barriers,
-      calls(ir::trap_native), calls(ir::trap_native) || calls("kjit_stop"),
-      code.scheduled.has_value(), shared.bytes, shared.alignment.value());
+      LaunchGeometry(traits).rank(), has_barriers, calls(ir::trap_native),
+      calls(ir::trap_native) || calls("kjit_stop"), code.scheduled.has_value(), shared.bytes,
+      shared.alignment.value());
+  code.macros += fmt::format("#define COMMON_STATE_BYTES {}\n", common_state_bytes);
   if (entry.variant == Variant::reducing)
     code.macros += fmt::format("#define PARTIAL_BYTES {}\n", variant.partial_bytes);
   if (!traits.block.empty()) {
@@ -129,7 +135,8 @@ Artifact build_cpu(const Job& job, SourceFiles& files, std::string& generated) {
         "#define SCRATCH_BYTES {}\n#define HAS_GROUPS {:d}\n#define HAS_LEADER {:d}\n"
         "#define SIZE {}\n#define BLOCK",
         scratch_bytes, calls("kjit_group_barrier"),
-        traits.block.size() == 1 && llvm::any_of(instructions(variant.thread()), ir::tests_for_leader),
+        traits.block.size() == 1 &&
+            llvm::any_of(instructions(variant.thread()), ir::tests_for_leader),
         threads);
     for (const int size : traits.block) code.macros += fmt::format(" {},", size);
   }

@@ -5,7 +5,6 @@
 #include <llvm/Linker/Linker.h>
 
 #include "compiler/worker/cpu/link.hpp"
-#include "compiler/worker/cpu/threads.hpp"
 #include "compiler/worker/frontend/diagnostics.hpp"
 #include "compiler/worker/frontend/run_clang.hpp"
 #include "compiler/worker/ir/maths.hpp"
@@ -67,8 +66,8 @@ std::string build_shared_object(Harnessed code, const Job& job, SourceFiles& fil
   generator.inline_all_but({code.entry, thread_main, region_runner, "kjit_stand_at",
                             ScheduledKernel::sites_name, ScheduledKernel::variables_name});
   lower_threads(*module);
-  if (code.block_threads != 0) generator.simplify(*module->getFunction(thread_main));
-  const std::uint64_t frame_bytes = lower_pauses(*module, code.block_threads);
+  if (code.block.threads != 0) generator.simplify(*module->getFunction(thread_main));
+  const std::uint64_t frame_bytes = lower_pauses(*module, code.block);
   if (code.scheduled) {
     code.scheduled->facts.frame_bytes += frame_bytes;
     code.scheduled->define_in(*module, code.entry);

@@ -5,6 +5,7 @@
 
 #include "compiler/worker/cpu/accesses.hpp"
 #include "compiler/worker/cpu/codegen.hpp"
+#include "compiler/worker/cpu/threads.hpp"
 #include "compiler/worker/source_files.hpp"
 
 namespace kjit {
@@ -17,8 +18,7 @@ struct Harnessed {
   const char* harness;
   std::string macros;
   std::string entry;
-  /// The most threads in a block, for a kernel with barriers that no scheduler runs.
-  unsigned block_threads = 0;
+  BlockFacts block{};
   std::optional<ScheduledKernel> scheduled{};
   bool has_lines = false;
   /// Then nothing is optimised.

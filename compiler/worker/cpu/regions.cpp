@@ -1,10 +1,13 @@
 #include "compiler/worker/cpu/regions.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include "compiler/worker/ir/uniformity.hpp"
 
 namespace kjit {
 namespace {
@@ -16,10 +19,12 @@ using llvm::Value;
 
 class RegionSplitter {
  public:
-  RegionSplitter(llvm::Function& thread, unsigned threads) : thread_(&thread), threads_(threads) {}
+  RegionSplitter(llvm::Function& thread, const BlockFacts& block)
+      : thread_(&thread), block_(block) {}
 
   Regions split() {
     llvm::removeUnreachableBlocks(*thread_);
+    const llvm::SmallPtrSet<const Value*, 32> common = find_common();
     for (llvm::CallInst* call : ir::all_in<llvm::CallInst>(*thread_)) {
       if (ir::callee_name(call) != "kjit_pause") continue;
       BasicBlock* before = call->getParent();
@@ -31,6 +36,7 @@ class RegionSplitter {
     ir::Builder entry(BasicBlock::Create(thread_->getContext(), "", thread_, start));
     llvm::SwitchInst* choice = entry.CreateSwitch(thread_->getArg(thread_region), start);
     entry.SetInsertPoint(choice);
+    frame_bytes_ = 2 * most_common_bytes;
     move_locals(entry);
 
     llvm::MapVector<Instruction*, AllocaInst*> carried;
@@ -39,8 +45,16 @@ class RegionSplitter {
         carried.insert({each, entry.CreateAlloca(each->getType())});
     }
     for (const auto& [value, variable] : carried) {
-      if (cost_to_recompute(value) > most_recomputed)
-        slots_[value] = make_room(entry, value->getType());
+      if (cost_to_recompute(value) <= most_recomputed) continue;
+      if (common.contains(value) && common_bytes_ < most_common_bytes &&
+          ir::size_of(*thread_->getParent(), value->getType()) <= 8) {
+        Value* frames = thread_->getArg(thread_frames);
+        slots_[value] = ir::at_offset(entry, frames, common_bytes_);
+        next_slots_[value] = ir::at_offset(entry, frames, most_common_bytes + common_bytes_);
+        common_bytes_ += 8;
+      } else {
+        next_slots_[value] = slots_[value] = make_room(entry, value->getType());
+      }
     }
     std::vector<BasicBlock*> resumptions;
     for (const auto& [after, pause] : pauses_) {
@@ -59,16 +73,46 @@ class RegionSplitter {
     }
     llvm::DominatorTree dominators(*thread_);
     llvm::PromoteMemToReg(llvm::to_vector(llvm::make_second_range(carried)), dominators);
-    return {choice->getNumCases() + 1, llvm::alignTo(frame_bytes_, 4096)};
+    return {choice->getNumCases() + 1, llvm::alignTo(frame_bytes_, 4096),
+            common_bytes_ != 0 ? most_common_bytes : 0};
   }
 
  private:
   static constexpr unsigned most_recomputed = 16;
 
+  static constexpr std::uint64_t most_common_bytes = 128;
+
   struct Pause {
     BasicBlock* before;
     std::vector<Instruction*> live{};
   };
+
+  bool may_differ(const Instruction& each) const {
+    if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&each)) {
+      llvm::APInt offset(64, 0);
+      const Value* object = load->getPointerOperand()->stripAndAccumulateConstantOffsets(
+          thread_->getDataLayout(), offset, true);
+      return object != thread_->getArg(thread_arguments) &&
+             (object != thread_->getArg(thread_state) || offset.uge(block_.common_state_bytes));
+    }
+    return llvm::isa<AllocaInst, llvm::FreezeInst>(each) ||
+           (each.mayReadFromMemory() && !each.use_empty()) ||
+           llvm::is_contained(each.operand_values(), thread_->getArg(thread_local_id));
+  }
+
+  /// What all threads have alike, such as the counter of a loop around a pause. The vectoriser can
+  /// then tell that `tile[id + step]` is a plain row.
+  llvm::SmallPtrSet<const Value*, 32> find_common() const {
+    llvm::SmallPtrSet<const Value*, 32> common;
+    if (block_.threads == 0 || !block_.pauses_together) return common;
+    if (const auto differing = ir::find_differing(
+            *thread_, "kjit_pause", [&](const Instruction& each) { return may_differ(each); })) {
+      for (const Instruction& each : instructions(*thread_)) {
+        if (!differing->contains(&each)) common.insert(&each);
+      }
+    }
+    return common;
+  }
 
   /// This thread's element of a new array.
   Value* make_room(ir::Builder& entry, std::uint64_t bytes, llvm::Align alignment) {
@@ -76,7 +120,7 @@ class RegionSplitter {
     // The odd cache line keeps the arrays from competing for one set of the cache.
     const std::uint64_t start =
         llvm::alignTo(frame_bytes_ + 64, std::max(alignment, llvm::Align(64)));
-    frame_bytes_ = start + (bytes * threads_);
+    frame_bytes_ = start + (bytes * block_.threads);
     return entry.CreateInBoundsGEP(ir::bytes_type(entry.getContext(), bytes),
                                    ir::at_offset(entry, thread_->getArg(thread_frames), start),
                                    thread_->getArg(thread_local_id));
@@ -169,7 +213,7 @@ class RegionSplitter {
               llvm::MapVector<Instruction*, AllocaInst*>& carried) {
     ir::Builder builder(pause.before->getTerminator());
     for (Instruction* value : pause.live) {
-      if (Value* slot = slots_.lookup(value))
+      if (Value* slot = next_slots_.lookup(value))
         builder.CreateStore(builder.CreateLoad(value->getType(), carried[value]), slot);
     }
     ir::call_named(builder, "kjit_stand_at", builder.getVoidTy(),
@@ -179,18 +223,49 @@ class RegionSplitter {
   }
 
   llvm::Function* thread_;
-  unsigned threads_;
+  BlockFacts block_;
   /// By the block that follows each.
   llvm::MapVector<BasicBlock*, Pause> pauses_;
   llvm::DenseMap<Value*, unsigned> costs_;
+  /// Where a value is read after a pause, and where it is written before one.
   llvm::DenseMap<Value*, Value*> slots_;
+  llvm::DenseMap<Value*, Value*> next_slots_;
+  std::uint64_t common_bytes_ = 0;
   std::uint64_t frame_bytes_ = 0;
 };
 
 }  // namespace
 
-Regions split_into_regions(llvm::Function& thread, unsigned threads) {
-  return RegionSplitter(thread, threads).split();
+Regions split_into_regions(llvm::Function& thread, const BlockFacts& block) {
+  return RegionSplitter(thread, block).split();
+}
+
+void allow_lock_step(llvm::Function& thread, llvm::Function& runner) {
+  llvm::LLVMContext& context = thread.getContext();
+  llvm::MDNode* group = llvm::MDNode::getDistinct(context, {});
+  for (Instruction& each : instructions(thread)) {
+    const Value* pointer = llvm::getLoadStorePointerOperand(&each);
+    if (pointer != nullptr && llvm::getUnderlyingObject(pointer, 0) != thread.getArg(thread_state))
+      each.setMetadata(llvm::LLVMContext::MD_access_group, group);
+  }
+  const llvm::DominatorTree dominators(runner);
+  const llvm::LoopInfo loops(dominators);
+  for (llvm::CallInst* call : ir::all_in<llvm::CallInst>(runner)) {
+    const llvm::Loop* loop = loops.getLoopFor(call->getParent());
+    if (call->getCalledFunction() != &thread || loop == nullptr || !loop->isInnermost()) continue;
+    // The harness's own arrays, which have an element for each thread.
+    for (BasicBlock* block : loop->blocks()) {
+      for (Instruction& each : *block) {
+        const auto* element = llvm::dyn_cast_or_null<llvm::GetElementPtrInst>(
+            llvm::getLoadStorePointerOperand(&each));
+        if (element != nullptr && !element->hasAllConstantIndices())
+          each.setMetadata(llvm::LLVMContext::MD_access_group, group);
+      }
+    }
+    llvm::MDNode* property = llvm::MDNode::get(
+        context, {llvm::MDString::get(context, "llvm.loop.parallel_accesses"), group});
+    loop->setLoopID(llvm::makePostTransformationMetadata(context, loop->getLoopID(), {}, property));
+  }
 }
 
 }  // namespace kjit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/worker/cpu/threads.hpp"
 #include "compiler/worker/ir/ir.hpp"
 
 namespace kjit {
@@ -22,6 +23,9 @@ struct Regions {
   unsigned count;
   /// A multiple of 4,096.
   std::uint64_t frame_bytes;
+  /// The frames start with this much that all threads have alike, twice. A region reads the first
+  /// and writes the second, which must then be copied.
+  std::uint64_t common_bytes = 0;
 };
 
 /// Makes the function return at each `kjit_pause()`, after a call of `kjit_stand_at` with that
@@ -31,7 +35,13 @@ struct Regions {
 ///
 /// With a constant region, a loop over the threads is then plain code for the vectoriser. A value
 /// that outlives a pause is computed again if it is cheap and depends only on the thread's state
-/// and arguments. Any other is kept in an array with room for `threads`.
-Regions split_into_regions(llvm::Function& thread, unsigned threads);
+/// and arguments. Any other is kept in an array with room for each thread, or once if all threads
+/// have it alike.
+Regions split_into_regions(llvm::Function& thread, const BlockFacts& block);
+
+/// Tells the vectoriser that the loop which calls `thread` in `runner` may run in lock step, as a
+/// race-free kernel allows. A thread's state is left out, so that the loop stays as it is unless
+/// that ends up in registers.
+void allow_lock_step(llvm::Function& thread, llvm::Function& runner);
 
 }  // namespace kjit

@@ -37,9 +37,19 @@ void lower_threads(llvm::Module& module) {
   }
 }
 
-std::uint64_t lower_pauses(llvm::Module& module, unsigned threads) {
+std::uint64_t lower_pauses(llvm::Module& module, const BlockFacts& block) {
   llvm::Function& main = *module.getFunction(thread_main);
-  const Regions regions = split_into_regions(main, threads);
+  const Regions regions = split_into_regions(main, block);
+  if (llvm::Function* runner = module.getFunction(region_runner);
+      regions.count > 1 && !block.needs_order)
+    allow_lock_step(main, *runner);
+  replace_everywhere(module, "kjit_end_round", [&](ir::Builder& builder, llvm::CallInst& call) {
+    llvm::Value* frames = call.getArgOperand(0);
+    builder.CreateMemCpy(frames, llvm::Align(8),
+                         ir::at_offset(builder, frames, regions.common_bytes), llvm::Align(8),
+                         regions.common_bytes);
+    return nullptr;
+  });
   replace_everywhere(module, "kjit_frame_bytes", [&](ir::Builder& builder, llvm::CallInst&) {
     return builder.getInt64(regions.frame_bytes);
   });

@@ -21,8 +21,20 @@ inline constexpr const char* region_runner = "kjit_run_region";
 ///   kjit_shared_memory()    its second argument
 void lower_threads(llvm::Module& module);
 
-/// Splits `thread_main` at its pauses, for blocks of up to `threads`, and fills in the natives of
+/// For a kernel with barriers that no scheduler runs.
+struct BlockFacts {
+  /// The most in a block; 0 for any other kernel.
+  unsigned threads = 0;
+  /// How much of the start of a thread's state is alike in the whole block.
+  unsigned common_state_bytes = 0;
+  /// Whether each pause is for the whole block.
+  bool pauses_together = true;
+  /// Whether threads that run one after another use memory that the harness does not keep apart.
+  bool needs_order = false;
+};
+
+/// Splits `thread_main` at its pauses, and fills in the natives of
 /// harness/rounds.hpp. Gives what `kjit_frame_bytes()` does.
-std::uint64_t lower_pauses(llvm::Module& module, unsigned threads);
+std::uint64_t lower_pauses(llvm::Module& module, const BlockFacts& block);
 
 }  // namespace kjit

@@ -190,9 +190,9 @@ Artifact build_generated(const Request& request, SourceFiles& files) {
   // Clang has given the warnings already, at the user's own lines.
   input.options.insert(input.options.end(), {"-arch=" + job.target, "-std=c++20", "-w"});
   const bool stands_alone = std::ranges::none_of(job.source.flags, [](const std::string& flag) {
-        return flag.ends_with("-minimal") || flag.starts_with("-include=") || flag == "-rdc=true" ||
-               flag == "-dlto";
-      });
+    return flag.ends_with("-minimal") || flag.starts_with("-include=") || flag == "-rdc=true" ||
+           flag == "-dlto";
+  });
   if (stands_alone) input.options.emplace_back("--minimal");
   Nvrtc::Output output = compile_at_any_path(input, [&](const Nvrtc::Input& plain) {
     if (stands_alone) return compile_after_prologue(request, files, plain);

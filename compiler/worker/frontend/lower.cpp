@@ -28,6 +28,9 @@ struct Presentation {
   /// Whether C's functions stay visible beside the source's own of their names.
   bool keeps_c_overloads = false;
   bool defines_assert = true;
+  /// Whether the source's rivals to the library's functions have been seen to, and how.
+  bool has_settled_rivals = false;
+  bool withdraws_functions = false;
 };
 
 /// Whether that added anything.
@@ -57,6 +60,7 @@ class LowerAction : public clang::ASTFrontendAction {
     };
     for (const std::string& header : presentation_->headers) include(library_folder() + header);
     include(library_folder() + "kjit_prelude.h");
+    if (presentation_->withdraws_functions) include(library_folder() + "kjit_withdrawn.h");
     include(SourceFiles::defines_path());
     if (presentation_->defines_assert) include(library_folder() + "cassert");
     for (const std::string& folder : files_->include_dirs())
@@ -68,6 +72,7 @@ class LowerAction : public clang::ASTFrontendAction {
   Preprocessing seen;
   /// If there are any, nothing was lowered.
   std::set<std::string> overloaded;
+  std::set<std::string> rivals;
   Lowered lowered;
 
  private:
@@ -91,7 +96,9 @@ class LowerAction : public clang::ASTFrontendAction {
 
   void ExecuteAction() override {
     ASTFrontendAction::ExecuteAction();
-    if (log.has_errors() || !seen.missing_headers.empty()) return;
+    if (!presentation_->has_settled_rivals)
+      rivals = rival_names(getCompilerInstance().getASTContext());
+    if (log.has_errors() || !seen.missing_headers.empty() || !rivals.empty()) return;
     if (!presentation_->keeps_c_overloads)
       overloaded = overloaded_c_names(getCompilerInstance().getASTContext());
     std::erase_if(overloaded,
@@ -134,8 +141,19 @@ class Lowerer {
   Lowered lower(Presentation presentation) const {
     LowerAction action(*source_, *files_, *library_, presentation);
     action.run();
-    if (add_all(presentation.headers, action.seen.missing_headers) ||
-        add_all(presentation.hidden, action.log.contested_names()) ||
+    if (add_all(presentation.headers, action.seen.missing_headers)) return lower(presentation);
+    if (!action.rivals.empty()) {
+      // The source's functions alone; else they hide the library's, which arguments still lead to.
+      presentation.has_settled_rivals = true;
+      Presentation own = presentation;
+      add_all(own.hidden, action.rivals);
+      for (const bool withdraws : {true, false}) {
+        own.withdraws_functions = withdraws;
+        if (std::optional<Lowered> lowered = try_to_lower(own)) return std::move(*lowered);
+      }
+      return lower(presentation);
+    }
+    if (add_all(presentation.hidden, action.log.contested_names()) ||
         add_all(presentation.binary_files, action.log.files_with_marks()))
       return lower(presentation);
     if (!action.overloaded.empty()) {

@@ -1,7 +1,9 @@
 #include "compiler/worker/frontend/own_names.hpp"
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/DeclFriend.h>
 #include <clang/AST/DeclLookups.h>
+#include <clang/AST/DeclTemplate.h>
 #include <clang/Lex/Token.h>
 
 #include "compiler/worker/frontend/diagnostics.hpp"
@@ -17,7 +19,33 @@ NamespaceDecl* namespace_named(ASTContext& context, const std::string& name) {
       .find_first<NamespaceDecl>();
 }
 
+void add_rivals(const DeclContext& scope, std::set<std::string>& names) {
+  for (const Decl* decl : scope.noload_decls()) {
+    if (decl->isFromASTFile() ||
+        in_library(decl->getASTContext().getSourceManager(), decl->getLocation()))
+      continue;
+    if (const auto* pal = dyn_cast<FriendDecl>(decl)) decl = pal->getFriendDecl();
+    if (const auto* family = dyn_cast_or_null<TemplateDecl>(decl))
+      decl = family->getTemplatedDecl();
+    if (isa_and_nonnull<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(decl))
+      add_rivals(*cast<DeclContext>(decl), names);
+    const auto* function = dyn_cast_or_null<FunctionDecl>(decl);
+    if (function != nullptr && !isa<CXXMethodDecl>(function) &&
+        function->getIdentifier() != nullptr &&
+        llvm::is_contained({"abs", "ceil", "clamp", "floor", "group", "lerp", "max", "min", "rsqrt",
+                            "sincos", "solve"},
+                           function->getName()))
+      names.insert(function->getNameAsString());
+  }
+}
+
 }  // namespace
+
+std::set<std::string> rival_names(ASTContext& context) {
+  std::set<std::string> names;
+  add_rivals(*context.getTranslationUnitDecl(), names);
+  return names;
+}
 
 void Mirrors::see(Token& token, ASTContext& context) {
   if (hidden_->empty()) return;

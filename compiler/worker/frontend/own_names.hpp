@@ -39,4 +39,8 @@ class Mirrors {
 /// `using namespace` of the source's asked for.
 std::set<std::string> overloaded_c_names(clang::ASTContext& context);
 
+/// The source's functions, in any namespace, that have the name of one which the library can
+/// withdraw; see kjit/kernel/maths.hpp.
+std::set<std::string> rival_names(clang::ASTContext& context);
+
 }  // namespace kjit

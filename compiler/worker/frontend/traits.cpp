@@ -75,8 +75,9 @@ class TraitFinder {
   void note_group(std::int64_t size, const ir::Place& location) {
     require_block(location);
     if (traits_->block_threads() % size == 0) return;
-    error(location, fmt::format("'{}' has blocks of {} threads, which do not divide into groups of {}",
-                                kernel_->signature.name, traits_->block_threads(), size));
+    error(location,
+          fmt::format("'{}' has blocks of {} threads, which do not divide into groups of {}",
+                      kernel_->signature.name, traits_->block_threads(), size));
   }
 
   void note_call(const FunctionDecl& callee, const ir::Place& location) {

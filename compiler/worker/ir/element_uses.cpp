@@ -30,6 +30,7 @@ bool stays_inside(Value* pointer, std::uint64_t offset, std::uint64_t size, bool
     }
     if (writes) uses.writes.push_back(user);
     uses.is_read |= !writes || bytes < size;
+    uses.is_written_in_part |= writes && bytes < size;
     return offset < size && bytes <= size - offset && !(writes && is_chosen);
   });
 }

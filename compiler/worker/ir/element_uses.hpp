@@ -9,6 +9,7 @@ struct ElementUses {
   std::vector<Instruction*> writes;
   /// Also if a write leaves part of it as it was.
   bool is_read = false;
+  bool is_written_in_part = false;
 };
 
 /// Nothing unless all uses are plain reads and writes within the element's `size` bytes, so that a

@@ -8,6 +8,7 @@
 
 #include "compiler/worker/ir/natives.hpp"
 #include "compiler/worker/ir/recompute.hpp"
+#include "compiler/worker/ir/shared_memory.hpp"
 #include "compiler/worker/ir/views.hpp"
 
 namespace kjit::ir {
@@ -24,7 +25,8 @@ class Gatherer {
       if (is_deferred_atomic(callee_name(call))) expand(*call);
     }
     variant_->partial_bytes = slots_.size() * slot_bytes;
-    if (is_gpu_ && !slots_.empty()) {
+    // A kernel that fits its device must still do so.
+    if (is_gpu_ && !slots_.empty() && !has_large_shared_memory(*variant_->module)) {
       Type* type = bytes_type(kernel.getContext(), variant_->partial_bytes);
       of_block_ = new GlobalVariable(*variant_->module, type, false, GlobalValue::InternalLinkage,
                                      UndefValue::get(type), "partials");
@@ -35,12 +37,24 @@ class Gatherer {
     Function* thread = begin_replacement(kernel, builder_);
     builder_.SetInsertPoint(builder_.CreateRetVoid());
     CallInst* run = nullptr;
+    Value* fresh = nullptr;
     in_phase(Phase::begin, [&] { begin(); });
     in_phase(Phase::end, [&] { end(); });
     in_phase(Phase::run, [&] {
+      // Each logical thread starts afresh, so that the CPU's loop over them has a plain reduction,
+      // whichever way they branch.
+      fresh = make_local(*thread, variant_->partial_bytes, Align(slot_bytes));
+      clear(fresh);
       run = builder_.CreateCall(&kernel, SmallVector<Value*>(make_pointer_range(thread->args())));
+      for (const auto& [number, slot] : enumerate(slots_)) {
+        const Operation& operation = slot.site->operation;
+        Value* partial =
+            builder_.CreateLoad(operation.identity()->getType(), slot_in(fresh, number));
+        operation.update(builder_, slot_in(pointer("kjit_partials"), number), partial, false);
+      }
     });
     inline_call(*run);
+    replace_calls(*thread, "kjit_fresh_partials", [&](Builder&, CallInst&) { return fresh; });
     finish_replacement(*thread, kernel);
     describe_natives(*variant_->module);
   }
@@ -69,7 +83,9 @@ class Gatherer {
   Value* sweeper() { return is_gpu_ ? word("kjit_sweeper") : builder_.getInt32(0); }
   Value* sweepers() { return is_gpu_ ? word("kjit_sweepers") : builder_.getInt32(1); }
   Value* is_first_lane() { return builder_.CreateIsNull(builder_.CreateAnd(sweeper(), warp - 1)); }
-  Value* slot_in(Value* all, std::size_t slot) { return at_offset(builder_, all, slot * slot_bytes); }
+  Value* slot_in(Value* all, std::size_t slot) {
+    return at_offset(builder_, all, slot * slot_bytes);
+  }
 
   void barrier() {
     if (is_gpu_) call_named(builder_, "kjit_barrier", builder_.getVoidTy());
@@ -93,7 +109,8 @@ class Gatherer {
       Value* bytes = builder_.CreateSelect(is_kept, all, builder_.getInt64(0));
       if (number == wanted.number) {
         Value* start = builder_.CreateInBoundsPtrAdd(pointer("kjit_tables"), offset);
-        return {start, bytes, builder_.CreateLoad(builder_.getPtrTy(), function.getArg(leaf), "data")};
+        return {start, bytes,
+                builder_.CreateLoad(builder_.getPtrTy(), function.getArg(leaf), "data")};
       }
       offset = builder_.CreateAdd(offset, builder_.CreateAdd(bytes, builder_.getInt64(15)));
       offset = builder_.CreateAnd(offset, ~std::uint64_t{15});
@@ -106,11 +123,11 @@ class Gatherer {
     Value* result = Constant::getNullValue(whole->getType());
     for (unsigned at = 0; at < bits; at += 32) {
       Value* part = builder_.CreateTrunc(builder_.CreateLShr(whole, at), builder_.getInt32Ty());
-      part = call_named(builder_, "kjit_shuffle_down", builder_.getInt32Ty(),
-                        {builder_.getInt32(~0U), part, builder_.getInt32(distance),
-                         builder_.getInt32(warp)});
-      result = builder_.CreateOr(builder_.CreateShl(builder_.CreateZExt(part, whole->getType()), at),
-                                 result);
+      part = call_named(
+          builder_, "kjit_shuffle_down", builder_.getInt32Ty(),
+          {builder_.getInt32(~0U), part, builder_.getInt32(distance), builder_.getInt32(warp)});
+      result = builder_.CreateOr(
+          builder_.CreateShl(builder_.CreateZExt(part, whole->getType()), at), result);
     }
     return builder_.CreateBitCast(result, value->getType());
   }
@@ -123,8 +140,8 @@ class Gatherer {
       Value* both = operation.combine(builder_, partial, shuffle_down(partial, distance));
       if (!traits.block.empty() && threads % warp != 0) {
         Value* other = builder_.CreateAdd(sweeper(), builder_.getInt32(distance));
-        both = builder_.CreateSelect(builder_.CreateICmpULT(other, builder_.getInt32(threads)), both,
-                                     partial);
+        both = builder_.CreateSelect(builder_.CreateICmpULT(other, builder_.getInt32(threads)),
+                                     both, partial);
       }
       partial = both;
     }
@@ -134,7 +151,8 @@ class Gatherer {
   std::optional<std::size_t> slot_for(const AtomicSite& site, Value* target) {
     if (site.spread != AtomicSite::Spread::none) return std::nullopt;
     const auto found = find_if(slots_, [&](const Slot& slot) {
-      return slot.site == &site || (slot.target == target && slot.site->operation == site.operation);
+      return slot.site == &site ||
+             (slot.target == target && slot.site->operation == site.operation);
     });
     if (found != slots_.end()) return found - slots_.begin();
     if (slots_.size() == most_slots || !is_recomputable(target)) return std::nullopt;
@@ -154,7 +172,7 @@ class Gatherer {
     Value* partial = operation.to_partial(builder_, call.getArgOperand(3));
     const auto deliver_own = [&] { deliver(target, operation, address, partial); };
     if (const auto slot = slot_for(site, address)) {
-      operation.update(builder_, slot_in(pointer("kjit_partials"), *slot), partial, false);
+      operation.update(builder_, slot_in(pointer("kjit_fresh_partials"), *slot), partial, false);
     } else if (is_gpu_ && (site.spread != AtomicSite::Spread::scatter || operation.rounds())) {
       // A GPU adds floats in shared memory by a loop, in which lanes with one address take turns.
       const auto deliver_warps = [&] {
@@ -176,7 +194,8 @@ class Gatherer {
     const Table table = table_of(target);
     Value* offset = builder_.CreatePtrDiff(builder_.getInt8Ty(), address, table.target);
     const auto keep = [&] {
-      operation.update(builder_, builder_.CreateInBoundsPtrAdd(table.start, offset), partial, is_gpu_);
+      operation.update(builder_, builder_.CreateInBoundsPtrAdd(table.start, offset), partial,
+                       is_gpu_);
     };
     emit_if(builder_, builder_.CreateICmpULT(offset, table.bytes), keep, apply);
   }
@@ -210,11 +229,12 @@ class Gatherer {
     emit_if(builder_, has_changed, [&] { operation.apply(builder_, target(), partial); });
   }
 
+  void clear(Value* partials) {
+    for (const auto& [number, slot] : enumerate(slots_))
+      builder_.CreateStore(slot.site->operation.identity(), slot_in(partials, number));
+  }
+
   void begin() {
-    const auto clear = [&](Value* all) {
-      for (const auto& [number, slot] : enumerate(slots_))
-        builder_.CreateStore(slot.site->operation.identity(), slot_in(all, number));
-    };
     clear(pointer("kjit_partials"));
     if (of_block_ != nullptr)
       emit_if(builder_, builder_.CreateIsNull(sweeper()), [&] { clear(of_block_); });
@@ -230,16 +250,19 @@ class Gatherer {
       const Operation& operation = slots_[i].site->operation;
       Value* all = combine_warp(
           operation, builder_.CreateLoad(operation.identity()->getType(), slot_in(own, i)));
-      emit_if(builder_, is_first_lane(),
-              [&] { operation.update(builder_, slot_in(of_block_, i), all, true); });
+      builder_.CreateStore(all, slot_in(own, i));
+      if (of_block_ != nullptr)
+        emit_if(builder_, is_first_lane(),
+                [&] { operation.update(builder_, slot_in(of_block_, i), all, true); });
     }
     barrier();
-    emit_if(builder_, builder_.CreateIsNull(sweeper()), [&] {
-      for (std::size_t i = 0; i < slots_.size(); ++i) {
-        flush(slots_[i].site->operation, slot_in(is_gpu_ ? of_block_ : own, i),
-              [&] { return recompute(builder_, slots_[i].target); });
-      }
-    });
+    emit_if(builder_, of_block_ != nullptr ? builder_.CreateIsNull(sweeper()) : is_first_lane(),
+            [&] {
+              for (std::size_t i = 0; i < slots_.size(); ++i) {
+                flush(slots_[i].site->operation, slot_in(of_block_ != nullptr ? of_block_ : own, i),
+                      [&] { return recompute(builder_, slots_[i].target); });
+              }
+            });
     for_each_cell([&](const Operation& operation, Value* cell, Value* target) {
       flush(operation, cell, [&] { return target; });
     });
@@ -249,7 +272,7 @@ class Gatherer {
   bool is_gpu_;
   Builder builder_;
   std::vector<Slot> slots_;
-  /// On a GPU, the block's partial for each slot.
+  /// On a GPU, the block's partial for each slot. Without it, each warp flushes its own.
   GlobalVariable* of_block_ = nullptr;
 };
 

@@ -106,7 +106,8 @@ void make_gpu_entry(VariantIr& variant) {
     run_at(real);
   } else {
     const auto word = [&](std::size_t offset, const char* name) {
-      return Number{&builder, builder.CreateZExt(field(offset, name, builder.getInt32Ty()), number)};
+      return Number{&builder,
+                    builder.CreateZExt(field(offset, name, builder.getInt32Ty()), number)};
     };
     Value* blocks = field(offsetof(LaunchContext, swept_blocks), "blocks", number);
     const Number columns = word(offsetof(LaunchContext, swept_columns), "columns");

@@ -81,12 +81,14 @@ void Lanes::store_at_once(Value* memory, Value* local, std::uint64_t bytes) {
   builder.CreateAlignedStore(all, memory, Align(bytes));
 }
 
-void Lanes::store(std::size_t window, Value* memory, Value* is_aligned) {
+void Lanes::store(std::size_t window, Value* memory, Value* is_aligned, ArrayRef<Value*> counts) {
   const std::uint64_t size = plan_->windows[window].element_bytes;
   const Variable& variable = variables_[window];
   SmallVector<Value*> written;
   for (std::uint64_t lane = 0; lane < width(); ++lane) {
-    written.push_back(builder.CreateLoad(builder.getInt1Ty(), at_offset(builder, variable.were_written, lane)));
+    written.push_back(
+        builder.CreateLoad(builder.getInt1Ty(), at_offset(builder, variable.were_written, lane)));
+    if (!counts.empty()) written.back() = builder.CreateAnd(counts[lane], written.back());
   }
   const auto store_each = [&] {
     for (std::uint64_t lane = 0; lane < width(); ++lane) {
@@ -107,12 +109,14 @@ void Lanes::run_kernel(const Number& id, const std::vector<Number>& position,
   const std::vector<CallInst*> calls = all_in<CallInst>(*thread_);
   const SmallPtrSet<const Value*, 32> own(calls.begin(), calls.end());
   Instruction* next = &*builder.GetInsertPoint();
-  inline_call(*builder.CreateCall(kernel_, SmallVector<Value*>(make_pointer_range(thread_->args()))));
+  inline_call(
+      *builder.CreateCall(kernel_, SmallVector<Value*>(make_pointer_range(thread_->args()))));
   for (Instruction* each : all_in(*thread_)) {
     if (own.contains(each)) continue;
     Builder here(each);
     if (const auto* use = take_mark(*each, plan_->writes, write_mark); use != nullptr && lane)
-      here.CreateStore(here.getTrue(), at_offset(here, variables_[use->places[row].window].were_written, *lane));
+      here.CreateStore(here.getTrue(),
+                       at_offset(here, variables_[use->places[row].window].were_written, *lane));
     if (const auto* use = take_mark(*each, plan_->elements, element_mark); use != nullptr && lane) {
       const auto [window, shift] = use->places[row];
       const std::uint64_t offset = (*lane + shift) * plan_->windows[window].element_bytes;
@@ -127,8 +131,9 @@ void Lanes::run_kernel(const Number& id, const std::vector<Number>& position,
 }
 
 bool Lanes::are_in_registers() const {
-  return none_of(all_in<AllocaInst>(*thread_),
-                 [](const AllocaInst* local) { return local->getName().starts_with(element_mark); });
+  return none_of(all_in<AllocaInst>(*thread_), [](const AllocaInst* local) {
+    return local->getName().starts_with(element_mark);
+  });
 }
 
 }  // namespace kjit::ir

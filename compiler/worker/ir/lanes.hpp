@@ -23,8 +23,9 @@ class Lanes {
   Value* add_window();
   /// Moves 1, 2, 4, 8 or 16 bytes that are aligned to their size.
   void load(Value* local, Value* memory, std::uint64_t bytes);
-  /// Stores the elements that were written: at once, if all were and `is_aligned` holds.
-  void store(std::size_t window, Value* memory, Value* is_aligned);
+  /// Stores the elements that were written: at once, if all were and `is_aligned` holds. If
+  /// `counts` is not empty, it says for each lane whether its write counts.
+  void store(std::size_t window, Value* memory, Value* is_aligned, ArrayRef<Value*> counts = {});
 
   /// With no lane, the kernel uses memory as it was written to.
   void run_kernel(const Number& id, const std::vector<Number>& position,

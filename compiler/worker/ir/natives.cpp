@@ -8,18 +8,22 @@ namespace kjit::ir {
 namespace {
 
 bool is_pure_native(StringRef name) {
-  return is_contained({"kjit_block_id", "kjit_block_position", "kjit_block_size", "kjit_errors",
-                       "kjit_from_half", "kjit_is_gpu", "kjit_kernel_name", "kjit_launch_extent",
-                       "kjit_local_id", "kjit_local_position", "kjit_scratch", "kjit_thread_count",
-                       "kjit_thread_id", "kjit_thread_position", "kjit_to_bfloat16", "kjit_to_half",
-                       "kjit_variables", "kjit_view_name", "kjit_wide_threads",
- "kjit_rsqrt_float", "kjit_rsqrt_double", "kjit_partials", "kjit_phase", "kjit_kept_tables", "kjit_tables", "kjit_sweeper", "kjit_sweepers", "kjit_shared_memory"},
-                      name);
+  return is_contained(
+      {"kjit_block_id",     "kjit_block_position",  "kjit_block_size",   "kjit_errors",
+       "kjit_from_half",    "kjit_is_gpu",          "kjit_kernel_name",  "kjit_launch_extent",
+       "kjit_local_id",     "kjit_local_position",  "kjit_scratch",      "kjit_thread_count",
+       "kjit_thread_id",    "kjit_thread_position", "kjit_to_bfloat16",  "kjit_to_half",
+       "kjit_variables",    "kjit_view_name",       "kjit_wide_threads", "kjit_rsqrt_float",
+       "kjit_rsqrt_double", "kjit_partials",        "kjit_phase",        "kjit_kept_tables",
+       "kjit_tables",       "kjit_sweeper",         "kjit_sweepers",     "kjit_shared_memory"},
+      name);
 }
 
 /// All threads of a block or a warp make the call together, so it must never be duplicated.
 bool is_collective_native(StringRef name) {
-  return is_contained({"kjit_barrier", "kjit_shuffle_down", "kjit_shuffle_up", "kjit_shuffle_from", "kjit_ballot", "kjit_group_barrier", "kjit_warp_shares"}, name);
+  return is_contained({"kjit_barrier", "kjit_shuffle_down", "kjit_shuffle_up", "kjit_shuffle_from",
+                       "kjit_ballot", "kjit_group_barrier", "kjit_warp_shares"},
+                      name);
 }
 
 std::optional<MemoryEffects> effects_of(const Function& function) {
@@ -46,7 +50,8 @@ bool is_for_the_cpu(StringRef name) {
 
 bool is_native(StringRef name) {
   return is_pure_native(name) || is_collective_native(name) || name == "kjit_site" ||
-         name == "kjit_stop" || name == trap_native || is_for_the_cpu(name) || is_deferred_atomic(name);
+         name == "kjit_stop" || name == trap_native || is_for_the_cpu(name) ||
+         is_deferred_atomic(name);
 }
 
 bool is_real_bound(StringRef name) { return name.starts_with("kjit_atomic_bound_"); }
@@ -58,7 +63,8 @@ void inline_real_bounds(Function& function) {
 }
 
 bool stays_a_call(StringRef name) {
-  return is_real_bound(name) || is_contained({"kjit_locate", "kjit_offset", "kjit_resolve", "kjit_write_fault"}, name);
+  return is_real_bound(name) ||
+         is_contained({"kjit_locate", "kjit_offset", "kjit_resolve", "kjit_write_fault"}, name);
 }
 
 void describe_natives(Module& module) {

@@ -28,7 +28,7 @@ Value* harmless_divisor(Builder& builder, const Instruction& division) {
 }
 
 Value* recompute(Builder& builder, Value* value, DenseMap<Value*, Value*>& copies,
- function_ref<Value*(const Instruction&)> stand_in) {
+                 function_ref<Value*(const Instruction&)> stand_in) {
   if (const auto* parameter = dyn_cast<Argument>(value))
     return builder.GetInsertBlock()->getParent()->getArg(parameter->getArgNo());
   const auto* step = dyn_cast<Instruction>(value);
@@ -80,7 +80,8 @@ bool is_recomputable(const Value* value) {
   return true;
 }
 
-Value* recompute(Builder& builder, Value* value, function_ref<Value*(const Instruction&)> stand_in) {
+Value* recompute(Builder& builder, Value* value,
+                 function_ref<Value*(const Instruction&)> stand_in) {
   DenseMap<Value*, Value*> copies;
   return recompute(builder, value, copies, stand_in);
 }

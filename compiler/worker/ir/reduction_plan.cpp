@@ -72,7 +72,8 @@ class TargetFinder {
   bool runs_fastest(const Instruction& each) const {
     if (!tells_position(each) || callee_name(&each).starts_with("kjit_block_")) return false;
     const auto* dimension = dyn_cast<ConstantInt>(each.getOperand(0));
-    return dimension == nullptr || dimension->getSExtValue() + 1 == variant_->entry.traits.launch_rank;
+    return dimension == nullptr ||
+           dimension->getSExtValue() + 1 == variant_->entry.traits.launch_rank;
   }
 
   /// As `tid() / columns` does.
@@ -113,17 +114,31 @@ class TargetFinder {
   }
 
   bool are_in_other_elements(const AtomicSite& a, const AtomicSite& b) const {
-    const auto index_of = [&](const AtomicSite& site) {
-      const auto field = field_of(site);
-      return field ? dyn_cast<ConstantInt>(field->element->getArgOperand(locate_offset)) : nullptr;
+    const auto first = field_of(a);
+    const auto second = field_of(b);
+    return first && second &&
+           differ_in_a_constant(first->element->getArgOperand(locate_offset),
+                                second->element->getArgOperand(locate_offset));
+  }
+
+  /// For two offsets into one View.
+  static bool differ_in_a_constant(const Value* a, const Value* b) {
+    if (callee_name(a) != "kjit_offset" || callee_name(b) != "kjit_offset")
+      return isa<ConstantInt>(a) && isa<ConstantInt>(b) && a != b;
+    const auto* first = cast<CallInst>(a);
+    const auto* second = cast<CallInst>(b);
+    const auto differ_in = [&](unsigned operand) {
+      return differ_in_a_constant(first->getArgOperand(operand), second->getArgOperand(operand));
     };
-    return index_of(a) != nullptr && index_of(b) != nullptr && index_of(a) != index_of(b);
+    return first->getArgOperand(offset_stride) == second->getArgOperand(offset_stride) &&
+           (differ_in(offset_before) || differ_in(offset_index));
   }
 
   void add_cells(ReductionTarget& target) const {
     const std::uint64_t size = variant_->leaves[target.leaf].dtype.size();
     const Operation& first = target.sites.front().operation;
-    if (any_of(target.sites, [&](auto& site) { return size % site.operation.bytes() != 0; })) return;
+    if (any_of(target.sites, [&](auto& site) { return size % site.operation.bytes() != 0; }))
+      return;
     if (all_of(target.sites, [&](auto& site) { return site.operation == first; })) {
       target.period = first.bytes();
       target.cells = {{0, first}};
@@ -153,8 +168,8 @@ Reduction describe(const ReductionTarget& target) {
     if (is_for_leader ? site.spread != AtomicSite::Spread::none
                       : site.spread == AtomicSite::Spread::scatter)
       continue;
-    reduction.gain = std::max(
-        reduction.gain, is_for_leader ? Reduction::Gain::with_many_blocks : Reduction::Gain::always);
+    reduction.gain = std::max(reduction.gain, is_for_leader ? Reduction::Gain::with_many_blocks
+                                                            : Reduction::Gain::always);
   }
   return reduction;
 }
@@ -169,7 +184,8 @@ std::vector<Reduction> find_reductions(const LoweredKernel& kernel, Simplifier& 
   const VariantIr variant({.kind = Job::Kind::emit, .last_pass = "bind"}, wanted, context,
                           simplifier);
   Function& thread = variant.thread();
-  // A GPU forgives a thread that returns before a barrier, but not once it goes on to another block.
+  // A GPU forgives a thread that returns before a barrier, but not once it goes on to another
+  // block.
   if (!all_of(instructions(thread), [&](auto& each) { return is_accounted_for(variant, each); }) ||
       !has_uniform_barriers(thread))
     return {};

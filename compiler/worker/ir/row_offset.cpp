@@ -16,6 +16,13 @@ std::optional<std::int64_t> small_constant(const Value* value) {
   return known->getSExtValue();
 }
 
+/// Null unless it is a cast that keeps the low 32 bits.
+Value* before_cast(Value* value) {
+  if (!isa<TruncInst, SExtInst, ZExtInst>(value)) return nullptr;
+  Value* source = cast<CastInst>(value)->getOperand(0);
+  return source->getType()->getScalarSizeInBits() >= 32 ? source : nullptr;
+}
+
 /// Whether it is the thread's position in that dimension.
 bool is_position(const Value* value, int dimension, int launch_rank) {
   if (launch_rank == 1) return dimension == 0 && callee_name(value) == "kjit_thread_id";
@@ -42,7 +49,9 @@ RowOffset RowOffset::further_down(unsigned distance, bool may_share) const {
 
 Value* compute_offset(Builder& builder, const RowOffset& offset, int launch_rank, Value* row,
                       Value* column) {
-  const auto number = [&](std::int64_t value) { return builder.getInt32(static_cast<std::uint32_t>(value)); };
+  const auto number = [&](std::int64_t value) {
+    return builder.getInt32(static_cast<std::uint32_t>(value));
+  };
   if (row != nullptr) row = builder.CreateAdd(row, builder.getInt64(offset.for_row));
   const auto narrow = [&](Value* value) {
     Value* again = recompute(builder, value, [&](const Instruction& step) {
@@ -54,7 +63,8 @@ Value* compute_offset(Builder& builder, const RowOffset& offset, int launch_rank
   for (const auto& [value, factor] : offset.terms)
     sum = builder.CreateAdd(sum, builder.CreateMul(narrow(value), number(factor)));
   if (offset.pitch != nullptr) {
-    Value* down = builder.CreateAdd(builder.CreateTrunc(row, builder.getInt32Ty()), number(offset.rows_down));
+    Value* down =
+        builder.CreateAdd(builder.CreateTrunc(row, builder.getInt32Ty()), number(offset.rows_down));
     sum = builder.CreateAdd(sum, builder.CreateMul(down, narrow(offset.pitch)));
   }
   return builder.CreateAdd(sum, number(offset.constant));
@@ -68,12 +78,14 @@ struct RowOffsets::Sum {
 
 RowOffsets::RowOffsets(Function& thread, int launch_rank)
     : launch_rank_(std::max(launch_rank, 1)),
-      of_column_(computed_from(thread, [&](const Instruction& each) {
-        const bool is_leading = callee_name(&each) == "kjit_thread_position" &&
-                                isa<ConstantInt>(each.getOperand(0)) &&
-                                small_constant(each.getOperand(0)) != launch_rank_ - 1;
-        return tells_position(each) && !is_leading;
-      })),
+      of_column_(computed_from(thread,
+                               [&](const Instruction& each) {
+                                 const bool is_leading =
+                                     callee_name(&each) == "kjit_thread_position" &&
+                                     isa<ConstantInt>(each.getOperand(0)) &&
+                                     small_constant(each.getOperand(0)) != launch_rank_ - 1;
+                                 return tells_position(each) && !is_leading;
+                               })),
       of_row_(computed_from(thread, [&](const Instruction& each) {
         return is_position(&each, launch_rank_ - 2, launch_rank_);
       })) {}
@@ -84,12 +96,25 @@ std::optional<RowOffset> RowOffsets::of(Value* offset) const {
   return sum.offset;
 }
 
-/// For a position plus constants, in 32 bits or 64. Such a sum cannot wrap.
+bool RowOffsets::is_one_to_one(Value* offset, int rank) const {
+  if (launch_rank_ == 1) return of(offset).has_value();
+  if (rank != launch_rank_) return false;
+  for (int d = rank - 1; d >= 0; --d) {
+    const auto* step = dyn_cast<CallInst>(offset);
+    if (callee_name(offset) != "kjit_offset" ||
+        !distance_from(d, step->getArgOperand(offset_index)))
+      return false;
+    offset = step->getArgOperand(offset_before);
+  }
+  return isa<ConstantInt>(offset);
+}
+
+/// For a position plus constants.
 std::optional<std::int64_t> RowOffsets::distance_from(int dimension, Value* value) const {
   if (is_position(value, dimension, launch_rank_)) return 0;
+  if (Value* source = before_cast(value)) return distance_from(dimension, source);
   const auto* step = dyn_cast<Instruction>(value);
-  if (step == nullptr || value->getType()->getScalarSizeInBits() < 32) return std::nullopt;
-  if (isa<TruncInst, SExtInst>(step)) return distance_from(dimension, step->getOperand(0));
+  if (step == nullptr) return std::nullopt;
   const bool adds = step->getOpcode() == Instruction::Add;
   if (!adds && step->getOpcode() != Instruction::Sub) return std::nullopt;
   const auto more = small_constant(step->getOperand(1));
@@ -98,32 +123,22 @@ std::optional<std::int64_t> RowOffsets::distance_from(int dimension, Value* valu
   return adds ? *before + *more : *before - *more;
 }
 
-/// The same, but it may also have been unsigned.
-std::optional<std::int64_t> RowOffsets::index_from(int dimension, Value* index) const {
-  const auto* from_unsigned = dyn_cast<ZExtInst>(index);
-  if (from_unsigned == nullptr) return distance_from(dimension, index);
-  const auto distance = distance_from(dimension, from_unsigned->getOperand(0));
-  return distance >= 0 ? distance : std::nullopt;
-}
-
-/// False, with nothing done, unless this call of `kjit_offset` steps by whole rows.
-bool RowOffsets::add_step(Sum& sum, const CallInst& step, std::int64_t factor) const {
-  Value* stride = step.getArgOperand(offset_stride);
-  const auto down = index_from(launch_rank_ - 2, step.getArgOperand(offset_index));
-  if (!down || factor != 1 || sum.offset.pitch != nullptr || of_row_.contains(stride) ||
-      of_column_.contains(stride) || !is_recomputable(stride))
+/// False, with nothing done, unless this product steps by whole rows.
+bool RowOffsets::add_rows(Sum& sum, Value* pitch, Value* row, std::int64_t factor) const {
+  const auto down = distance_from(launch_rank_ - 2, row);
+  if (!down || factor != 1 || sum.offset.pitch != nullptr || of_row_.contains(pitch) ||
+      of_column_.contains(pitch) || !is_recomputable(pitch))
     return false;
-  sum.offset.pitch = stride;
+  sum.offset.pitch = pitch;
   sum.offset.rows_down = *down;
   sum.offset.rows = std::max(sum.offset.rows, RowOffset::Rows::pitched);
   return true;
 }
 
-/// A value of 32 bits counts as signed.
 bool RowOffsets::add(Sum& sum, Value* value, std::int64_t factor) const {
   using namespace PatternMatch;
   if (--sum.steps_left < 0) return false;
-  const std::optional<std::int64_t> from_column = index_from(launch_rank_ - 1, value);
+  const std::optional<std::int64_t> from_column = distance_from(launch_rank_ - 1, value);
   if (const auto constant = from_column ? from_column : small_constant(value)) {
     sum.columns += from_column ? factor : 0;
     sum.offset.constant += factor * *constant;
@@ -131,19 +146,20 @@ bool RowOffsets::add(Sum& sum, Value* value, std::int64_t factor) const {
   }
   Value* a = nullptr;
   Value* b = nullptr;
-  if (match(value, m_SExt(m_Value(a))) && a->getType()->isIntegerTy(32)) return add(sum, a, factor);
-  const bool is_exact = value->getType()->isIntegerTy(64) ||
-                        (isa<OverflowingBinaryOperator>(value) &&
-                         cast<OverflowingBinaryOperator>(value)->hasNoSignedWrap());
-  if (is_exact && match(value, m_Add(m_Value(a), m_Value(b))))
+  if (Value* source = before_cast(value)) return add(sum, source, factor);
+  if (match(value, m_Add(m_Value(a), m_Value(b))))
     return add(sum, a, factor) && add(sum, b, factor);
-  if (is_exact && match(value, m_Sub(m_Value(a), m_Value(b))))
+  if (match(value, m_Sub(m_Value(a), m_Value(b))))
     return add(sum, a, factor) && add(sum, b, -factor);
+  if (match(value, m_Mul(m_Value(a), m_Value(b))) &&
+      (add_rows(sum, a, b, factor) || add_rows(sum, b, a, factor)))
+    return true;
   if (const auto* step = dyn_cast<CallInst>(value); callee_name(value) == "kjit_offset") {
     Value* before = step->getArgOperand(offset_before);
-    if (match(step->getArgOperand(offset_stride), m_One()))
-      return add(sum, before, factor) && add(sum, step->getArgOperand(offset_index), factor);
-    if (add_step(sum, *step, factor)) return add(sum, before, factor);
+    Value* stride = step->getArgOperand(offset_stride);
+    Value* index = step->getArgOperand(offset_index);
+    if (match(stride, m_One())) return add(sum, before, factor) && add(sum, index, factor);
+    if (add_rows(sum, stride, index, factor)) return add(sum, before, factor);
   }
   sum.offset.terms.push_back({value, factor});
   if (of_row_.contains(value)) sum.offset.rows = RowOffset::Rows::irregular;

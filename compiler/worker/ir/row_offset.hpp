@@ -5,11 +5,11 @@
 namespace kjit::ir {
 
 /// An offset into a View that grows by one from each thread to the next in its row: the thread's
-/// column, plus terms that the whole row shares, plus a constant. A kernel may keep the column in
-/// 32 bits, so this holds only up to `most_sliding_elements`.
+/// column, plus terms that the whole row shares, plus a constant. It holds modulo 2^32, whatever
+/// the kernel's integer types, and that is enough up to `most_sliding_elements`.
 struct RowOffset {
   struct Term {
-    /// Recomputable. One of 32 bits is signed.
+    /// Recomputable.
     Value* value;
     std::int64_t factor;
 
@@ -43,21 +43,24 @@ class RowOffsets {
   /// Nothing unless it is sure to be one.
   std::optional<RowOffset> of(Value* offset) const;
 
+  /// Whether each index into a View of this rank is the thread's position plus a constant, so that
+  /// no two threads have the same element.
+  bool is_one_to_one(Value* offset, int rank) const;
+
  private:
   struct Sum;
 
   std::optional<std::int64_t> distance_from(int dimension, Value* value) const;
-  std::optional<std::int64_t> index_from(int dimension, Value* index) const;
   bool add(Sum& sum, Value* value, std::int64_t factor) const;
-  bool add_step(Sum& sum, const CallInst& step, std::int64_t factor) const;
+  bool add_rows(Sum& sum, Value* pitch, Value* row, std::int64_t factor) const;
 
   int launch_rank_;
   SetVector<const Value*> of_column_;
   SetVector<const Value*> of_row_;
 };
 
-/// The low 32 bits of the offset, for the thread in that row and column. The row has 64 bits, and is
-/// null in a launch of rank 1.
+/// The low 32 bits of the offset, for the thread in that row and column. The row has 64 bits, and
+/// is null in a launch of rank 1.
 Value* compute_offset(Builder& builder, const RowOffset& offset, int launch_rank, Value* row,
                       Value* column);
 

@@ -42,16 +42,19 @@ SharedLayout lay_out_shared_memory(Function& thread, std::uint64_t table_bytes) 
   return layout;
 }
 
-void place_shared_memory(VariantIr& variant) {
+bool has_large_shared_memory(const Module& module) {
   constexpr std::uint64_t most_static_bytes = std::uint64_t{48} * 1024;
   std::uint64_t bytes = 0;
-  for (const GlobalVariable& variable : variant.module->globals()) {
-    if (variable.getSection() == shared_section)
-      bytes += size_of(*variant.module, variable.getValueType()) +
-               variable.getAlign().valueOrOne().value();
+  for (const GlobalVariable& variable : module.globals()) {
+    if (variable.getSection() == shared_section && !variable.use_empty())
+      bytes += size_of(module, variable.getValueType()) + variable.getAlign().valueOrOne().value();
   }
+  return bytes > most_static_bytes;
+}
+
+void place_shared_memory(VariantIr& variant) {
   // NVRTC knows more of separate variables.
-  if (bytes <= most_static_bytes) return place_tables(variant.thread(), 0);
+  if (!has_large_shared_memory(*variant.module)) return place_tables(variant.thread(), 0);
   variant.entry.traits.shared_bytes = static_cast<std::uint32_t>(
       alignTo(lay_out_shared_memory(variant.thread(), 0).bytes, table_alignment));
 }

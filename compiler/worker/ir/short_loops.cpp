@@ -19,7 +19,8 @@ bool has_unroll_pragma(const Loop& loop) {
                 [&](const char* name) { return findOptionMDForLoop(&loop, name) != nullptr; });
 }
 
-bool unroll_short_loops(Function& function, FunctionAnalysisManager& analyses, unsigned most_trips) {
+bool unroll_short_loops(Function& function, FunctionAnalysisManager& analyses,
+                        unsigned most_trips) {
   const unsigned most_tests = most_trips + 1;  // The last one ends the loop.
   constexpr std::size_t most_instructions = 1500;
   LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);

@@ -1,4 +1,4 @@
-// A sliding thread runs `width` columns of one row, or of two that share their windows:
+// A sliding thread runs `width` columns of one row, or of a few that share their windows:
 //
 //   choose the columns so that the anchor, the first window that is written, is aligned
 //   if (the aligned chunks that cover each window lie within its View) {
@@ -30,8 +30,10 @@ class Slider {
         height_(static_cast<std::uint64_t>(lanes.plan().widening.rows)) {
     for (int d = 0; d < rank_; ++d) {
       Value* dimension = constant(static_cast<std::uint64_t>(d));
-      position_.push_back(rank_ == 1 ? lanes.native("kjit_thread_id") : lanes.native("kjit_thread_position", dimension));
-      extents_.push_back(rank_ == 1 ? lanes.native("kjit_thread_count") : lanes.native("kjit_launch_extent", dimension));
+      position_.push_back(rank_ == 1 ? lanes.native("kjit_thread_id")
+                                     : lanes.native("kjit_thread_position", dimension));
+      extents_.push_back(rank_ == 1 ? lanes.native("kjit_thread_count")
+                                    : lanes.native("kjit_launch_extent", dimension));
     }
     columns_ = narrow(extents_.back().value);
     const auto* written = find_if(windows_, std::mem_fn(&Window::is_written));
@@ -61,7 +63,8 @@ class Slider {
       // The grid may go far past the row, and the product must not wrap.
       Value* own = builder.CreateBinaryIntrinsic(
           Intrinsic::umin, narrow(cell), constant((most_sliding_elements / lanes_->width()) + 1));
-      Value* first = builder.CreateNSWSub(builder.CreateNSWMul(own, constant(lanes_->width())), skew, "first");
+      Value* first =
+          builder.CreateNSWSub(builder.CreateNSWMul(own, constant(lanes_->width())), skew, "first");
       Value* fits = builder.CreateICmpSLT(first, columns_);
       fits = builder.CreateAnd(fits, builder.CreateICmpEQ(rows_, constant(height_)));
       for (const Window& window : windows_) {
@@ -80,15 +83,18 @@ class Slider {
       });
     });
     Value* from = builder.CreateLoad(builder.getInt64Ty(), begin);
-    emit_loop(builder, constant(0), builder.CreateLoad(builder.getInt32Ty(), count), constant(1), [&](Value* i) {
-      emit_loop(builder, constant(0), rows_, constant(1), [&](Value* down) {
-        run_at(down, builder.CreateNSWAdd(from, widened(i)), std::nullopt, 0);
-      });
-    });
+    emit_loop(builder, constant(0), builder.CreateLoad(builder.getInt32Ty(), count), constant(1),
+              [&](Value* i) {
+                emit_loop(builder, constant(0), rows_, constant(1), [&](Value* down) {
+                  run_at(down, builder.CreateNSWAdd(from, widened(i)), std::nullopt, 0);
+                });
+              });
   }
 
  private:
-  Value* constant(std::uint64_t value) const { return builder_->getInt32(static_cast<unsigned>(value)); }
+  Value* constant(std::uint64_t value) const {
+    return builder_->getInt32(static_cast<unsigned>(value));
+  }
   Value* narrow(Value* value) const { return builder_->CreateTrunc(value, builder_->getInt32Ty()); }
   Value* widened(Value* value) const { return builder_->CreateSExt(value, builder_->getInt64Ty()); }
 
@@ -116,7 +122,8 @@ class Slider {
     Value* size = narrow(dense_size(builder, *variant_, *lanes_->thread().getArg(window.leaf)));
     Value* starts = builder.CreateNSWSub(size, constant(window.spare + (3 * margin)));
     starts = builder.CreateBinaryIntrinsic(Intrinsic::smax, starts, constant(0));
-    return builder.CreateICmpULT(builder.CreateSub(offset_of(window, first), constant(margin)), starts);
+    return builder.CreateICmpULT(builder.CreateSub(offset_of(window, first), constant(margin)),
+                                 starts);
   }
 
   /// The words of the chunks that cover the window, and zeros for those that it does not reach.
@@ -128,12 +135,15 @@ class Slider {
     const std::uint64_t bytes = (elements * window.element_bytes) + 4;
     Value* local = make_local(lanes_->thread(), bytes, Align(4));
     Value* aligned = address(window, builder.CreateNSWSub(offset, phase));
-    for (std::uint64_t at = 0; at < bytes; at += 4) builder.CreateStore(constant(0), at_offset(builder, local, at));
+    for (std::uint64_t at = 0; at < bytes; at += 4)
+      builder.CreateStore(constant(0), at_offset(builder, local, at));
     for (std::uint64_t first = 0; first < elements; first += width) {
-      Value* is_reached = first < used ? builder.getTrue() : builder.CreateICmpUGT(phase, constant(first - used));
+      Value* is_reached =
+          first < used ? builder.getTrue() : builder.CreateICmpUGT(phase, constant(first - used));
       emit_if(builder, is_reached, [&] {
         Value* memory = at_offset(builder, aligned, first * window.element_bytes);
-        lanes_->load(at_offset(builder, local, first * window.element_bytes), memory, width * window.element_bytes);
+        lanes_->load(at_offset(builder, local, first * window.element_bytes), memory,
+                     width * window.element_bytes);
       });
     }
     SmallVector<Value*> words;
@@ -178,23 +188,28 @@ class Slider {
     for (const auto& [window, placed] : zip(windows_, all)) {
       if (!window.is_read) continue;
       shift(window, placed.words, placed.phase);
-      for (std::uint64_t at = 0; at < window.element_bytes * (lanes_->width() + window.spare); at += 4)
+      for (std::uint64_t at = 0; at < window.element_bytes * (lanes_->width() + window.spare);
+           at += 4)
         builder.CreateStore(placed.words[at / 4], at_offset(builder, placed.local, at));
     }
+    SmallVector<Value*> are_inside;
     for (std::uint64_t lane = 0; lane < lanes_->width(); ++lane) {
       Value* column = builder.CreateNSWAdd(first, constant(lane));
-      emit_if(builder, builder.CreateICmpULT(column, columns_), [&] {
-        for (std::uint64_t row = 0; row < height_; ++row) run_at(constant(row), widened(column), lane, row);
+      are_inside.push_back(builder.CreateICmpULT(column, columns_));
+      emit_if(builder, lanes_->plan().is_harmless ? builder.getTrue() : are_inside.back(), [&] {
+        for (std::uint64_t row = 0; row < height_; ++row)
+          run_at(constant(row), widened(column), lane, row);
       });
     }
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (!windows_[i].is_written) continue;
       Value* memory = address(windows_[i], all[i].offset);
-      lanes_->store(i, memory, builder.CreateIsNull(all[i].phase));
+      lanes_->store(i, memory, builder.CreateIsNull(all[i].phase), are_inside);
     }
   }
 
-  void run_at(Value* down, Value* column, std::optional<std::uint64_t> lane, std::size_t row) const {
+  void run_at(Value* down, Value* column, std::optional<std::uint64_t> lane,
+              std::size_t row) const {
     std::vector<Number> position = position_;
     position.back().value = column;
     if (row_ != nullptr) position.end()[-2].value = builder_->CreateNSWAdd(row_, widened(down));

@@ -3,8 +3,6 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "compiler/worker/ir/recompute.hpp"
-
 namespace kjit::ir {
 namespace {
 
@@ -45,8 +43,13 @@ bool is_only_for_leader(const Instruction& instruction) {
 }
 
 bool has_uniform_barriers(Function& thread) {
+  return find_differing(thread, "kjit_barrier", may_differ_within_block).has_value();
+}
+
+std::optional<SetVector<const Value*>> find_differing(
+    Function& thread, StringRef barrier, function_ref<bool(const Instruction&)> differs) {
   const PostDominatorTree joins(thread);
-  SetVector<const Value*> differing = computed_from(thread, may_differ_within_block);
+  SetVector<const Value*> differing = computed_from(thread, differs);
   for (std::size_t i = 0; i < differing.size(); ++i) {
     differing.insert(differing[i]->user_begin(), differing[i]->user_end());
     const auto* branch = cast<Instruction>(differing[i]);
@@ -57,13 +60,13 @@ bool has_uniform_barriers(Function& thread) {
     for (std::size_t b = 0; b < apart.size(); ++b) {
       for (const Instruction& each : *apart[b]) {
         if (apart[b] == join && !isa<PHINode>(each)) break;
-        if (callee_name(&each) == "kjit_barrier") return false;
+        if (callee_name(&each) == barrier) return std::nullopt;
         differing.insert(&each);
         if (each.isTerminator()) apart.insert(succ_begin(&each), succ_end(&each));
       }
     }
   }
-  return true;
+  return differing;
 }
 
 }  // namespace kjit::ir

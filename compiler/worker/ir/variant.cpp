@@ -35,10 +35,11 @@ std::string symbol_for(const KernelBuild& kernel) {
 
 std::string VariantIr::note() const {
   // The reducing variant then serves instead.
-  const bool is_moot = is_contained(map_range(wanted->traits.reductions, std::mem_fn(&Reduction::gain)),
-                                    Reduction::Gain::always);
-  return obstacle.empty() || is_moot || entry.variant == Variant::reducing ? ""
-                          : fmt::format("{} is not widened: {}\n", entry.signature.name, obstacle);
+  const bool is_moot = is_contained(
+      map_range(wanted->traits.reductions, std::mem_fn(&Reduction::gain)), Reduction::Gain::always);
+  return obstacle.empty() || is_moot || entry.variant == Variant::reducing
+             ? ""
+             : fmt::format("{} is not widened: {}\n", entry.signature.name, obstacle);
 }
 
 VariantIr::VariantIr(const Job& job, const KernelBuild& kernel, LLVMContext& context,

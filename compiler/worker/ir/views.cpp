@@ -22,7 +22,8 @@ Value* name_of_view(Builder& builder, const VariantIr& variant, Value* data) {
   const auto name_of_leaf = [&](const Argument& leaf) {
     return builder.CreateGlobalString(variant.leaves[leaf.getArgNo()].name, "name");
   };
-  while (callee_name(data) == "kjit_locate") data = cast<CallInst>(data)->getArgOperand(locate_data);
+  while (callee_name(data) == "kjit_locate")
+    data = cast<CallInst>(data)->getArgOperand(locate_data);
   if (const Argument* leaf = view_with_data(variant, data)) return name_of_leaf(*leaf);
   Value* name = builder.CreateGlobalString("", "name");
   for (Argument& leaf : reverse(variant.thread().args())) {
@@ -68,7 +69,8 @@ Value* dense_size(Builder& builder, const VariantIr& variant, Argument& leaf) {
     const std::uint64_t offset =
         offsetof(abi::Dense<1>, shape) + (static_cast<std::size_t>(d) * sizeof(abi::Int64));
     size = builder.CreateNSWMul(
-        size, builder.CreateLoad(builder.getInt64Ty(), at_offset(builder, &leaf, offset), "extent"));
+        size,
+        builder.CreateLoad(builder.getInt64Ty(), at_offset(builder, &leaf, offset), "extent"));
   }
   return size;
 }

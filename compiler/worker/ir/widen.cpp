@@ -34,9 +34,11 @@ void build_flat(Lanes& lanes, const VariantIr& variant) {
   const Number wide_threads = lanes.native("kjit_wide_threads");
   std::vector<Number> extents;
   for (int d = 0; d < std::max(variant.entry.traits.launch_rank, 1); ++d)
-    extents.push_back(lanes.native("kjit_launch_extent", builder.getInt32(static_cast<unsigned>(d))));
+    extents.push_back(
+        lanes.native("kjit_launch_extent", builder.getInt32(static_cast<unsigned>(d))));
   const auto first_of_thread = [&](bool is_wide) {
-    return LaunchGeometry::first_of_thread(own_id, is_wide, wide_threads, lanes.number(lanes.width()));
+    return LaunchGeometry::first_of_thread(own_id, is_wide, wide_threads,
+                                           lanes.number(lanes.width()));
   };
 
   const auto run_wide = [&] {

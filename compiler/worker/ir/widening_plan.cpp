@@ -32,15 +32,17 @@ struct ViewUses {
   bool has_other_uses = false;
   /// The thread uses only the element at its own position.
   bool is_own = true;
-  /// False for a flat View that `tid()` indexes in a launch of a higher rank.
-  bool follows_rows = true;
+  /// False for a flat View that `tid()` indexes in a launch of a higher rank; and where a window,
+  /// which is stored whole, could undo what another thread writes to another part of an element.
+  bool suits_windows = true;
 
   bool is_written() const {
     return any_of(elements, [](const Located& each) { return !each.writes.empty(); });
   }
   bool has_neighbours() const {
     return !is_own && any_of(elements, [](const Located& each) {
-      return each.offset.constant != 0 || !each.offset.terms.empty() || each.offset.pitch != nullptr;
+      return each.offset.constant != 0 || !each.offset.terms.empty() ||
+             each.offset.pitch != nullptr;
     });
   }
 };
@@ -53,14 +55,17 @@ class WideningPlanner {
   WideningPlan plan() const {
     if (const char* obstacle = obstacle_in_code(); *obstacle != 0) return {.obstacle = obstacle};
     const std::uint64_t span = largest_element();
-    if (span * 2 > widest_access) return {.obstacle = "a thread's elements are larger than 8 bytes"};
+    if (span * 2 > widest_access)
+      return {.obstacle = "a thread's elements are larger than 8 bytes"};
     const auto width = static_cast<int>(widest_access / std::bit_ceil(span));
     const std::vector<ViewUses> views = uses_of_views();
     if (any_of(views, std::mem_fn(&ViewUses::has_neighbours))) {
       // With one row, a thread has too few bytes on their way to keep the memory busy.
-      const bool may_stack = variant_->entry.traits.launch_rank > 1 &&
-                             thread_->getInstructionCount() <= most_widened_instructions / 2;
-      for (int rows = may_stack ? 2 : 1; rows > 0; --rows) {
+      const unsigned most_rows =
+          variant_->entry.traits.launch_rank > 1
+              ? std::min(most_widened_instructions / thread_->getInstructionCount(), 3U)
+              : 1;
+      for (int rows = static_cast<int>(most_rows); rows > 0; --rows) {
         if (WideningPlan sliding = plan_for(views, {.width = width, .slides = true, .rows = rows});
             sliding.obstacle.empty())
           return sliding;
@@ -143,7 +148,8 @@ class WideningPlanner {
     for (int d = rank - 1; d >= 0; --d) {
       if (callee_name(index) != "kjit_offset") return false;
       const auto* step = cast<CallInst>(index);
-      if (!is_native_result(step->getArgOperand(offset_index), "kjit_thread_position", d, is_narrow))
+      if (!is_native_result(step->getArgOperand(offset_index), "kjit_thread_position", d,
+                            is_narrow))
         return false;
       index = step->getArgOperand(offset_before);
     }
@@ -172,7 +178,9 @@ class WideningPlanner {
         view.is_own &= is_own;
         if (along_row || is_own) view.elements.push_back(std::move(element));
         view.has_other_uses |= !along_row && !is_own;
-        view.follows_rows &= along_row.has_value() || !is_own;
+        view.suits_windows &=
+            (along_row || !is_own) &&
+            (!uses->is_written_in_part || offsets.is_one_to_one(index, parameter.rank));
       }
       view.is_own &= !view.has_other_uses;
     }
@@ -184,7 +192,8 @@ class WideningPlanner {
   static WideningPlan::Place place_in_window(WideningPlan& plan, const Window& wanted) {
     const auto is_near = [&](const Window& each) {
       return each.leaf == wanted.leaf && each.start.has_terms_of(wanted.start) &&
-             wanted.start.constant - each.start.constant <= static_cast<std::int64_t>(each.spare) + plan.widening.width;
+             wanted.start.constant - each.start.constant <=
+                 static_cast<std::int64_t>(each.spare) + plan.widening.width;
     };
     auto window = std::ranges::find_if(plan.windows, is_near);
     if (window == plan.windows.end()) window = plan.windows.insert(window, wanted);
@@ -195,13 +204,18 @@ class WideningPlanner {
   }
 
   static void add_windows(WideningPlan& plan, ViewUses view) {
-    std::ranges::stable_sort(view.elements, {}, [](const Located& each) { return each.offset.constant; });
-    plan.widening.leaves.push_back({view.leaf, any_of(view.elements, std::mem_fn(&Located::is_read)), view.is_written()});
+    std::ranges::stable_sort(view.elements, {},
+                             [](const Located& each) { return each.offset.constant; });
+    plan.widening.leaves.push_back(
+        {view.leaf, any_of(view.elements, std::mem_fn(&Located::is_read)), view.is_written()});
     for (const Located& element : view.elements) {
       WideningPlan::Use use{element.call};
       for (unsigned row = 0; row < static_cast<unsigned>(plan.widening.rows); ++row) {
-        const RowOffset start = plan.widening.slides ? element.offset.further_down(row, !view.is_written()) : RowOffset();
-        use.places.push_back(place_in_window(plan, {view.leaf, view.element_bytes, start, 0, element.is_read, !element.writes.empty()}));
+        const RowOffset start = plan.widening.slides
+                                    ? element.offset.further_down(row, !view.is_written())
+                                    : RowOffset();
+        use.places.push_back(place_in_window(plan, {view.leaf, view.element_bytes, start, 0,
+                                                    element.is_read, !element.writes.empty()}));
       }
       plan.widening.is_narrow |= element.is_narrow;
       plan.elements.push_back(use);
@@ -215,7 +229,7 @@ class WideningPlanner {
     const bool is_one_element = all_of(view.elements, [&](const Located& each) {
       return each.offset.has_terms_of(first) && each.offset.constant == first.constant;
     });
-    return view.follows_rows && view.element_bytes * static_cast<std::uint64_t>(width) >= 4 &&
+    return view.suits_windows && view.element_bytes * static_cast<std::uint64_t>(width) >= 4 &&
            (is_one_element || !view.is_written()) &&
            (!view.has_other_uses || !variant_->leaves[view.leaf].writable);
   }
@@ -228,6 +242,16 @@ class WideningPlanner {
         add_windows(plan, view);
     }
     plan.obstacle = obstacle_in_accesses(plan);
+    plan.is_harmless = all_of(instructions(*thread_), [&](const Instruction& each) {
+      if (isa<UnreachableInst>(each) || each.isIntDivRem()) return false;
+      if (!each.mayReadOrWriteMemory() || callee_name(&each) == "kjit_locate") return true;
+      const Value* pointer = getLoadStorePointerOperand(&each);
+      if (pointer == nullptr) return false;
+      pointer = pointer->stripInBoundsConstantOffsets();
+      return isa<Argument>(pointer) ||
+             is_contained(map_range(plan.elements, std::mem_fn(&WideningPlan::Use::instruction)),
+                          pointer);
+    });
     return plan;
   }
 

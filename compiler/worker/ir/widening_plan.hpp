@@ -34,6 +34,9 @@ struct WideningPlan {
   /// The calls that find an element in a window, and the instructions that write to one.
   std::vector<Use> elements;
   std::vector<Use> writes;
+  /// The kernel only computes, and uses its windows. A lane may then run where the launch has no
+  /// thread, as long as what it writes is dropped.
+  bool is_harmless = false;
   /// If not empty, why widening would be wrong, or no faster.
   std::string obstacle;
 };

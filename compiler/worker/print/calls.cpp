@@ -125,7 +125,8 @@ std::string spell_intrinsic(const CallInst& call, Expressions& expressions) {
     fail<CompileError>("{} cannot be compiled for a GPU", ir::callee_name(&call).str());
   if (id == Intrinsic::fshr && call.getType()->isIntegerTy(32)) {
     return fmt::format("int(__funnelshift_r({}, {}, {}))", expressions.value(call.getArgOperand(1)),
-                       expressions.value(call.getArgOperand(0)), expressions.value(call.getArgOperand(2)));
+                       expressions.value(call.getArgOperand(0)),
+                       expressions.value(call.getArgOperand(2)));
   }
   if (const char* pattern = integer_pattern(id))
     return spell_integer_call(call, pattern, expressions);

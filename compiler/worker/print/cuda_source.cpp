@@ -54,9 +54,10 @@ std::string summary_of(const EntryPoint& entry) {
   std::string text = fmt::format("The {} variant", name_of(entry.variant));
   if (entry.variant == Variant::reducing) {
     text += fmt::format(", which gathers the atomics on {} Views", entry.traits.reductions.size());
-    if (widening.width > 0) text += fmt::format(", in {} lanes", widening.width);
+    if (widening.width > 0) text += fmt::format(", and is widened to {} lanes", widening.width);
   } else if (widening.width > 0) {
-    text += fmt::format(", widened to {} lanes of {} Views", widening.width, widening.leaves.size());
+    text +=
+        fmt::format(", widened to {} lanes of {} Views", widening.width, widening.leaves.size());
   }
   return text;
 }
@@ -117,7 +118,8 @@ void CudaSource::add(const ir::VariantIr& variant) {
   const unsigned threads = entry.traits.block.empty()
                                ? dialect_block_size
                                : static_cast<unsigned>(entry.traits.block_threads());
-  // Left to itself, the assembler saves registers by waiting for one window before it loads the next.
+  // Left to itself, the assembler saves registers by waiting for one window before it loads the
+  // next.
   const char* least_blocks = entry.traits.widening.slides ? ", 2" : "";
   kernels_ +=
       fmt::format("extern \"C\" __global__ void __launch_bounds__({}{}) {}(\n    {}) {{\n{}}}\n",

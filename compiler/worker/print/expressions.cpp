@@ -253,7 +253,8 @@ std::string Expressions::definition(const Instruction& instruction) {
     case Instruction::InsertElement: {
       SmallVector<std::string> words;
       for (unsigned i = 0; i < cast<FixedVectorType>(instruction.getType())->getNumElements(); ++i)
-        words.push_back(unsigned_operand(findScalarElement(const_cast<Instruction*>(&instruction), i)));
+        words.push_back(
+            unsigned_operand(findScalarElement(const_cast<Instruction*>(&instruction), i)));
       return fmt::format("{}{{{}}}", c_type(instruction.getType()), llvm::join(words, ", "));
     }
     case Instruction::ExtractValue:

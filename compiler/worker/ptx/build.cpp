@@ -93,7 +93,7 @@ Harnessed translate(const Job& job, llvm::LLVMContext& context) {
                                      "kjit_poll", "kjit_check_stack"},
                           calls);
   kernel.facts.mode = needs_fibers ? simt::KernelFacts::fibers : simt::KernelFacts::blocks;
-  if (!needs_fibers && has_barriers) code.block_threads = simt::most_block_threads;
+  if (!needs_fibers && has_barriers) code.block = {.threads = simt::most_block_threads};
   split_off_guard(root, !needs_fibers && !has_barriers);
   code.macros = fmt::format("#define BYTES {}\n#define HAS_BARRIERS {:d}\n", layout_of(entry).size,
                             has_barriers);

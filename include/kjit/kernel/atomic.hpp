@@ -98,14 +98,27 @@ inline double add_atomically(double& target, double value) {
 template <class T>
 T add_atomically(T& target, T value);
 
+/// A loop without a loop, so that the compiler sees each atomic, and whether its result is used.
+template <int First, int End, class Step>
+void for_each_part(Step step) {
+  if constexpr (First + 1 == End) {
+    step(First);
+  } else {
+    detail::for_each_part<First, (First + End) / 2>(step);
+    detail::for_each_part<(First + End) / 2, End>(step);
+  }
+}
+
 template <class T, int Size>
 Vec<T, Size> add_atomically(Vec<T, Size>& target, Vec<T, Size> value) {
-  for (int i = 0; i < Size; ++i) value[i] = detail::add_atomically(target[i], value[i]);
+  detail::for_each_part<0, Size>(
+      [&](int i) { value[i] = detail::add_atomically(target[i], value[i]); });
   return value;
 }
 template <class T, int Rows, int Columns>
 Mat<T, Rows, Columns> add_atomically(Mat<T, Rows, Columns>& target, Mat<T, Rows, Columns> value) {
-  for (int r = 0; r < Rows; ++r) value[r] = detail::add_atomically(target[r], value[r]);
+  detail::for_each_part<0, Rows>(
+      [&](int r) { value[r] = detail::add_atomically(target[r], value[r]); });
   return value;
 }
 
@@ -142,7 +155,8 @@ T bound_atomically(T& target, T value) {
 
 template <bool IsMax, class T, int Size>
 Vec<T, Size> bound_atomically(Vec<T, Size>& target, Vec<T, Size> value) {
-  for (int i = 0; i < Size; ++i) value[i] = detail::bound_atomically<IsMax>(target[i], value[i]);
+  detail::for_each_part<0, Size>(
+      [&](int i) { value[i] = detail::bound_atomically<IsMax>(target[i], value[i]); });
   return value;
 }
 

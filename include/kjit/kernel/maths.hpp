@@ -14,21 +14,27 @@ extern "C" double kjit_rsqrt_double(double value);
 
 namespace detail {
 
+/// Many programs have a `min`, a `solve` or an `rsqrt` of their own. For a dialect source that has,
+/// the compiler defines this, which takes all of the library's away unless the source needs them.
+template <class... Operands>
+struct Withdrawn;
+template <class... Operands>
+concept Offered = !requires { sizeof(Withdrawn<Operands...>); };
+
 /// As in <cmath>: a float or a short float is computed in float, and any other number in double.
 template <class Number>
-concept ComputedInFloat = requires(Number value) {
-  requires __is_same(decltype(+value), float);
-};
+concept ComputedInFloat = requires(Number value) { requires __is_same(decltype(+value), float); };
 template <class Number>
-concept ComputedInDouble = !ComputedInFloat<Number> && !__is_class(Number) &&
-                           requires(Number value) { value * 1.0; };
+concept ComputedInDouble =
+    !ComputedInFloat<Number> && !__is_class(Number) && requires(Number value) { value * 1.0; };
 
 /// A parameter that every argument must be converted to. A program's own function of the same name
-/// is then always the better match.
+/// is then the better match, in host code too.
 template <class Real>
 struct RealOperand {
   template <class Number>
-    requires(__is_same(Real, float) ? ComputedInFloat<Number> : ComputedInDouble<Number>)
+    requires(Offered<Number> &&
+             (__is_same(Real, float) ? ComputedInFloat<Number> : ComputedInDouble<Number>))
   constexpr RealOperand(Number number) : value(static_cast<Real>(number)) {}
 
   Real value;

@@ -280,7 +280,8 @@ constexpr Mat<Type, Size, Size> inverse(Mat<Type, Size, Size> matrix) {
 namespace detail {
 
 template <class Type, int Size, int Width>
-constexpr Mat<Type, Size, Width> solved(Mat<Type, Size, Size> matrix, Mat<Type, Size, Width> right) {
+constexpr Mat<Type, Size, Width> solved(Mat<Type, Size, Size> matrix,
+                                        Mat<Type, Size, Width> right) {
   static_assert(!IntegerElement<Type>, "solve needs floating-point elements");
   detail::eliminate<true>(matrix, right);
   return right;
@@ -298,6 +299,7 @@ constexpr Vec<Type, Size> solved(Mat<Type, Size, Size> matrix, Vec<Type, Size> r
 /// than `inverse(a) * b`. A matrix whose determinant is 0 gives some elements that are not finite.
 /// With a parameter pack, it loses to a program's own `solve`.
 template <class... Operands>
+  requires detail::Offered<Operands...>
 constexpr auto solve(Operands... operands) -> decltype(detail::solved(operands...)) {
   return detail::solved(operands...);
 }

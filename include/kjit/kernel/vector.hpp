@@ -57,15 +57,15 @@ auto square_root(Type value) {
 }
 
 // These prefer the type's own function in the same way.
-#define KJIT_OWN_OR_STANDARD(name)         \
-  template <class Type>                    \
-  constexpr Type name##_of(Type value) {   \
-    using std::name;                       \
-    if constexpr (IntegerElement<Type>) {  \
-      return value;                        \
-    } else {                               \
+#define KJIT_OWN_OR_STANDARD(name)           \
+  template <class Type>                      \
+  constexpr Type name##_of(Type value) {     \
+    using std::name;                         \
+    if constexpr (IntegerElement<Type>) {    \
+      return value;                          \
+    } else {                                 \
       return static_cast<Type>(name(value)); \
-    }                                      \
+    }                                        \
   }
 KJIT_OWN_OR_STANDARD(floor)
 KJIT_OWN_OR_STANDARD(ceil)
@@ -153,6 +153,7 @@ struct Vec : detail::Components<Type, Size> {
 
   /// Drops the elements that do not fit, and makes zeros of those that are missing.
   template <class Other, int Count>
+    requires(Count == Size || !detail::ScalarFor<Vec<Other, Count>, Type>)
   constexpr explicit Vec(const Vec<Other, Count>& other) : detail::Components<Type, Size>() {
     for (int i = 0; i < Size; ++i)
       (*this)[i] = i < Count ? static_cast<Type>(other[i]) : static_cast<Type>(0);
@@ -289,25 +290,34 @@ Vec<Type, Size> normalize(Vec<Type, Size> vector) {
 // for a single one.
 
 /// As `std::min` and `std::max`: the first operand, unless the second beats it.
-template <class Type, int Size>
+template <detail::Offered Type, int Size>
 constexpr Vec<Type, Size> min(Vec<Type, Size> a, detail::VecOperand<Type, Size> b) {
   for (int i = 0; i < Size; ++i) a[i] = b.value[i] < a[i] ? b.value[i] : a[i];
   return a;
 }
-template <class Type, int Size>
+template <detail::Offered Type, int Size>
 constexpr Vec<Type, Size> max(Vec<Type, Size> a, detail::VecOperand<Type, Size> b) {
   for (int i = 0; i < Size; ++i) a[i] = a[i] < b.value[i] ? b.value[i] : a[i];
   return a;
 }
 
-template <class Type, int Size>
+template <detail::Offered Type, int Size, detail::ScalarFor<Type> Number>
+constexpr Vec<Type, Size> min(Number a, Vec<Type, Size> b) {
+  return kjit::min(Vec<Type, Size>(a), b);
+}
+template <detail::Offered Type, int Size, detail::ScalarFor<Type> Number>
+constexpr Vec<Type, Size> max(Number a, Vec<Type, Size> b) {
+  return kjit::max(Vec<Type, Size>(a), b);
+}
+
+template <detail::Offered Type, int Size>
 constexpr Vec<Type, Size> clamp(Vec<Type, Size> vector, detail::VecOperand<Type, Size> low,
                                 detail::VecOperand<Type, Size> high) {
   return kjit::min(kjit::max(vector, low), high);
 }
 
 /// Exactly `from` at a `part` of 0, and `to` at 1.
-template <class Type, int Size>
+template <detail::Offered Type, int Size>
 constexpr Vec<Type, Size> lerp(Vec<Type, Size> from, detail::VecOperand<Type, Size> to,
                                detail::VecOperand<Type, Size> part) {
   static_assert(!detail::IntegerElement<Type>, "lerp needs floating-point elements");
@@ -318,15 +328,14 @@ constexpr Vec<Type, Size> lerp(Vec<Type, Size> from, detail::VecOperand<Type, Si
   return from;
 }
 
-#define KJIT_EACH(name, of_element)                                             \
-  template <class... One>                                                       \
-    requires(sizeof...(One) == 1 && (... && detail::is_vec<One>))               \
-  constexpr auto name(One... one) {                                             \
-    auto vector = (one, ...);                                                   \
-    using Type = typename decltype(vector)::value_type;                         \
-    for (int i = 0; i < vector.size(); ++i)                                     \
-      vector[i] = static_cast<Type>(of_element(vector[i]));                     \
-    return vector;                                                              \
+#define KJIT_EACH(name, of_element)                                                               \
+  template <class... One>                                                                         \
+    requires(sizeof...(One) == 1 && (... && detail::is_vec<One>) && detail::Offered<One...>)      \
+  constexpr auto name(One... one) {                                                               \
+    auto vector = (one, ...);                                                                     \
+    using Type = typename decltype(vector)::value_type;                                           \
+    for (int i = 0; i < vector.size(); ++i) vector[i] = static_cast<Type>(of_element(vector[i])); \
+    return vector;                                                                                \
   }
 KJIT_EACH(abs, detail::element::magnitude)
 KJIT_EACH(floor, detail::element::floor_of)

@@ -63,7 +63,9 @@ class CpuQueue : public Queue {
     run([plan] { fill_on_host(plan); });
   }
 
-  std::size_t workspace_bytes(const AlgorithmPlan& plan) override { return host_workspace_bytes(plan); }
+  std::size_t workspace_bytes(const AlgorithmPlan& plan) override {
+    return host_workspace_bytes(plan);
+  }
   void compute(const AlgorithmPlan& plan) override {
     run([plan] { run_on_host(plan); });
   }
@@ -126,7 +128,9 @@ class CpuQueue : public Queue {
     const auto [x, y, z, width, height] = launch.dialect_grid;
     run([kernel = static_cast<ScheduledFunction&>(*launch.function).kernel(),
          grid = launch.grid != nullptr ? *launch.grid
-                                       : GridPlan{.grid = {x, y, z}, .threads = {width, height, 1}, .shared_bytes = launch.shared_bytes},
+                                       : GridPlan{.grid = {x, y, z},
+                                                  .threads = {width, height, 1},
+                                                  .shared_bytes = launch.shared_bytes},
          arguments = copy_of(launch.arguments), size = launch.arguments.size(),
          around = *launch.surroundings] {
       run_grid(*kernel, grid, {arguments.get(), size}, around);

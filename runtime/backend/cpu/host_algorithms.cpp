@@ -51,9 +51,8 @@ auto* fold_chunks(const AlgorithmPlan& plan, const Arithmetic& combine, const At
 
 template <class Arithmetic>
 auto elements_of(const Arithmetic& arithmetic, const void* data) {
-  return [arithmetic, all = static_cast<const typename Arithmetic::Element*>(data)](std::int64_t i) {
-    return arithmetic.widen(all[i]);
-  };
+  return [arithmetic, all = static_cast<const typename Arithmetic::Element*>(data)](
+             std::int64_t i) { return arithmetic.widen(all[i]); };
 }
 
 template <class Arithmetic, class At>
@@ -111,11 +110,12 @@ template <class Flag>
 void select_on_host(const AlgorithmPlan& plan) {
   const auto* flags = static_cast<const Flag*>(plan.second);
   const Summing<std::uint64_t> add;
-  std::uint64_t* starts =
-      fold_chunks(plan, add, [=](std::int64_t i) -> std::uint64_t { return flags[i] != 0 ? 1 : 0; });
+  std::uint64_t* starts = fold_chunks(
+      plan, add, [=](std::int64_t i) -> std::uint64_t { return flags[i] != 0 ? 1 : 0; });
   *plan.selected = static_cast<std::int64_t>(scan_chunks(plan, add, starts));
   if (plan.type.size() == 4) return move_flagged<4>(plan, flags, starts);
-  plan.type.size() == 8 ? move_flagged<8>(plan, flags, starts) : move_flagged<0>(plan, flags, starts);
+  plan.type.size() == 8 ? move_flagged<8>(plan, flags, starts)
+                        : move_flagged<0>(plan, flags, starts);
 }
 
 }  // namespace
@@ -130,14 +130,13 @@ void run_on_host(const AlgorithmPlan& plan) {
   const DefaultFloatMode mode;
   switch (plan.kind) {
     case sum:
-      return with_summing(plan.type, [&](auto add) {
-        reduce_on_host(plan, add, elements_of(add, plan.input));
-      });
+      return with_summing(
+          plan.type, [&](auto add) { reduce_on_host(plan, add, elements_of(add, plan.input)); });
     case dot:
       return with_summing(plan.type, [&](auto add) {
         reduce_on_host(plan, add,
-                       [x = elements_of(add, plan.input), y = elements_of(add, plan.second)](
-                           std::int64_t i) { return x(i) * y(i); });
+                       [x = elements_of(add, plan.input),
+                        y = elements_of(add, plan.second)](std::int64_t i) { return x(i) * y(i); });
       });
     case minimum:
     case maximum:

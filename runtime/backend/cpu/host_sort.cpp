@@ -37,7 +37,8 @@ bool place_digits(const SortSpace& space, std::int64_t all) {
   std::int64_t next = 0;
   for (std::size_t digit = 0; digit < digit_count; ++digit) {
     const std::int64_t first = next;
-    for (DigitCounts& counts : std::span(space.counts, static_cast<std::size_t>(space.chunks.count())))
+    for (DigitCounts& counts :
+         std::span(space.counts, static_cast<std::size_t>(space.chunks.count())))
       next += std::exchange(counts[digit], next);
     if (next - first == all) return false;
   }
@@ -46,7 +47,8 @@ bool place_digits(const SortSpace& space, std::int64_t all) {
 
 /// Each digit costs as much as a few hundred keys do.
 template <class Bits, bool IsReal, class Value>
-void sort_by_insertion(Ordering<Bits, IsReal> ordering, Bits* keys, Value* values, std::int64_t count) {
+void sort_by_insertion(Ordering<Bits, IsReal> ordering, Bits* keys, Value* values,
+                       std::int64_t count) {
   const auto rank = [&](std::int64_t i) { return ordering.rank_of(ordering.key_of(keys[i])); };
   for (std::int64_t next = 1; next < count; ++next) {
     for (std::int64_t i = next; i > 0 && rank(i) < rank(i - 1); --i) {
@@ -95,7 +97,9 @@ void sort_by_digits(const AlgorithmPlan& plan, Ordering<Bits, IsReal> ordering) 
 
 }  // namespace
 
-std::size_t host_sort_workspace_bytes(const AlgorithmPlan& plan) { return SortSpace(plan).parts.bytes(); }
+std::size_t host_sort_workspace_bytes(const AlgorithmPlan& plan) {
+  return SortSpace(plan).parts.bytes();
+}
 
 void sort_on_host(const AlgorithmPlan& plan) {
   with_ordering(plan.type, [&](auto ordering) {

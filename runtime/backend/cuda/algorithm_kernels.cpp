@@ -32,16 +32,23 @@ std::string_view summand_kind(DType type) {
   }
 }
 
-std::string_view ordered_kind(const OrderFacts& order) { return order.greatest != 0 ? "real" : "int"; }
+std::string_view ordered_kind(const OrderFacts& order) {
+  return order.greatest != 0 ? "real" : "int";
+}
 
-std::int64_t element_bytes(const AlgorithmPlan& plan) { return static_cast<std::int64_t>(plan.type.size()); }
+std::int64_t element_bytes(const AlgorithmPlan& plan) {
+  return static_cast<std::int64_t>(plan.type.size());
+}
 
 /// Of a partial result.
-std::int64_t wide_bytes(const AlgorithmPlan& plan) { return std::max<std::int64_t>(element_bytes(plan), 4); }
+std::int64_t wide_bytes(const AlgorithmPlan& plan) {
+  return std::max<std::int64_t>(element_bytes(plan), 4);
+}
 
 /// Before the plan has one, the size that makes the most tiles.
 std::size_t selected_word(const AlgorithmPlan& plan) {
-  return std::min<std::size_t>(plan.word_bytes != 0 ? static_cast<std::size_t>(plan.word_bytes) : plan.type.size(), 8);
+  return std::min<std::size_t>(
+      plan.word_bytes != 0 ? static_cast<std::size_t>(plan.word_bytes) : plan.type.size(), 8);
 }
 
 /// For a scan or a selection.
@@ -49,7 +56,8 @@ struct Tiling {
   explicit Tiling(const AlgorithmPlan& plan) {
     const bool selects = plan.kind == AlgorithmPlan::Kind::select;
     const std::int64_t items = selects ? SelectJob::items_a_thread(selected_word(plan))
-                                       : ScanJob::groups_a_thread(plan.type.size()) * std::int64_t{group_bytes} / element_bytes(plan);
+                                       : ScanJob::groups_a_thread(plan.type.size()) *
+                                             std::int64_t{group_bytes} / element_bytes(plan);
     tiles = parts_of(plan.count, items * algorithm_threads);
     tree_bytes = static_cast<std::size_t>(TileTree::start_of(TileTree::levels, tiles) * 2 *
                                           (selects ? 8 : wide_bytes(plan)));
@@ -104,8 +112,10 @@ AlgorithmKernels::AlgorithmKernels(Context& context)
       sums_(context, "sums", "kjit's kernels for whole arrays"),
       sorts_(context, "sorts", "kjit's kernels for sorting") {}
 
-std::int64_t AlgorithmKernels::sweeping_blocks(const AlgorithmPlan& plan, int per_multiprocessor) const {
-  if (multiprocessors_ == 0) multiprocessors_ = context_->attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+std::int64_t AlgorithmKernels::sweeping_blocks(const AlgorithmPlan& plan,
+                                               int per_multiprocessor) const {
+  if (multiprocessors_ == 0)
+    multiprocessors_ = context_->attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   return std::min(parts_of(plan.count * element_bytes(plan), ReduceJob::tile_bytes),
                   std::int64_t{multiprocessors_} * per_multiprocessor);
 }
@@ -115,25 +125,33 @@ std::size_t AlgorithmKernels::workspace_bytes(const AlgorithmPlan& plan) const {
   if (plan.kind == sort) return SortLayout(plan).bytes;
   if (plan.kind == inclusive_scan || plan.kind == exclusive_scan || plan.kind == select)
     return Tiling(plan).tree_bytes;
-  return static_cast<std::size_t>(sweeping_blocks(plan, reducing_blocks_a_multiprocessor) * wide_bytes(plan));
+  return static_cast<std::size_t>(sweeping_blocks(plan, reducing_blocks_a_multiprocessor) *
+                                  wide_bytes(plan));
 }
 
 void AlgorithmKernels::launch(const AlgorithmPlan& plan, CUstream stream) {
   using Kind = AlgorithmPlan::Kind;
   if (plan.kind == Kind::sort) return sort(plan, stream);
   if (plan.kind == Kind::select) return select(plan, stream);
-  if (plan.kind == Kind::inclusive_scan || plan.kind == Kind::exclusive_scan) return scan(plan, stream);
+  if (plan.kind == Kind::inclusive_scan || plan.kind == Kind::exclusive_scan)
+    return scan(plan, stream);
   reduce(plan, stream);
 }
 
 void AlgorithmKernels::reduce(const AlgorithmPlan& plan, CUstream stream) {
   using Kind = AlgorithmPlan::Kind;
   const bool is_sum = plan.kind == Kind::sum || plan.kind == Kind::dot;
-  ReduceJob job{plan.input, plan.second, plan.count, plan.workspace, plan.output,
-                is_sum ? OrderFacts() : order_facts_of(plan.type), plan.kind == Kind::maximum, false};
-  CUfunction kernel =
-      is_sum ? sums_.find(plan.kind == Kind::dot ? "dot" : "sum", summand_kind(plan.type), plan.type.size())
-             : sums_.find("bound", ordered_kind(job.order), plan.type.size());
+  ReduceJob job{plan.input,
+                plan.second,
+                plan.count,
+                plan.workspace,
+                plan.output,
+                is_sum ? OrderFacts() : order_facts_of(plan.type),
+                plan.kind == Kind::maximum,
+                false};
+  CUfunction kernel = is_sum ? sums_.find(plan.kind == Kind::dot ? "dot" : "sum",
+                                          summand_kind(plan.type), plan.type.size())
+                             : sums_.find("bound", ordered_kind(job.order), plan.type.size());
   const std::int64_t blocks = sweeping_blocks(plan, reducing_blocks_a_multiprocessor);
   launch_built_in(kernel, blocks, algorithm_threads, &job, stream);
   if (blocks == 1) return;
@@ -154,8 +172,14 @@ void AlgorithmKernels::select(const AlgorithmPlan& plan, CUstream stream) {
   const std::size_t word = selected_word(plan);
   CUfunction kernel = sums_.find("select", "int", word);
   const Tiling tiling(plan);
-  SelectJob job{plan.input, plan.second, plan.output, plan.count, tiling.cleared_tree(plan, stream),
-                plan.selected, static_cast<int>(plan.second_bytes), static_cast<int>(plan.type.size() / word)};
+  SelectJob job{plan.input,
+                plan.second,
+                plan.output,
+                plan.count,
+                tiling.cleared_tree(plan, stream),
+                plan.selected,
+                static_cast<int>(plan.second_bytes),
+                static_cast<int>(plan.type.size() / word)};
   launch_built_in(kernel, tiling.tiles, algorithm_threads, &job, stream);
 }
 
@@ -163,16 +187,21 @@ void AlgorithmKernels::sort(const AlgorithmPlan& plan, CUstream stream) {
   const SortLayout layout(plan);
   const OrderFacts order = order_facts_of(plan.type);
   CUfunction count = sorts_.find("count", ordered_kind(order), plan.type.size());
-  CUfunction pass = sorts_.find(layout.shape.is_wide ? "wide" : plan.second != nullptr ? "pairs" : "keys", ordered_kind(order), plan.type.size());
+  CUfunction pass = sorts_.find(layout.shape.is_wide     ? "wide"
+                                : plan.second != nullptr ? "pairs"
+                                                         : "keys",
+                                ordered_kind(order), plan.type.size());
   KJIT_CUDA(cuMemsetD32Async, address(plan.workspace), 0, layout.cleared_bytes / 4, stream);
-  CountJob counting{plan.output, plan.count, order, layout.starts, &layout.flags[0], &layout.flags[1]};
+  CountJob counting{plan.output,   plan.count,       order,
+                    layout.starts, &layout.flags[0], &layout.flags[1]};
   launch_built_in(count, sweeping_blocks(plan, 4), algorithm_threads, &counting, stream);
 
   std::array keys = {plan.output, layout.keys};
   std::array values = {plan.second, layout.values};
   std::size_t turn = 0;
   for (int digit = 0; digit < element_bytes(plan); ++digit) {
-    for (std::int64_t first = 0; first < plan.count; first += layout.tiles * layout.tile, turn ^= 1) {
+    for (std::int64_t first = 0; first < plan.count;
+         first += layout.tiles * layout.tile, turn ^= 1) {
       PassJob job{.keys = keys[0],
                   .sorted_keys = keys[1],
                   .values = plan.numbers_values && digit == 0 ? nullptr : values[0],
@@ -188,16 +217,19 @@ void AlgorithmKernels::sort(const AlgorithmPlan& plan, CUstream stream) {
                   .counts = layout.counts[turn],
                   .next_counts = layout.counts[turn ^ 1],
                   .next_tiles = static_cast<int>(layout.tiles)};
-      launch_built_in(pass, parts_of(job.end - first, layout.tile), layout.shape.threads, &job, stream);
+      launch_built_in(pass, parts_of(job.end - first, layout.tile), layout.shape.threads, &job,
+                      stream);
     }
     std::swap(keys[0], keys[1]);
     std::swap(values[0], values[1]);
   }
   if (keys[0] == plan.output) return;
   const auto elements = static_cast<std::size_t>(plan.count);
-  KJIT_CUDA(cuMemcpyDtoDAsync, address(keys[1]), address(keys[0]), elements * plan.type.size(), stream);
+  KJIT_CUDA(cuMemcpyDtoDAsync, address(keys[1]), address(keys[0]), elements * plan.type.size(),
+            stream);
   if (plan.second != nullptr)
-    KJIT_CUDA(cuMemcpyDtoDAsync, address(values[1]), address(values[0]), elements * plan.second_bytes, stream);
+    KJIT_CUDA(cuMemcpyDtoDAsync, address(values[1]), address(values[0]),
+              elements * plan.second_bytes, stream);
 }
 
 }  // namespace kjit::detail

@@ -41,8 +41,8 @@ std::string BuiltInLibrary::load() {
     refusal = error.what();
   }
   if (!library_)
-    library_ =
-        std::make_unique<CudaLibrary>(*context_, embedded(fmt::format("{}.ptx", file_)).data(), title_);
+    library_ = std::make_unique<CudaLibrary>(*context_,
+                                             embedded(fmt::format("{}.ptx", file_)).data(), title_);
   return refusal;
 }
 
@@ -50,7 +50,9 @@ CUfunction BuiltInLibrary::find(std::string_view family, std::string_view kind, 
   std::unique_lock lock(mutex_);
   const std::string refusal = library_ ? "" : load();
   CUfunction& known = found_[{size, kind, family}];
-  if (known == nullptr) known = library_->find(fmt::format("kjit_{}_{}{}", family, kind, size != 0 ? std::to_string(size) : ""));
+  if (known == nullptr)
+    known = library_->find(
+        fmt::format("kjit_{}_{}{}", family, kind, size != 0 ? std::to_string(size) : ""));
   CUfunction function = known;
   lock.unlock();
   if (!refusal.empty()) warn_once(refusal, "falling back to PTX, as " + refusal);

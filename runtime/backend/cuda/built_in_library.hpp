@@ -16,8 +16,8 @@ class BuiltInLibrary {
   BuiltInLibrary(Context& context, const char* file, const char* title)
       : context_(&context), file_(file), title_(title) {}
 
-  /// The kernel `kjit_<family>_<kind><size>`, without a size of 0. Both texts must be literals. The context must be
-  /// current.
+  /// The kernel `kjit_<family>_<kind><size>`, without a size of 0. Both texts must be literals. The
+  /// context must be current.
   CUfunction find(std::string_view family, std::string_view kind, std::size_t size);
 
  private:

@@ -17,7 +17,10 @@ class CudaDevice : public DeviceBackend {
  public:
   template <class... ContextArguments>
   explicit CudaDevice(ContextArguments... arguments)
-      : context_(arguments...), element_kernels_(context_), algorithm_kernels_(context_), pinned_ring_(context_) {}
+      : context_(arguments...),
+        element_kernels_(context_),
+        algorithm_kernels_(context_),
+        pinned_ring_(context_) {}
 
   static CudaDevice& of(DeviceBackend& backend) { return static_cast<CudaDevice&>(backend); }
 

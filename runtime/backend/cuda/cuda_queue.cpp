@@ -88,8 +88,8 @@ class CudaQueue : public Queue {
     const auto& [x, y, z, width, height] = launch.dialect_grid;
     const ContextScope scope(context());
     if (launch.grid == nullptr && launch.is_word_aligned) {
-      KJIT_CUDA(cuLaunchKernel, function, x, y, z, width, height, 1, launch.shared_bytes, stream_, nullptr,
-                packed.data());
+      KJIT_CUDA(cuLaunchKernel, function, x, y, z, width, height, 1, launch.shared_bytes, stream_,
+                nullptr, packed.data());
       return;
     }
     // One by one, so that the driver places them as the image says.
@@ -97,9 +97,9 @@ class CudaQueue : public Queue {
     if (launch.grid == nullptr) arguments.push_back(launch.arguments.data());
     for (const std::uint32_t offset : launch.offsets)
       arguments.push_back(&launch.arguments[offset]);
-    GridPlan plan = launch.grid != nullptr
-                        ? *launch.grid
-                        : GridPlan{{x, y, z}, {width, height, 1}, {}, launch.shared_bytes, false, false};
+    GridPlan plan = launch.grid != nullptr ? *launch.grid : GridPlan{{x, y, z}, {width, height, 1},
+                                                                     {},        launch.shared_bytes,
+                                                                     false,     false};
     // A stream waits for another's work to end. A capture would instead let a dependent launch
     // overlap that work too, so that a graph would be ordered less strictly than the stream.
     plan.dependent &= !follows_wait;

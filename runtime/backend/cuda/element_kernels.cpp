@@ -30,7 +30,9 @@ void ElementKernels::launch(CopyPlan plan, CUstream stream) {
 void ElementKernels::launch(FillPlan plan, CUstream stream) {
   const std::int64_t bytes = plan.count * plan.size;
   if (is_contiguous_fill(plan))
-    return launch_built_in(library_.find("fill", "contiguous", 0), (bytes + fill_block_bytes - 1) / fill_block_bytes, element_threads, &plan, stream);
+    return launch_built_in(library_.find("fill", "contiguous", 0),
+                           (bytes + fill_block_bytes - 1) / fill_block_bytes, element_threads,
+                           &plan, stream);
   run("fill", plan.word_bytes, blocks_for(bytes / plan.word_bytes), &plan, stream);
 }
 

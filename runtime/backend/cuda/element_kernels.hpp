@@ -15,7 +15,8 @@ class ElementKernels {
   void launch(FillPlan plan, CUstream stream);
 
  private:
-  void run(std::string_view family, int word_bytes, std::int64_t blocks, void* plan, CUstream stream);
+  void run(std::string_view family, int word_bytes, std::int64_t blocks, void* plan,
+           CUstream stream);
 
   BuiltInLibrary library_;
 };

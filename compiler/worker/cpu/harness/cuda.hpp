@@ -178,6 +178,7 @@ void ENTRY(const Thread* first) {
   // count.
   for (int lowest = 0, highest = 0; highest >= 0;) {
     for (int region = lowest; region <= highest; ++region) kjit_choose_region(region, &block);
+    kjit_end_round(self.frames);
     const Places now(after, count);
     highest = now.highest;
     lowest = now.lowest > 0 ? now.lowest : 1;

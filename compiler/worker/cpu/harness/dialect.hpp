@@ -6,7 +6,7 @@
 //
 //   ENTRY, NAME            the entry point's symbol, and the kernel's name
 //   BYTES, ALIGNMENT       of the packed arguments
-//   SHARED_BYTES, SHARED_ALIGNMENT
+//   SHARED_BYTES, SHARED_ALIGNMENT, COMMON_STATE_BYTES
 //   RANK                   of the launch, if the threads need their positions; else 1
 //   BLOCK, SIZE            a block's sizes and its threads, if there are blocks
 //   SCRATCH_BYTES, HAS_GROUPS, HAS_LEADER    likewise; the leader is the block's first thread
@@ -28,15 +28,18 @@
 #endif
 
 struct Thread {
-  long id, count, extent[4], position[4], block, block_position[3], wide_threads;
+  long count, extent[4], block, block_position[3], wide_threads;
   void *errors, *variables, *scratch, *simt, *partials;
+  int phase;
+  unsigned tables;
+  // The rest differs between the threads of a block.
+  long id, position[4];
   int local;
   int place;
   /// The threads that it waits for there: its group's, or 0 for the block.
   int company;
-  int phase;
-  unsigned tables;
 };
+static_assert(__builtin_offsetof(Thread, id) == COMMON_STATE_BYTES);
 
 struct alignas(ALIGNMENT) Arguments {
   char bytes[BYTES];

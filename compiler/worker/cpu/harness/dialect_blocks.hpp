@@ -96,7 +96,8 @@ void kjit_run_region(int region, const Block& block) {
 
 }  // extern "C"
 
-static void report(const Thread& self, kjit::abi::Fault::Kind kind, long arrived = 0, long size = 0) {
+static void report(const Thread& self, kjit::abi::Fault::Kind kind, long arrived = 0,
+                   long size = 0) {
   kjit::native::kjit_write_fault(self.errors, kind, self.id, NAME, "", "", 0, arrived, self.block,
                                  0, 0, size, 0, 0, 0);
 }
@@ -112,7 +113,8 @@ static void report_divergence(Thread self, const Block& block) {
   const int size = HAS_GROUPS && block.companies[first] != 0 ? block.companies[first] : SIZE;
   long arrived = 0;
 #pragma clang loop unroll(disable) vectorize(disable)
-  for (int i = 0; i < size; ++i) arrived += places[(first / size * size) + i] == places[first] ? 1 : 0;
+  for (int i = 0; i < size; ++i)
+    arrived += places[(first / size * size) + i] == places[first] ? 1 : 0;
   place(self, first);
   report(self, size == SIZE ? kjit::abi::Fault::barrier : kjit::abi::Fault::group, arrived, size);
 }
@@ -151,6 +153,7 @@ static void run(Thread& self, char* shared, const Arguments& arguments, long beg
     enter(self, number);
     for (int region = 0; region >= 0;) {
       kjit_choose_region(region, &block);
+      kjit_end_round(block.frames);
       const Places now(places, SIZE);
       region = now.highest;
       if (region < 0 || now.lowest == region) {

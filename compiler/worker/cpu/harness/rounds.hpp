@@ -14,6 +14,8 @@ void kjit_pause();
 unsigned long kjit_frame_bytes();
 /// Calls `kjit_run_region` with the same arguments, but with a constant for the region.
 void kjit_choose_region(int region, void* block);
+/// Follows each run of a region.
+void kjit_end_round(char* frames);
 }
 
 /// The highest place of any thread, and the lowest of any that was not stopped.

@@ -11,7 +11,8 @@ inline constexpr int algorithm_threads = 256;
 /// What a thread moves at once.
 inline constexpr int group_bytes = 16;
 
-/// A first launch leaves a partial result for each block, and a second, of one block, combines them.
+/// A first launch leaves a partial result for each block, and a second, of one block, combines
+/// them.
 struct ReduceJob {
   static constexpr int groups_a_thread = 4;
   static constexpr int tile_bytes = algorithm_threads * groups_a_thread * group_bytes;
@@ -90,7 +91,9 @@ struct PassShape {
   constexpr PassShape(std::size_t key_bytes, std::size_t value_bytes)
       : is_wide(key_bytes > 4 || value_bytes > 4),
         threads(is_wide || value_bytes != 0 ? 384 : 512),
-        items_a_thread(is_wide ? 15 : value_bytes != 0 ? 24 : 20) {}
+        items_a_thread(is_wide            ? 15
+                       : value_bytes != 0 ? 24
+                                          : 20) {}
 
   bool is_wide;
   int threads;

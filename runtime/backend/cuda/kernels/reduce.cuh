@@ -14,7 +14,8 @@ __device__ void reduce(const ReduceJob& job, const Arithmetic& combine) {
   Wide own = combine.identity();
   if (job.is_second) {
 #pragma unroll 4
-    for (int i = threadIdx.x; i < job.count; i += algorithm_threads) own = combine(own, partials[i]);
+    for (int i = threadIdx.x; i < job.count; i += algorithm_threads)
+      own = combine(own, partials[i]);
   } else {
     for_each_element<IsDot>(static_cast<const T*>(job.input), static_cast<const T*>(job.factors),
                             job.count, [&](T x, T y) {

@@ -10,8 +10,7 @@ __device__ unsigned read_flags(const void* all, std::int64_t own, int left) {
   const Flag* flags = static_cast<const Flag*>(all) + own;
   Flag read[Rounds];
 #pragma unroll
-  for (int i = 0; i < Rounds; ++i)
-    read[i] = i * warp_threads < left ? flags[i * warp_threads] : 0;
+  for (int i = 0; i < Rounds; ++i) read[i] = i * warp_threads < left ? flags[i * warp_threads] : 0;
   unsigned bits = 0;
 #pragma unroll
   for (int i = 0; i < Rounds; ++i) bits |= read[i] != 0 ? 1U << i : 0;
@@ -34,10 +33,11 @@ __device__ void select(const SelectJob& job) {
   for (int i = 0; i < rounds; ++i) {
     if (words == 1 && i * warp_threads < left) items[i] = input[i * warp_threads];
   }
-  const unsigned flags = job.flag_bytes == 1   ? read_flags<rounds, std::uint8_t>(job.flags, own, left)
-                         : job.flag_bytes == 2 ? read_flags<rounds, std::uint16_t>(job.flags, own, left)
-                         : job.flag_bytes == 4 ? read_flags<rounds, std::uint32_t>(job.flags, own, left)
-                                               : read_flags<rounds, std::uint64_t>(job.flags, own, left);
+  const unsigned flags =
+      job.flag_bytes == 1   ? read_flags<rounds, std::uint8_t>(job.flags, own, left)
+      : job.flag_bytes == 2 ? read_flags<rounds, std::uint16_t>(job.flags, own, left)
+      : job.flag_bytes == 4 ? read_flags<rounds, std::uint32_t>(job.flags, own, left)
+                            : read_flags<rounds, std::uint64_t>(job.flags, own, left);
   unsigned total = __popc(flags);
   for (int distance = warp_threads / 2; distance > 0; distance /= 2)
     total += __shfl_xor_sync(~0U, total, distance);

@@ -11,8 +11,7 @@
 
 namespace kjit::detail {
 
-static_assert(digit_count == algorithm_threads,
-              "each value of a digit has a thread");
+static_assert(digit_count == algorithm_threads, "each value of a digit has a thread");
 
 template <class Bits, bool IsReal>
 __device__ void count_digits(const CountJob& job) {
@@ -58,7 +57,8 @@ class SortPass {
  public:
   static constexpr int threads = PassShape(sizeof(Bits), ValueBytes).threads;
 
-  explicit __device__ SortPass(const PassJob& job) : job_(job), digit_{Ordering<Bits, IsReal>(job.order), job.digit * digit_bits} {}
+  explicit __device__ SortPass(const PassJob& job)
+      : job_(job), digit_{Ordering<Bits, IsReal>(job.order), job.digit * digit_bits} {}
 
   __device__ void run() {
     __shared__ Storage storage;
@@ -87,7 +87,8 @@ class SortPass {
     Bits* ranked = reinterpret_cast<Bits*>(storage.ranked);
 #pragma unroll
     for (int i = 0; i < items; ++i) ranked[ranks[i]] = keys[i];
-    if (threadIdx.x < digit_count) storage.shifts[threadIdx.x] = start_of_digit(count) - start_in_tile[0];
+    if (threadIdx.x < digit_count)
+      storage.shifts[threadIdx.x] = start_of_digit(count) - start_in_tile[0];
     __syncthreads();
 
     unsigned digits[items];
@@ -97,13 +98,16 @@ class SortPass {
       const Bits key = ranked[rank];
       digits[i] = digit_.Digit(key);
       if (rank < size_)
-        static_cast<Bits*>(job_.sorted_keys)[storage.shifts[digits[i]] + rank] = digit_.ordering.bits_of(key);
+        static_cast<Bits*>(job_.sorted_keys)[storage.shifts[digits[i]] + rank] =
+            digit_.ordering.bits_of(key);
     }
     with_value_type([&]<class Value>(Value) { move_values<Value>(storage, ranks, digits); });
   }
 
  private:
-  using Widest = std::conditional_t<ValueBytes == 8, std::uint64_t, std::conditional_t<(sizeof(Bits) < ValueBytes), std::uint32_t, Bits>>;
+  using Widest =
+      std::conditional_t<ValueBytes == 8, std::uint64_t,
+                         std::conditional_t<(sizeof(Bits) < ValueBytes), std::uint32_t, Bits>>;
   static constexpr int items = PassShape(sizeof(Bits), ValueBytes).items_a_thread;
   static constexpr int tile = items * threads;
   /// A word of `PassJob::counts` has one of these: it counts its own tile, or all up to that.
@@ -180,7 +184,8 @@ class SortPass {
   __device__ void load_values(Value (&values)[items]) const {
     if (job_.values != nullptr) return load(job_.values, values);
 #pragma unroll
-    for (int i = 0; i < items; ++i) values[i] = static_cast<Value>(start_ + own_ + i * warp_threads);
+    for (int i = 0; i < items; ++i)
+      values[i] = static_cast<Value>(start_ + own_ + i * warp_threads);
   }
 
   __device__ void copy_tile(const Bits (&keys)[items]) const {
@@ -220,7 +225,8 @@ class SortPass {
 #pragma unroll
     for (int i = 0; i < items; ++i) {
       const int rank = i * threads + threadIdx.x;
-      if (rank < size_) static_cast<Value*>(job_.sorted_values)[storage.shifts[digits[i]] + rank] = ranked[rank];
+      if (rank < size_)
+        static_cast<Value*>(job_.sorted_values)[storage.shifts[digits[i]] + rank] = ranked[rank];
     }
   }
 

@@ -4,16 +4,17 @@
 
 namespace kjit::detail {
 
-#define KJIT_PASS(name, ...)                                                                   \
-  extern "C" __global__ void __launch_bounds__((SortPass<__VA_ARGS__>::threads), 2) name(PassJob job) { \
-    SortPass<__VA_ARGS__>(job).run();                                                          \
+#define KJIT_PASS(name, ...)                                                        \
+  extern "C" __global__ void __launch_bounds__((SortPass<__VA_ARGS__>::threads), 2) \
+      name(PassJob job) {                                                           \
+    SortPass<__VA_ARGS__>(job).run();                                               \
   }
 
-#define KJIT_SORT(suffix, Bits, is_real)                                                    \
-  extern "C" __global__ void __launch_bounds__(algorithm_threads)                           \
-      kjit_count_##suffix(CountJob job) {                                                   \
-    count_digits<Bits, is_real>(job);                                                       \
-  }                                                                                         \
+#define KJIT_SORT(suffix, Bits, is_real)                          \
+  extern "C" __global__ void __launch_bounds__(algorithm_threads) \
+      kjit_count_##suffix(CountJob job) {                         \
+    count_digits<Bits, is_real>(job);                             \
+  }                                                               \
   KJIT_PASS(kjit_wide_##suffix, Bits, is_real, 8)
 KJIT_FOR_EACH_ORDERED(KJIT_SORT)
 

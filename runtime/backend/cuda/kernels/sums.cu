@@ -8,15 +8,15 @@ namespace kjit::detail {
 
 #define KJIT_KERNEL extern "C" __global__ void __launch_bounds__(algorithm_threads)
 
-#define KJIT_SUMS(suffix, T)                                                           \
-  KJIT_KERNEL kjit_sum_##suffix(ReduceJob job) { reduce<false>(job, Summing<T>()); }   \
-  KJIT_KERNEL kjit_dot_##suffix(ReduceJob job) { reduce<true>(job, Summing<T>()); }    \
+#define KJIT_SUMS(suffix, T)                                                         \
+  KJIT_KERNEL kjit_sum_##suffix(ReduceJob job) { reduce<false>(job, Summing<T>()); } \
+  KJIT_KERNEL kjit_dot_##suffix(ReduceJob job) { reduce<true>(job, Summing<T>()); }  \
   KJIT_KERNEL kjit_scan_##suffix(ScanJob job) { scan<T>(job); }
 KJIT_FOR_EACH_SUMMAND(KJIT_SUMS)
 
-#define KJIT_BOUND(suffix, Bits, is_real)                                        \
-  KJIT_KERNEL kjit_bound_##suffix(ReduceJob job) {                               \
-    reduce<false>(job, Bounding<Bits, is_real>(job.order, job.is_maximum));      \
+#define KJIT_BOUND(suffix, Bits, is_real)                                   \
+  KJIT_KERNEL kjit_bound_##suffix(ReduceJob job) {                          \
+    reduce<false>(job, Bounding<Bits, is_real>(job.order, job.is_maximum)); \
   }
 KJIT_FOR_EACH_ORDERED(KJIT_BOUND)
 

@@ -41,7 +41,8 @@ class TreeWalker {
     if (lane_ == 0) of_level[warp_] = part;
     __syncthreads();
     Wide before = add_.identity();
-    for (int level = TileTree::levels - 1; level >= 0; --level) before = add_(before, of_level[level]);
+    for (int level = TileTree::levels - 1; level >= 0; --level)
+      before = add_(before, of_level[level]);
     return warp_ == 0 ? before : add_(before, earlier_warps);
   }
 

@@ -1,0 +1,4 @@
+// See kjit/kernel/maths.hpp.
+
+template <class... Operands>
+struct kjit::detail::Withdrawn {};
