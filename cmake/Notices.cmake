@@ -32,9 +32,10 @@ function(kjit_install_runtime_notices)
   kjit_install_notice(runtime fmt ${fmt_DIR})
   kjit_install_notice(runtime nlohmann_json ${nlohmann_json_DIR})
   kjit_install_notice(runtime xxHash ${KJIT_XXHASH_INCLUDE_DIR}/xxhash.h)
-  # nvcc compiles the copy and fill kernels that the library embeds.
+  # nvcc compiles the kernels that the library embeds, which use CUB. Its folder depends on the release.
+  file(GLOB cub ${KJIT_TOOLKIT_INCLUDE_DIR}/cub/cub.cuh ${KJIT_TOOLKIT_INCLUDE_DIR}/cccl/cub/cub.cuh)
   kjit_install_notice(runtime CUDA ${KJIT_TOOLKIT_INCLUDE_DIR}/cuda.h
-                      ${KJIT_TOOLKIT_INCLUDE_DIR}/nvtx3/nvToolsExt.h ${KJIT_NVCC})
+                      ${KJIT_TOOLKIT_INCLUDE_DIR}/nvtx3/nvToolsExt.h ${KJIT_NVCC} ${cub})
   kjit_install_notices_if_static(runtime hiredis LZ4 zstd)
 endfunction()
 

@@ -3,8 +3,9 @@
 // Algorithms over whole arrays.
 //
 // Each takes arrays of any rank and layout, and goes through their elements in row-major order. It
-// runs on the arrays' device, on its current stream. None waits for a GPU or needs a compiler, all
-// can be captured, and the same input gives the same bits every time.
+// runs on the arrays' device, on its current stream. None needs a compiler, all can be captured,
+// and on one device the same input gives the same bits every time. None waits for a GPU, except to
+// load its kernels at its first call.
 //
 // Each throws ArgumentError for arrays of the wrong shape or type, or on different devices, and
 // OutOfMemoryError if it cannot get its working memory. It has then written nothing.

@@ -22,9 +22,10 @@ enum class Language {
 };
 
 /// A widened kernel has one thread run several of the launch's, and move their elements at once.
+/// Where this is not `never`, atomics are gathered too, on every device.
 enum class Widen {
   gpus,       ///< On a GPU, where that is faster.
-  never,      ///< To compare with the plain kernel.
+  never,      ///< Neither is done: to compare with the plain kernel.
   everywhere  ///< On the CPU too, which gains nothing, but tests the widened code without a GPU.
 };
 
@@ -53,7 +54,8 @@ struct CompileOptions {
   bool line_info = false;
   /// The most variants that `kjit::specialize` makes of one kernel on one device.
   int max_variants = 16;
-  /// Never fuses a multiply with an add, so that the variants of a kernel round alike.
+  /// Never fuses a multiply with an add, so that the variants of a kernel round alike. Nor are
+  /// atomic sums of floating-point numbers gathered.
   bool strict_math = false;
   /// Where a dialect kernel may be widened.
   Widen widen = Widen::gpus;

@@ -141,6 +141,25 @@ TEST_P(Bundles, OnlyTheThirdConventionTakesPaddedElements) {
       Module::from_file(fixture2("dialect.kjb")).kernel("drift").launch(2, points, kjit::vec3{}));
 }
 
+TEST_P(Bundles, TheFourthConventionGathersAndSlides) {
+  const NoCompiler none;
+  const Module module = Module::from_file(fixture2("convention4.kjb"));
+  const auto x = kjit::full<float>({300, 301}, 3);
+  const auto y = kjit::zeros<float>({300, 301});
+  module.kernel("blur").launch({299, 300}, x, y);
+  const auto counts = kjit::zeros<int>(10);
+  const auto sum = kjit::zeros<float>(1);
+  module.kernel("count").launch(y.size(), y.reshape({y.size()}), counts, sum);
+  EXPECT_THAT(counts.to_vector(), ElementsAre(600, 0, 0, 0, 0, 0, 0, 0, 0, 299 * 300));
+  EXPECT_THAT(sum.to_vector(), ElementsAre(9 * 299 * 300));
+
+  // At a multiple of 16 bytes, and off it.
+  const auto floats = kjit::full<float>(9, 1);
+  for (const int first : {0, 1})
+    module.kernel("twice").launch(2, floats.slice({first, first + 8}).reinterpret<kjit::vec4>());
+  EXPECT_THAT(floats.to_vector(), ElementsAre(2, 4, 4, 4, 4, 4, 4, 4, 2));
+}
+
 TEST_P(Bundles, ANewOneKnowsItsVectorsAndMatrices) {
   const Scratch folder;
   Module::from_file(fixture2("dialect.kj"),

@@ -118,14 +118,39 @@ TEST(Emit, LineInformationNamesTheUsersOwnLines) {
               testing::ContainsRegex("k.kj +8 "));
 }
 
-TEST(Emit, CpuCodeIsVectorised) {
+/// The machine code that `prepare` has made for the CPU.
+std::string cpu_code_of(const auto& prepare) {
   const FreshCache cache;
   const kjit::DeviceScope scope(kjit::device("cpu"));
-  axpy().prepare(1, kjit::zeros<float>(1), kjit::zeros<float>(1));
+  prepare();
   const std::string entry = read_file(kjit::Cache().list().at(0).path);
-  const std::string object = cache.write("axpy.so", entry.substr(entry.find("\177ELF")));
-  EXPECT_THAT(run({"objdump", "-d", object}).out,
+  return run({"objdump", "-d", cache.write("k.so", entry.substr(entry.find("\177ELF")))}).out;
+}
+
+TEST(Emit, CpuCodeIsVectorised) {
+  EXPECT_THAT(cpu_code_of([] { axpy().prepare(1, kjit::zeros<float>(1), kjit::zeros<float>(1)); }),
               testing::ContainsRegex("fmadd[0-9]+ps|mulps|fmla\tv"));
+}
+
+TEST(Emit, SoAreTheLoopsBetweenBarriers) {
+  EXPECT_THAT(cpu_code_of([] {
+                dialect(R"(
+      [[kjit::kernel, kjit::block(256)]] void k(int steps, kjit::View<float> x) {
+        [[kjit::shared]] float held[512];
+        const int me = kjit::local_id();
+        held[me] = held[me + 256] = x[kjit::tid()];
+        for (int step = 0; step < steps; ++step) {
+          kjit::barrier();
+          const float other = held[me + step];
+          kjit::barrier();
+          held[me] *= other;
+        }
+        x[kjit::tid()] = held[me];
+      })")
+                    .kernel("k")
+                    .prepare(1, kjit::zeros<float>(1));
+              }),
+              testing::ContainsRegex("mulps|fmul\tv"));
 }
 
 }  // namespace

@@ -114,5 +114,28 @@ TEST_P(SmallVectors, TheSourcesOwnFunctionsOfTheseNamesWin) {
               ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 9));
 }
 
+TEST_P(SmallVectors, TheyWinAfterConversionsAndWhenPassedByName) {
+  EXPECT_THAT(elements_of(R"(
+    const auto root = rsqrt;
+    const auto both = &sincos;
+    float sine, cosine;
+    both(zero, &sine, &cosine);
+    const Vec<float, 7> result(abs(vec3(zero)), solve(mat2::identity(), Point{}).x, rsqrt(half(4)), root(zero), sine,
+                               apply(max), floor(vec2(zero)));)",
+                          R"(
+    using namespace kjit;
+    struct Colour { Colour(vec3) {} };
+    struct Point : vec2 {};
+    float abs(Colour) { return 1; }
+    vec2 solve(mat2, vec2) { return vec2(2); }
+    float rsqrt(float x) { return x > 0 ? 3 : 4; }
+    void sincos(float, float* sine, float*) { *sine = 5; }
+    float max(float, float) { return 6; }
+    template <class... Any> float floor(Any...) { return 7; }
+    template <class Function> float apply(Function function) { return function(0, 0); })"),
+              ElementsAre(1, 2, 3, 4, 5, 6, 7));
+  static_assert(kjit::Vec<kjit::vec3, 2>(kjit::vec3(1, 2, 3)).y == kjit::vec3(1, 2, 3));
+}
+
 }  // namespace
 }  // namespace testing_kjit

@@ -1,6 +1,7 @@
 // Kernels that the passes change, beside the same with the passes off. The inputs are small whole
 // numbers, so that sums are exact in any order.
 
+#include <kjit/kernel/vector.hpp>
 #include <random>
 
 #include "tests/harness/fixtures.hpp"
@@ -204,6 +205,37 @@ TEST_P(Optimised, TablesOfStructsAndSeveralTargetsAgreeWithPlainAtomics) {
   }
 }
 
+TEST_P(Optimised, LongVectorsAndCellsOfATableAreGathered) {
+  const BothWays kernels(R"(
+    using namespace kjit;
+    [[kjit::kernel]] void k(View<const int> x, View<Vec<int, 8>> sum, View<int, 2> box) {
+      atomic_add(sum[0], Vec<int, 8>(x[tid()]));
+      atomic_min(box(0, 0), x[tid()] - 3);
+      atomic_max(box(1, 0), x[tid()] + 3);
+    })");
+  EXPECT_THAT(kernels.fast.emit(), HasSubstr("The reducing variant"));
+  std::mt19937 random(10);
+  EXPECT_TRUE(kernels.agree(small_numbers<int>(70'020, random), [](auto kernel, const auto& all) {
+    kernel.launch(70'001, all.slice(part_at(19, 70'001)),
+                  all.slice(part_at(0, 8)).reinterpret(kjit::DType::opaque(32, 4)),
+                  all.slice(part_at(8, 6)).reshape({2, 3}));
+  }));
+}
+
+TEST_P(Optimised, GatheringNeedsNoRoomBesideTheMostSharedMemory) {
+  const kjit::Kernel kernel = dialect(R"(
+    [[kjit::kernel, kjit::block(1024)]] void k(kjit::View<int> sum) {
+      [[kjit::shared]] int held[227 * 256];
+      held[kjit::local_id()] = 1;
+      kjit::barrier();
+      kjit::atomic_add(sum[0], held[1023 - kjit::local_id()]);
+    })")
+                                  .kernel("k");
+  const auto sum = kjit::zeros<int>(1);
+  kernel.launch(2048, sum);
+  EXPECT_THAT(sum.to_vector(), ElementsAre(2048));
+}
+
 TEST_P(Optimised, ManyBlocksTakeTurnsWithSharedMemory) {
   const kjit::Kernel kernel = dialect(R"(
     [[kjit::kernel, kjit::block(256)]] void k(kjit::View<long> sum) {
@@ -235,6 +267,7 @@ const std::vector<StencilCase> stencil_cases = {
      "y(i + 2, j + 3) = all;"},
     {"if (x(r, c + 3) > 7) y.row(r + 1)[c + 2] = x.row(r + 4)[c] + tid() % 5;"},
     {"y(r, c + 1) = x(r, c + 1); y(r, c + 1) += x(r, unsigned(c) + 2);"},
+    {"unsigned j = c; if (j > 0) y(r, j - 1) = x(r, j) - x(r, j - 1);"},
     {"if ((r + c) % 2 == 0) y(r + 1, c + 1) = y(r, c + 1) + y(r + 1, c + 2);", false},
     {"y(r + 1, c / 2 * 2 + 1 - c % 2) = x(r, c + 1);", false},
 };
@@ -311,6 +344,37 @@ TEST_P(Optimised, NeighboursInOneAndThreeDimensionsAgreeAlsoWhenArgumentsAlias) 
                     all.slice(part_at(120'003, size)).reshape(shape));
     })) << round;
   }
+}
+
+TEST_P(Optimised, RowsThatWriteFieldsOfOneElementKeepEachOthers) {
+  const kjit::Kernel kernel = kjit::Module::from_dialect(R"(
+    [[kjit::kernel]] void k(kjit::View<const float, 2> x, kjit::View<kjit::vec2> y) {
+      const auto [r, c] = kjit::tid<2>();
+      const float value = x(r, c) + x(r, c + 1);
+      if (r == 0) y[c].x = value;
+      if (r == 1) y[c].y = value;
+    })",
+                                                         {.widen = kjit::Widen::everywhere})
+                                  .kernel("k");
+  const auto y = kjit::zeros<kjit::vec2>(40'000);
+  kernel.launch({3, 40'000}, kjit::full<float>({3, 40'001}, 1), y);
+  EXPECT_THAT(y.reinterpret<float>().to_vector(), testing::Each(2));
+}
+
+TEST_P(Optimised, AStencilWithAFlatIndexOfThirtyTwoBitsAgrees) {
+  const BothWays kernels(R"(
+    [[kjit::kernel]] void k(int n, kjit::View<const float> x, kjit::View<float> y) {
+      const auto [r, c] = kjit::tid<2>();
+      const int i = r * n + c;
+      if (r > 0 && c > 0 && r < 300 && c < n - 1) y[i] = x[i - n] + x[i + n] + x[i - 1] + x[i + 1];
+    })");
+  EXPECT_THAT(kernels.fast.emit(), HasSubstr("widened"));
+  std::mt19937 random(11);
+  EXPECT_TRUE(
+      kernels.agree(small_numbers<float>(160'000, random), [](auto kernel, const auto& all) {
+        kernel.launch({301, 259}, 259, all.slice(part_at(1, 77'959)),
+                      all.slice(part_at(80'003, 77'959)));
+      }));
 }
 
 constexpr const char* vector_source = R"(

@@ -3,6 +3,8 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/TargetSelect.h>
@@ -10,6 +12,10 @@
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
+#include <llvm/Transforms/InstCombine/InstCombine.h>
+#include <llvm/Transforms/Scalar/SimpleLoopUnswitch.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <algorithm>
 
@@ -74,6 +80,28 @@ void return_at_dead_ends(llvm::Module& module) {
   }
 }
 
+/// On AMD's processors without AVX-512, a store with a mask takes as long as twenty others. Most
+/// masks are empty or full, as those of `if (id < step)` are.
+void avoid_masked_stores(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::IntrinsicInst* store : ir::all_in<llvm::IntrinsicInst>(function)) {
+      if (store->getIntrinsicID() != llvm::Intrinsic::masked_store) continue;
+      llvm::Value* mask = store->getArgOperand(3);
+      ir::Builder builder(store);
+      llvm::Instruction* if_any =
+          llvm::SplitBlockAndInsertIfThen(builder.CreateOrReduce(mask), store, false);
+      builder.SetInsertPoint(if_any);
+      llvm::Instruction* if_all = nullptr;
+      llvm::Instruction* if_some = nullptr;
+      llvm::SplitBlockAndInsertIfThenElse(builder.CreateAndReduce(mask), if_any, &if_all, &if_some);
+      store->moveBefore(if_some);
+      ir::Builder(if_all).CreateAlignedStore(
+          store->getArgOperand(0), store->getArgOperand(1),
+          llvm::cast<llvm::ConstantInt>(store->getArgOperand(2))->getAlignValue());
+    }
+  }
+}
+
 }  // namespace
 
 Processor this_processor() {
@@ -134,9 +162,19 @@ void CodeGenerator::simplify(llvm::Function& function) {
 std::string CodeGenerator::object_file() {
   if (!is_for_debugger_) {
     run_passes(*module_, *machine_, [](llvm::PassBuilder& builder) {
+      // Whether a loop around a barrier goes on is only by now known to be alike for all threads.
+      builder.registerVectorizerStartEPCallback([](llvm::FunctionPassManager& passes,
+                                                   llvm::OptimizationLevel) {
+        passes.addPass(llvm::createFunctionToLoopPassAdaptor(llvm::SimpleLoopUnswitchPass(true)));
+        passes.addPass(llvm::SimplifyCFGPass());
+        passes.addPass(llvm::InstCombinePass());
+      });
       return builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3);
     });
   }
+  const auto features = llvm::split(machine_->getTargetFeatureString(), ',');
+  if (llvm::is_contained(features, "+sse4a") && !llvm::is_contained(features, "+avx512f"))
+    avoid_masked_stores(*module_);
   return_at_dead_ends(*module_);
   // The checks can give a function so many blocks that a good choice of registers takes minutes.
   constexpr std::size_t most_blocks = 6000;

@@ -53,7 +53,7 @@ std::string summary_of(const EntryPoint& entry) {
   const Widening& widening = entry.traits.widening;
   std::string text = fmt::format("The {} variant", name_of(entry.variant));
   if (entry.variant == Variant::reducing) {
-    text += fmt::format(", which gathers the atomics on {} Views", entry.traits.reductions.size());
+    text += ", which gathers atomics";
     if (widening.width > 0) text += fmt::format(", and is widened to {} lanes", widening.width);
   } else if (widening.width > 0) {
     text +=
