@@ -114,20 +114,19 @@ Artifact build_cpu(const Job& job, SourceFiles& files, std::string& generated) {
   const auto threads = static_cast<unsigned>(traits.block_threads());
   const std::uint64_t scratch_bytes = place_scratch(variant.thread(), threads);
   const bool has_barriers = calls("kjit_barrier") || calls("kjit_group_barrier");
+  const bool can_stop = calls(ir::trap_native) || calls("kjit_stop");
   if (wanted.checks_races || wanted.is_for_debugger)
     code.scheduled = hand_to_scheduler(variant, layout, shared, scratch_bytes);
   if (!code.scheduled && has_barriers)
-    code.block = {threads, common_state_bytes, !calls("kjit_group_barrier"), has_tables};
+    code.block = {threads, common_state_bytes, !calls("kjit_group_barrier"), has_tables, can_stop};
   code.macros = fmt::format(
       "#define NAME {}\n#define BYTES {}\n#define ALIGNMENT {}\n#define RANK {}\n#define "
       "HAS_BARRIERS {:d}\n"
       "#define HAS_TRAPS {:d}\n#define CAN_STOP {:d}\n#define SCHEDULED {:d}\n"
-      "#define SHARED_BYTES {}\n#define SHARED_ALIGNMENT {}\n",
+      "#define SHARED_BYTES {}\n#define SHARED_ALIGNMENT {}\n#define COMMON_STATE_BYTES {}\n",
       string_literal(entry.signature.name), layout.size, std::max(layout.alignment, alignof(void*)),
-      LaunchGeometry(traits).rank(), has_barriers, calls(ir::trap_native),
-      calls(ir::trap_native) || calls("kjit_stop"), code.scheduled.has_value(), shared.bytes,
-      shared.alignment.value());
-  code.macros += fmt::format("#define COMMON_STATE_BYTES {}\n", common_state_bytes);
+      LaunchGeometry(traits).rank(), has_barriers, calls(ir::trap_native), can_stop,
+      code.scheduled.has_value(), shared.bytes, shared.alignment.value(), common_state_bytes);
   if (entry.variant == Variant::reducing)
     code.macros += fmt::format("#define PARTIAL_BYTES {}\n", variant.partial_bytes);
   if (!traits.block.empty()) {

@@ -52,6 +52,9 @@ class RegionSplitter {
         slots_[value] = ir::at_offset(entry, frames, common_bytes_);
         next_slots_[value] = ir::at_offset(entry, frames, most_common_bytes + common_bytes_);
         common_bytes_ += 8;
+        // A loop that writes one place only on some paths is not vectorised.
+        if (!block_.can_stop)
+          entry.CreateStore(llvm::Constant::getNullValue(value->getType()), next_slots_[value]);
       } else {
         next_slots_[value] = slots_[value] = make_room(entry, value->getType());
       }

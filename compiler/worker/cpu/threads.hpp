@@ -31,6 +31,8 @@ struct BlockFacts {
   bool pauses_together = true;
   /// Whether threads that run one after another use memory that the harness does not keep apart.
   bool needs_order = false;
+  /// Whether a fault may end a thread while the others go on.
+  bool can_stop = true;
 };
 
 /// Splits `thread_main` at its pauses, and fills in the natives of
