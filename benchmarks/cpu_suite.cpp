@@ -115,8 +115,8 @@ void measure_sums(Results& results) {
       require(2 * function(x.data(), host_size) == host_size, "the loop's sum");
     };
   };
-  const auto elapsed = [](auto work) -> Sample { return [=] { return time_of(work); }; };
-  const auto on_all_cores = [](auto work) -> Sample {
+  const auto elapsed = [](const auto& work) -> Sample { return [=] { return time_of(work); }; };
+  const auto on_all_cores = [](const auto& work) -> Sample {
     return [=] {
       const std::clock_t start = std::clock();
       for (int i = 0; i < 4; ++i) work();

@@ -131,6 +131,8 @@ struct Queue : Interface {
 
   /// Whether its handle means another stream in each thread.
   virtual bool is_per_thread() const { return false; }
+  /// Tells such a queue that the calling thread is about to give it work.
+  virtual void admit_thread() {}
   virtual int priority() = 0;
   virtual void* native_handle() = 0;
 };

@@ -38,6 +38,7 @@ void StreamState::catch_up(bool is_capturing) {
         "another thread is capturing on this cudaStreamPerThread, which is a different stream in "
         "each thread; capture on a kjit::Stream to share the capture");
   }
+  queue_->admit_thread();
   if (fence_) is_capturing ? fence_->wait() : queue_->wait(*fence_);
   thread_ = thread_number();
 }

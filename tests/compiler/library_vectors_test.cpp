@@ -42,6 +42,7 @@ TEST_P(SmallVectors, FunctionsWorkElementByElement) {
 
 TEST_P(SmallVectors, ConvertBetweenSizesAndTypes) {
   EXPECT_THAT(elements_of(R"(
+    static_assert(__is_trivial(vec4) && __is_trivial(mat3));
     const vec4 point(vec3i(1, 2, int(zero) + 3), 4);
     const mat4d large(mat2{{5, 6}, {7, zero}});
     const Vec<float, 16> result(vec2(point), vec4d(vec3(point)), vec3(9, vec2(8)), large[1], mat3(large)[2]);)"),

@@ -169,7 +169,7 @@ TEST_P(Optimised, GatheredBoundsKeepTheRulesForNanAndZero) {
   const auto y = kjit::from_vector<double>({1, -9, NAN, -0.0});
   kernel.launch(5000, kjit::from_vector<double>({NAN, -NAN}), y);
   EXPECT_THAT(y.to_vector(), ElementsAre(1, -9, testing::IsNan(), 0));
-  kernel.launch(5000, kjit::from_vector<double>({-3, NAN, -INFINITY, -2, -NAN}), y);
+  kernel.launch(5000, kjit::from_vector<double>({-3, NAN, -HUGE_VAL, -2, -NAN}), y);
   EXPECT_THAT(y.to_vector(), ElementsAre(-INFINITY, -2, testing::IsNan(), 0));
   EXPECT_TRUE(std::signbit(y.to_vector()[3]));
 }
@@ -193,7 +193,7 @@ TEST_P(Optimised, TablesOfStructsAndSeveralTargetsAgreeWithPlainAtomics) {
   for (const auto& [rows, columns] : {std::pair(3, 5), {301, 333}, {2, 40'000}, {30'000, 3}}) {
     ASSERT_TRUE(kernels.agree(
         start,
-        [&, r = rows, c = columns](auto kernel, const auto& all) {
+        [&, r = rows, c = columns](const auto& kernel, const auto& all) {
           // Zeros are floats too.
           all.slice(part_at(0, 64)).zero();
           kernel.launch({r, c}, start.slice(part_at(0, std::int64_t{r} * c)).reshape({r, c}),
@@ -215,11 +215,12 @@ TEST_P(Optimised, LongVectorsAndCellsOfATableAreGathered) {
     })");
   EXPECT_THAT(kernels.fast.emit(), HasSubstr("The reducing variant"));
   std::mt19937 random(10);
-  EXPECT_TRUE(kernels.agree(small_numbers<int>(70'020, random), [](auto kernel, const auto& all) {
-    kernel.launch(70'001, all.slice(part_at(19, 70'001)),
-                  all.slice(part_at(0, 8)).reinterpret(kjit::DType::opaque(32, 4)),
-                  all.slice(part_at(8, 6)).reshape({2, 3}));
-  }));
+  EXPECT_TRUE(
+      kernels.agree(small_numbers<int>(70'020, random), [](const auto& kernel, const auto& all) {
+        kernel.launch(70'001, all.slice(part_at(19, 70'001)),
+                      all.slice(part_at(0, 8)).reinterpret(kjit::DType::opaque(32, 4)),
+                      all.slice(part_at(8, 6)).reshape({2, 3}));
+      }));
 }
 
 TEST_P(Optimised, GatheringNeedsNoRoomBesideTheMostSharedMemory) {
@@ -334,12 +335,12 @@ TEST_P(Optimised, NeighboursInOneAndThreeDimensionsAgreeAlsoWhenArgumentsAlias) 
     const kjit::Slice x = part_at(below(8, random), count + 9);
     const kjit::Slice y = round % 2 == 0 ? x : part_at(80'000 + below(8, random), count + 9);
     const kjit::Slice z = part_at(160'000 + below(8, random), count + 9);
-    ASSERT_TRUE(line.agree(start, [&](auto kernel, const auto& all) {
+    ASSERT_TRUE(line.agree(start, [&](const auto& kernel, const auto& all) {
       kernel.launch(count, round, all.slice(x), all.slice(y), all.slice(z));
     })) << round;
     const kjit::Shape shape{31, 37, 66 + round};
     const std::int64_t size = shape[0] * shape[1] * shape[2];
-    ASSERT_TRUE(cube.agree(start, [&](auto kernel, const auto& all) {
+    ASSERT_TRUE(cube.agree(start, [&](const auto& kernel, const auto& all) {
       kernel.launch({30, 36, 64 + round}, all.slice(part_at(round, size)).reshape(shape),
                     all.slice(part_at(120'003, size)).reshape(shape));
     })) << round;
@@ -371,7 +372,7 @@ TEST_P(Optimised, AStencilWithAFlatIndexOfThirtyTwoBitsAgrees) {
   EXPECT_THAT(kernels.fast.emit(), HasSubstr("widened"));
   std::mt19937 random(11);
   EXPECT_TRUE(
-      kernels.agree(small_numbers<float>(160'000, random), [](auto kernel, const auto& all) {
+      kernels.agree(small_numbers<float>(160'000, random), [](const auto& kernel, const auto& all) {
         kernel.launch({301, 259}, 259, all.slice(part_at(1, 77'959)),
                       all.slice(part_at(80'003, 77'959)));
       }));
@@ -399,7 +400,7 @@ TEST_P(Optimised, VectorsAgreeAtAnyAlignment) {
   std::mt19937 random(9);
   const auto start = small_numbers<float>(15'000, random);
   for (int round = 0; round < 8; ++round) {
-    ASSERT_TRUE(kernels.agree(start, [&](auto kernel, const auto& all) {
+    ASSERT_TRUE(kernels.agree(start, [&](const auto& kernel, const auto& all) {
       const auto vectors = [&](int number, std::int64_t count) {
         return all.slice(part_at((5000 * number) + (round == number + 1 ? round : 0), 4 * count))
             .reinterpret(kjit::DType::opaque(16, 4));

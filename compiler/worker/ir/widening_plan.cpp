@@ -204,8 +204,7 @@ class WideningPlanner {
   }
 
   static void add_windows(WideningPlan& plan, ViewUses view) {
-    std::ranges::stable_sort(view.elements, {},
-                             [](const Located& each) { return each.offset.constant; });
+    std::ranges::sort(view.elements, {}, [](const Located& each) { return each.offset.constant; });
     plan.widening.leaves.push_back(
         {view.leaf, any_of(view.elements, std::mem_fn(&Located::is_read)), view.is_written()});
     for (const Located& element : view.elements) {

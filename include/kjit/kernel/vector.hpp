@@ -160,13 +160,16 @@ struct Vec : detail::Components<Type, Size> {
   }
 
   /// From shorter Vecs and numbers, in order: `vec4(position, 1)`.
-  template <class... Parts>
-    requires(sizeof...(Parts) > 1 && sizeof...(Parts) < Size &&
-             (detail::length_as_part<Parts, Type> + ...) == Size &&
-             (... && (detail::length_as_part<Parts, Type> > 0)))
-  constexpr Vec(Parts... parts) : detail::Components<Type, Size>() {
+  template <class First, class... Rest>
+    requires(sizeof...(Rest) > 0 && sizeof...(Rest) < Size - 1 &&
+             (detail::length_as_part<First, Type> + ... + detail::length_as_part<Rest, Type>) ==
+                 Size &&
+             ((detail::length_as_part<First, Type> > 0) && ... &&
+              (detail::length_as_part<Rest, Type> > 0)))
+  constexpr Vec(First first, Rest... rest) : detail::Components<Type, Size>() {
     int next = 0;
-    (append(next, parts), ...);
+    append(next, first);
+    (append(next, rest), ...);
   }
 
   static constexpr int size() { return Size; }

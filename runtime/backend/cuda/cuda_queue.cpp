@@ -1,7 +1,10 @@
 #include "runtime/backend/cuda/cuda_queue.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "runtime/backend/cuda/cuda_backend.hpp"
@@ -58,6 +61,30 @@ struct CudaRecording : Recording {
 
   Owned<CUgraph, &Driver::cuGraphDestroy> graph;
   Owned<CUgraphExec, &Driver::cuGraphExecDestroy> executable;
+};
+
+/// The driver waits for a thread's own streams when the thread ends, and can hang there if they
+/// still have work. So this waits first.
+class OwnStreams {
+ public:
+  OwnStreams() = default;
+  OwnStreams(const OwnStreams&) = delete;
+  OwnStreams& operator=(const OwnStreams&) = delete;
+
+  ~OwnStreams() {
+    for (Context* context : contexts_) {
+      try {
+        const RelaxedScope scope(*context);
+        driver().cuStreamSynchronize(CU_STREAM_PER_THREAD);
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): it went with its context.
+      }
+    }
+  }
+
+  void add(Context& context) { contexts_.insert(&context); }
+
+ private:
+  std::set<Context*> contexts_;
 };
 
 class CudaQueue : public Queue {
@@ -235,6 +262,12 @@ class CudaQueue : public Queue {
   }
 
   bool is_per_thread() const override { return stream_ == CU_STREAM_PER_THREAD; }
+
+  void admit_thread() override {
+    if (::gettid() == ::getpid()) return;  // The main thread ends with the process.
+    thread_local OwnStreams streams;
+    streams.add(context());
+  }
 
   int priority() override {
     const RelaxedScope scope(context());

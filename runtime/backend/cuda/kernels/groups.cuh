@@ -76,21 +76,16 @@ __device__ void for_each_element(const T* first, const T* second, std::int64_t c
 
 // X(suffix, type) for each type that is added, and X(suffix, bits, is_real) for each that is
 // ordered. algorithm_kernels.cpp makes the same suffixes.
-#define KJIT_FOR_EACH_SUMMAND(X)                                                          \
-  X(bool1, bool)                                                                          \
-  X(int1, std::uint8_t)                                                                   \
-  X(int2, std::uint16_t)                                                                  \
-  X(int4, std::uint32_t)                                                                  \
-  X(int8, std::uint64_t)                                                                  \
-  X(e4m31, fp8_e4m3)                                                                      \
-  X(e5m21, fp8_e5m2) X(bfloat2, BFloat16) X(real2, Half) X(real4, float) X(real8, double) \
-      X(complex8, ComplexParts<float>) X(complex16, ComplexParts<double>)
-#define KJIT_FOR_EACH_ORDERED(X) \
-  X(int1, std::uint8_t, false)   \
-  X(int2, std::uint16_t, false)  \
-  X(int4, std::uint32_t, false)  \
-  X(int8, std::uint64_t, false)  \
-  X(real1, std::uint8_t, true)   \
-  X(real2, std::uint16_t, true) X(real4, std::uint32_t, true) X(real8, std::uint64_t, true)
+// clang-format off
+#define KJIT_FOR_EACH_SUMMAND(X)                                                               \
+  X(bool1, bool) X(int1, std::uint8_t) X(int2, std::uint16_t) X(int4, std::uint32_t)           \
+  X(int8, std::uint64_t) X(e4m31, fp8_e4m3) X(e5m21, fp8_e5m2) X(bfloat2, BFloat16)            \
+  X(real2, Half) X(real4, float) X(real8, double) X(complex8, ComplexParts<float>)             \
+  X(complex16, ComplexParts<double>)
+#define KJIT_FOR_EACH_ORDERED(X)                                                               \
+  X(int1, std::uint8_t, false) X(int2, std::uint16_t, false) X(int4, std::uint32_t, false)     \
+  X(int8, std::uint64_t, false) X(real1, std::uint8_t, true) X(real2, std::uint16_t, true)     \
+  X(real4, std::uint32_t, true) X(real8, std::uint64_t, true)
+// clang-format on
 
 }  // namespace kjit::detail
