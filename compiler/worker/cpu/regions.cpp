@@ -52,9 +52,6 @@ class RegionSplitter {
         slots_[value] = ir::at_offset(entry, frames, common_bytes_);
         next_slots_[value] = ir::at_offset(entry, frames, most_common_bytes + common_bytes_);
         common_bytes_ += 8;
-        // A loop that writes one place only on some paths is not vectorised.
-        if (!block_.can_stop)
-          entry.CreateStore(llvm::Constant::getNullValue(value->getType()), next_slots_[value]);
       } else {
         next_slots_[value] = slots_[value] = make_room(entry, value->getType());
       }
@@ -63,6 +60,12 @@ class RegionSplitter {
     for (const auto& [after, pause] : pauses_) {
       ir::Builder resume(
           resumptions.emplace_back(BasicBlock::Create(thread_->getContext(), "", thread_, after)));
+      // A loop that writes one place only on some paths is not vectorised.
+      for (Instruction* value : llvm::make_first_range(carried)) {
+        if (Value* slot = next_slots_.lookup(value);
+            slot != slots_.lookup(value) && !block_.can_stop)
+          resume.CreateStore(llvm::Constant::getNullValue(value->getType()), slot);
+      }
       llvm::DenseMap<Value*, Value*> copies;
       for (Instruction* value : pause.live)
         resume.CreateStore(restored(resume, value, copies), carried[value]);
