@@ -78,8 +78,7 @@ void throw_fault(const abi::Fault& fault) {
   if (fault.kind == abi::Fault::barrier) {
     fail<DeviceError>(
         "{}: only {} of the {} threads of block {} reached a barrier, thread {} among them; the "
-        "others "
-        "returned or reached another. Every thread of a block must reach the same barriers",
+        "others returned or reached another. Every thread of a block must reach the same barriers",
         kernel, fault.index[0], fault.shape[0], fault.index[1], fault.thread);
   }
 

@@ -46,14 +46,14 @@ class RegionSplitter {
     }
     for (const auto& [value, variable] : carried) {
       if (cost_to_recompute(value) <= most_recomputed) continue;
-      if (common.contains(value) && common_bytes_ < most_common_bytes &&
-          ir::size_of(*thread_->getParent(), value->getType()) <= 8) {
+      const std::uint64_t offset = next_slots_.size() * common_slot_bytes;
+      if (common.contains(value) && offset < most_common_bytes &&
+          ir::size_of(*thread_->getParent(), value->getType()) <= common_slot_bytes) {
         Value* frames = thread_->getArg(thread_frames);
-        slots_[value] = ir::at_offset(entry, frames, common_bytes_);
-        next_slots_[value] = ir::at_offset(entry, frames, most_common_bytes + common_bytes_);
-        common_bytes_ += 8;
+        slots_[value] = ir::at_offset(entry, frames, offset);
+        next_slots_[value] = ir::at_offset(entry, frames, most_common_bytes + offset);
       } else {
-        next_slots_[value] = slots_[value] = make_room(entry, value->getType());
+        slots_[value] = make_room(entry, value->getType());
       }
     }
     std::vector<BasicBlock*> resumptions;
@@ -61,9 +61,8 @@ class RegionSplitter {
       ir::Builder resume(
           resumptions.emplace_back(BasicBlock::Create(thread_->getContext(), "", thread_, after)));
       // A loop that writes one place only on some paths is not vectorised.
-      for (Instruction* value : llvm::make_first_range(carried)) {
-        if (Value* slot = next_slots_.lookup(value);
-            slot != slots_.lookup(value) && !block_.can_stop)
+      if (!block_.can_stop) {
+        for (const auto& [value, slot] : next_slots_)
           resume.CreateStore(llvm::Constant::getNullValue(value->getType()), slot);
       }
       llvm::DenseMap<Value*, Value*> copies;
@@ -80,12 +79,12 @@ class RegionSplitter {
     llvm::DominatorTree dominators(*thread_);
     llvm::PromoteMemToReg(llvm::to_vector(llvm::make_second_range(carried)), dominators);
     return {choice->getNumCases() + 1, llvm::alignTo(frame_bytes_, 4096),
-            common_bytes_ != 0 ? most_common_bytes : 0};
+            next_slots_.empty() ? 0 : most_common_bytes};
   }
 
  private:
   static constexpr unsigned most_recomputed = 16;
-
+  static constexpr std::uint64_t common_slot_bytes = 8;
   static constexpr std::uint64_t most_common_bytes = 128;
 
   struct Pause {
@@ -219,7 +218,8 @@ class RegionSplitter {
               llvm::MapVector<Instruction*, AllocaInst*>& carried) {
     ir::Builder builder(pause.before->getTerminator());
     for (Instruction* value : pause.live) {
-      if (Value* slot = next_slots_.lookup(value))
+      if (Value* slot =
+              next_slots_.contains(value) ? next_slots_.lookup(value) : slots_.lookup(value))
         builder.CreateStore(builder.CreateLoad(value->getType(), carried[value]), slot);
     }
     ir::call_named(builder, "kjit_stand_at", builder.getVoidTy(),
@@ -233,10 +233,9 @@ class RegionSplitter {
   /// By the block that follows each.
   llvm::MapVector<BasicBlock*, Pause> pauses_;
   llvm::DenseMap<Value*, unsigned> costs_;
-  /// Where a value is read after a pause, and where it is written before one.
   llvm::DenseMap<Value*, Value*> slots_;
-  llvm::DenseMap<Value*, Value*> next_slots_;
-  std::uint64_t common_bytes_ = 0;
+  /// Where a value that all threads have alike is written, as later threads still read its slot.
+  llvm::MapVector<Value*, Value*> next_slots_;
   std::uint64_t frame_bytes_ = 0;
 };
 
