@@ -9,7 +9,8 @@ target_link_libraries(kjit_bench_runner PRIVATE kjit::kjit fmt::fmt CLI11::CLI11
 # Nothing here is timed, and CLI11 is slow to optimise.
 target_compile_options(kjit_bench_runner PRIVATE -O1)
 
-add_executable(kjit-bench algorithm_suite.cpp bare_nvrtc.cpp checks_suite.cpp compile_suite.cpp cpu_suite.cpp
+add_executable(kjit-bench algorithm_suite.cpp authoring_suite.cpp bare_nvrtc.cpp checks_suite.cpp
+               compile_suite.cpp cpu_suite.cpp
                cublas.cpp hit_suite.cpp kernel_suite.cpp measure.cpp nvrtc_pool.cpp overhead_suite.cpp
                pass_suite.cpp scale_suite.cpp service_suite.cpp startup_suite.cpp template_suite.cpp tile_suite.cpp
                ../tests/harness/process.cpp ../tests/harness/scratch.cpp)

@@ -26,6 +26,7 @@ struct Label {
     binary,        ///< Code for a device.
     intermediate,  ///< Any other result of a compiler.
     manifest,      ///< Leads to results, by the headers that they read.
+    tuning,        ///< What a tuner chose.
   };
 
   Kind kind = Kind::intermediate;

@@ -14,14 +14,13 @@ namespace {
 namespace fs = std::filesystem;
 using File = Folder::File;
 
-constexpr std::string_view extension = ".kjit";
 constexpr std::string_view lock_suffix = ".lock";
 
 bool is_hex(std::string_view text, std::size_t digits) {
   return text.size() == digits && text.find_first_not_of("0123456789abcdef") == text.npos;
 }
 
-std::optional<File> parse_name(std::string_view name) {
+std::optional<File> parse_name(std::string_view name, std::string_view extension) {
   const std::optional<Digest> key = Digest::from_hex(name.substr(0, 32));
   if (!key || !name.substr(32).starts_with(extension)) return std::nullopt;
   const std::string suffix(name.substr(32 + extension.size()));
@@ -42,7 +41,7 @@ std::chrono::system_clock::time_point time_of(const timespec& time) {
 
 fs::path Folder::path_of(const Digest& key) const {
   const std::string name = key.hex();
-  return fmt::format("{}/{}/{}{}", path_.native(), name.substr(0, 2), name, extension);
+  return fmt::format("{}/{}/{}{}", path_.native(), name.substr(0, 2), name, extension_);
 }
 
 fs::path Folder::path_of(const File& file) const { return path_of(file.key) += file.suffix; }
@@ -119,7 +118,7 @@ std::vector<File> Folder::files(Unreadable subfolder) const {
   const auto read_shard = [&](int parent, const char* digits) {
     if (!is_hex(digits, 2)) return;
     const auto add = [&](int shard, const char* name) {
-      std::optional<File> file = parse_name(name);
+      std::optional<File> file = parse_name(name, extension_);
       if (!file || !std::string_view(name).starts_with(digits)) return;
       struct stat status{};
       const int error = ::fstatat(shard, name, &status, AT_SYMLINK_NOFOLLOW) == 0 ? 0 : errno;

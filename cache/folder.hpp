@@ -10,12 +10,20 @@
 
 namespace kjit {
 
-/// A cache on disk: one file an entry, at `<first two digits of the key>/<key>.kjit`. Its
-/// modification time is its last use.
+/// A cache keeps two sets of entries apart.
+enum class Shelf : std::uint8_t {
+  compiled,  ///< `.kjit` files, which are evicted.
+  tuned,     ///< `.tuned` files, which never are: timing again could give another answer.
+};
+
+/// One shelf of a cache on disk: one file an entry, at `<first two digits of the key>/<key>.kjit`.
+/// Its modification time is its last use.
 class Folder {
  public:
-  explicit Folder(std::filesystem::path path, bool is_shared = false)
-      : path_(std::move(path)), is_shared_(is_shared) {}
+  explicit Folder(std::filesystem::path path, bool is_shared = false, Shelf shelf = Shelf::compiled)
+      : path_(std::move(path)),
+        is_shared_(is_shared),
+        extension_(shelf == Shelf::tuned ? ".tuned" : ".kjit") {}
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path path_of(const Digest& key) const;
@@ -41,7 +49,7 @@ class Folder {
 
     Digest key;
     Kind kind = Kind::entry;
-    /// What follows `<key>.kjit` in its name.
+    /// What follows the key and the extension in its name.
     std::string suffix;
     std::uint64_t bytes = 0;
     std::chrono::system_clock::time_point last_used;
@@ -71,6 +79,7 @@ class Folder {
 
   std::filesystem::path path_;
   bool is_shared_;
+  std::string_view extension_;
 };
 
 }  // namespace kjit

@@ -18,11 +18,12 @@ bool is_authentic(std::string_view value, const std::string& secret) {
 
 }  // namespace
 
-RemoteJob::RemoteJob(const Digest& job_key) : key_(job_key) {
+RemoteJob::RemoteJob(const Digest& job_key, Shelf shelf) : key_(job_key) {
   try {
     std::optional<RemoteSettings> settings = remote_settings();
     if (!settings) return;
     settings_ = std::move(*settings);
+    if (shelf == Shelf::tuned) settings_.expiry = {};
     server_ = &RemoteServer::at(settings_.address);
   } catch (const Error& error) {
     warn_once("KJIT_REMOTE", fmt::format("KJIT_REMOTE is not used: {}", error.what()));
@@ -100,7 +101,7 @@ void RemoteJob::take_turn(Deadline deadline, FunctionRef<bool()> is_made) {
 }
 
 void RemoteJob::add(const Candidate& candidate, const Entry& result) {
-  if (server_ == nullptr || settings_.read_only) return;
+  if (!is_writable()) return;
   const bool is_shared = save(result_key(key_, candidate), result) &&
                          (candidate.is_unconditional() ||
                           save(key_, with_candidate(load(key_), candidate, result.label)));

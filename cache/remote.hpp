@@ -19,7 +19,10 @@ namespace kjit {
 /// tier it is only an optimisation, and does not throw for a fault.
 class RemoteJob {
  public:
-  explicit RemoteJob(const Digest& job_key);
+  explicit RemoteJob(const Digest& job_key, Shelf shelf = Shelf::compiled);
+
+  /// Whether there is a server that takes new entries.
+  bool is_writable() const { return server_ != nullptr && !settings_.read_only; }
 
   std::optional<Store::Hit> find(Store::Observe observe) const;
 

@@ -34,9 +34,9 @@ Entry with_candidate(const SharedEntry& old, const Candidate& candidate, const L
           {{candidates_section, encode(manifest)}}};
 }
 
-Store::Store(CacheSettings settings) : settings_(std::move(settings)) {
+Store::Store(CacheSettings settings, Shelf shelf) : settings_(std::move(settings)), shelf_(shelf) {
   const auto use = [&](const std::filesystem::path& path) {
-    Folder folder(path, settings_.is_shared);
+    Folder folder(path, settings_.is_shared, shelf);
     const std::string reason = folder.distrust();
     if (reason.empty()) {
       folders_.push_back(std::move(folder));
@@ -106,6 +106,22 @@ Manifest Store::candidates(const Digest& job_key) const {
   return all;
 }
 
+std::vector<Entry> Store::all_of(Label::Kind kind) const {
+  std::vector<Entry> entries;
+  for (const Folder& folder : folders_) {
+    try {
+      for (const Folder::File& file : folder.files(Folder::Unreadable::is_skipped)) {
+        std::optional<Entry> entry =
+            file.kind == Folder::File::Kind::entry ? folder.load(file.key, false) : std::nullopt;
+        if (entry && entry->label.kind == kind) entries.push_back(std::move(*entry));
+      }
+    } catch (const FileError& error) {
+      log(LogLevel::info, "{}", error.what());
+    }
+  }
+  return entries;
+}
+
 void Store::add(const Digest& job_key, const Candidate& candidate, Entry result) const {
   const Label label = result.label;
   save(result_key(job_key, candidate), std::move(result));
@@ -120,11 +136,12 @@ void Store::save(const Digest& key, Entry entry) const try {
     warn("none of KJIT_CACHE_DIR, XDG_CACHE_HOME and HOME is set");
   if (!is_writable_) return;
   const std::string bytes = write_entry(key, *kept);
-  if (bytes.size() > settings_.max_bytes)
+  const bool is_limited = shelf_ == Shelf::compiled;
+  if (is_limited && bytes.size() > settings_.max_bytes)
     return warn(fmt::format("an entry of {} bytes is over KJIT_CACHE_MAX_SIZE", bytes.size()));
   const Folder& folder = folders_.front();
   const Permissions permissions = folder.prepare(key);
-  make_room(folder, permissions, bytes.size(), settings_.max_bytes);
+  if (is_limited) make_room(folder, permissions, bytes.size(), settings_.max_bytes);
   publish_file(folder.path_of(key), bytes, permissions);
 } catch (const FileError& error) {
   warn(error.what());

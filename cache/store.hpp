@@ -16,7 +16,7 @@ namespace kjit {
 /// only ever an optimisation: nothing here throws for a fault on disk.
 class Store {
  public:
-  explicit Store(CacheSettings settings = cache_settings());
+  explicit Store(CacheSettings settings = cache_settings(), Shelf shelf = Shelf::compiled);
 
   /// Gives a candidate's files as they are now; nothing if one cannot be read.
   using Observe = FunctionRef<std::optional<Candidate>(const Candidate&)>;
@@ -32,6 +32,9 @@ class Store {
 
   /// Every candidate on record for a job.
   Manifest candidates(const Digest& job_key) const;
+
+  /// Reads every entry of that kind in the folders.
+  std::vector<Entry> all_of(Label::Kind kind) const;
 
   /// For entries that change, and so are taken from disk before memory. Null if there is none.
   SharedEntry load_latest(const Digest& key) const;
@@ -57,6 +60,7 @@ class Store {
   void warn(std::string_view reason) const;
 
   CacheSettings settings_;
+  Shelf shelf_;
   /// Those that can be trusted.
   std::vector<Folder> folders_;
   /// Whether the first of them is ours to change.

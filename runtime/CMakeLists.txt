@@ -2,21 +2,29 @@ find_path(KJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # The floors, from the bottom. They are compiled as one file, so that a launch is inlined through them.
 set(plan copy_plans cuda_vectors grid_plan numbers report_words tensor_map_plan texture_plans views walk)
-set(stream capture check device device_state event failures graph graph_state idle_releases kernel_fault
-           kernels_in_flight registry release replay_timers resource route stream stream_state timer watches)
+set(stream capture capture_pieces check device device_state event failures graph graph_state idle_releases kernel_fault
+           kernels_in_flight profiler registry release replay_timers resource route stream stream_state timer watches)
 set(memory allocation memory pinned_blocks)
-set(array arange array array_state buckets copy create dlpack fill gradient repeats tensor_map texture
+set(array arange array array_state branches buckets copy create dlpack fill gradient repeats tensor_map texture
           wrap)
 set(module argument carried_arrays compile_ahead compile_all compile_async factories fallback instances kernel
-           kernel_state launch module module_file module_list module_state packing reducing_launch save specialise widened_launch)
+           kernel_state launch live_module module module_file module_list module_source module_state
+           module_variables packing reducing_launch save specialise variable_pairs widened_launch)
 set(algorithm algorithm operands)
+set(tuning choice comparison contender decision kernel_reach launch_class relocation search space timing
+           trial_memory tuner tuner_state tuning_run unused_names)
 set(inspect cache cache_settings info)
 set(floors)
-foreach(floor plan stream memory array module algorithm inspect)
+foreach(floor plan stream memory array module algorithm tuning inspect)
   list(TRANSFORM ${floor} REPLACE "(.+)" "${floor}/\\1.cpp")
   list(APPEND floors ${${floor}})
 endforeach()
 kjit_layer(runtime SOURCES ${floors} USES kjit_client kjit_cuda_headers)
+
+# Apart from the floors, as its JSON library is slow to compile.
+find_package(nlohmann_json REQUIRED)
+target_sources(kjit_runtime PRIVATE inspect/profile.cpp)
+target_link_libraries(kjit_runtime PRIVATE nlohmann_json::nlohmann_json)
 
 # The back ends are reached through virtual calls, and each is a file of its own.
 set(simt barriers block_checks block_run deadlock fiber grid_run heap mapping matrix_product order print reports
@@ -24,7 +32,7 @@ set(simt barriers block_checks block_run deadlock fiber grid_run heap mapping ma
 list(TRANSFORM simt PREPEND simt/)
 set(cpu code_needs cpu_backend cpu_queue cpu_texels host_algorithms host_loops host_sort kernel_stack
         ptx_variables scheduled_function shared_object thread_pool ${simt})
-set(cuda algorithm_kernels built_in_library context cuda_device cuda_function cuda_library cuda_pool
+set(cuda algorithm_kernels built_in_library context cuda_device cuda_function cuda_graph cuda_library cuda_pool
          cuda_queue cuda_tensor_map cuda_texels driver driver_error element_kernels pinned_ring tile_library)
 foreach(kind cpu cuda)
   list(TRANSFORM ${kind} REPLACE "(.+)" "backend/${kind}/\\1.cpp")
@@ -49,6 +57,7 @@ set(common plan/arithmetic.hpp ${public}/fp8.hpp ${public}/kernel/half.hpp
 set(sums reduce scan select tile_tree)
 list(TRANSFORM sums REPLACE "(.+)" "backend/cuda/kernels/\\1.cuh")
 build_in(elements plan/elements.hpp ${public}/kernel/abi.hpp)
+build_in(control plan/control.hpp ${public}/kernel/abi.hpp)
 build_in(sums ${common} ${sums})
 build_in(sorts ${common} backend/cuda/kernels/sort.cuh)
 kjit_embed(kjit_runtime embedded_kernels ${built_in})

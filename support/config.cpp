@@ -12,6 +12,7 @@ void set_cpu_thread_count(unsigned count) { settings::cpu_threads.choose_unless_
 void set_check_bounds(std::optional<bool> is_on) { settings::check_bounds.choose(is_on); }
 void set_checks(std::optional<Checks> checks) { settings::checks.choose(checks); }
 void set_gpu_code_on_cpu(std::optional<bool> is_on) { settings::gpu_code_on_cpu.choose(is_on); }
+void set_tuning(std::optional<bool> is_allowed) { settings::tuning.choose(is_allowed); }
 void set_perf_directory(const std::filesystem::path& path) {
   settings::perf_folder.choose_unless_empty(anchored(path));
 }

@@ -25,6 +25,7 @@ class NoFork {
   ~NoFork() { leave(); }
 
  private:
+  friend class Gate;
   friend class LongWait;
   friend class Mutex;
 

@@ -17,6 +17,9 @@ inline constexpr Setting check_bounds{"KJIT_CHECK_BOUNDS", syntax::on_or_off, "0
 inline constexpr Setting checks{"KJIT_CHECK", syntax::checks, "none", "all"};
 inline constexpr Setting gpu_code_on_cpu{"KJIT_GPU_CODE_ON_CPU", syntax::on_or_off, "0"};
 inline constexpr Setting perf_folder{"KJIT_PERF_DIR", syntax::path};
+inline constexpr Setting profile{"KJIT_PROFILE", syntax::on_or_off, "0"};
+inline constexpr Setting profile_trace{"KJIT_PROFILE_TRACE", syntax::path};
+inline constexpr Setting tuning{"KJIT_TUNE", syntax::on_or_off, "1", "0"};
 /// 0 is one for each core.
 inline constexpr Setting cpu_threads{"KJIT_CPU_THREADS", syntax::count, "0"};
 

@@ -34,7 +34,8 @@ kjit_tests(kjit-unit-tests kjit_runtime
   runtime/numbers_test.cpp
   support/cores_test.cpp
   support/settings_test.cpp
-  support/support_test.cpp)
+  support/support_test.cpp
+  tuning/decisions_test.cpp)
 
 # Through the public API of libkjit.so, on every device found.
 kjit_tests(kjit-tests kjit::kjit
@@ -97,6 +98,7 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/device_test.cpp
   runtime/dialect_launch_test.cpp
   runtime/failures_test.cpp
+  runtime/graph_control_test.cpp
   runtime/graph_test.cpp
   runtime/groups_test.cpp
   runtime/interop_test.cpp
@@ -104,7 +106,9 @@ kjit_tests(kjit-tests kjit::kjit
   runtime/memory_test.cpp
   runtime/optimised_test.cpp
   runtime/process_test.cpp
+  runtime/profile_test.cpp
   runtime/real_kernels_test.cpp
+  runtime/reload_test.cpp
   runtime/service_test.cpp
   runtime/stream_test.cpp
   runtime/variants_test.cpp
@@ -112,7 +116,10 @@ kjit_tests(kjit-tests kjit::kjit
   tools/cache_tool_test.cpp
   tools/depfile_test.cpp
   tools/run_test.cpp
-  tools/tools_test.cpp)
+  tools/tools_test.cpp
+  tools/tune_test.cpp
+  tuning/results_test.cpp
+  tuning/trials_test.cpp)
 
 # A real header library, for kernels to include. Its own parent folder holds the host's C headers too.
 find_path(KJIT_GLM_DIR glm/glm.hpp REQUIRED)

@@ -1,12 +1,14 @@
 #include "cache_commands.hpp"
 
 #include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <kjit/kjit.hpp>
 #include <sstream>
 
 #include "output.hpp"
+#include "tuning_output.hpp"
 
 namespace tools {
 namespace {
@@ -27,7 +29,8 @@ Json to_json(const kjit::CacheEntry& entry) {
           {"target", entry.target},
           {"bytes", entry.bytes},
           {"path", entry.path.string()},
-          {"last_used", Clock::to_time_t(entry.last_used)}};
+          {"last_used", Clock::to_time_t(entry.last_used)},
+          {"tuned", entry.is_tuning}};
 }
 
 std::string time_text(Clock::time_point time) {
@@ -39,10 +42,13 @@ void print_removal(const CacheArguments& arguments, const kjit::CacheRemoval& re
     return print_json({{"binaries", removed.binaries},
                        {"files", removed.files},
                        {"bytes", removed.bytes},
+                       {"tunings", removed.tunings},
                        {"dry_run", arguments.dry_run}});
   }
-  fmt::print("{} {} binaries ({} files, {})\n", arguments.dry_run ? "would remove" : "removed",
-             removed.binaries, removed.files, size_text(removed.bytes));
+  fmt::print("{} {} binaries{} ({} files, {})\n", arguments.dry_run ? "would remove" : "removed",
+             removed.binaries,
+             removed.tunings > 0 ? fmt::format(" and {} results of tuning", removed.tunings) : "",
+             removed.files, size_text(removed.bytes));
 }
 
 void print_details(const kjit::CacheDetails& details) {
@@ -78,6 +84,32 @@ void print_details(const kjit::CacheDetails& details) {
   print_table(rows);
 }
 
+void show_tuning(const CacheArguments& arguments, const kjit::CacheEntry& entry,
+                 const kjit::CacheDetails::Tuning& tuning) {
+  if (!arguments.binary_file.empty())
+    throw kjit::Error("that entry is a result of tuning, and holds no binary");
+  if (arguments.json) {
+    Json all = to_json(entry);
+    all.update(json_of(tuning.result));
+    all.update(Json{{"device", tuning.device},
+                    {"types", tuning.types},
+                    {"layouts", tuning.layouts},
+                    {"sizes", tuning.sizes}});
+    return print_json(all);
+  }
+  print_table({{"key", entry.key},
+               {"name", entry.name},
+               {"device", tuning.device},
+               {"path", entry.path.string()},
+               {"types", tuning.types},
+               {"layouts", tuning.layouts},
+               {"sizes", fmt::format("about {}", fmt::join(tuning.sizes, ", "))},
+               {"tuned", fmt::format("in {:.1f} s", tuning.result.seconds)},
+               {"choice", tuning.result.choice.to_string()}});
+  fmt::print("\n");
+  print_candidates(tuning.result);
+}
+
 }  // namespace
 
 void list(const CacheArguments& arguments) {
@@ -93,7 +125,7 @@ void list(const CacheArguments& arguments) {
   std::vector<std::vector<std::string>> rows = {{"KEY", "TARGET", "SIZE", "LAST USED", "NAME"}};
   for (const kjit::CacheEntry& entry : entries) {
     rows.push_back({entry.key.substr(0, 12), entry.target, size_text(entry.bytes),
-                    time_text(entry.last_used), entry.name});
+                    time_text(entry.last_used), entry.name + (entry.is_tuning ? " [tuned]" : "")});
   }
   print_table(rows);
 }
@@ -112,6 +144,7 @@ void show(const CacheArguments& arguments) {
   const kjit::CacheDetails details = open_cache(arguments).show(arguments.key);
   if (!arguments.source_file.empty() && details.source.empty())
     throw kjit::Error("that entry holds no source");
+  if (details.tuning) return show_tuning(arguments, details.entry, *details.tuning);
   if (!arguments.binary_file.empty()) write_file(arguments.binary_file, details.binary);
   if (!arguments.source_file.empty()) write_file(arguments.source_file, details.source);
   if (!arguments.json) return print_details(details);
@@ -140,13 +173,15 @@ void stats(const CacheArguments& arguments) {
                        {"binaries", found.binaries},
                        {"files", found.files},
                        {"bytes", found.bytes},
-                       {"max_bytes", found.max_bytes}});
+                       {"max_bytes", found.max_bytes},
+                       {"tunings", found.tunings}});
   }
   print_table({{"folder", cache.directory().string()},
                {"hits", std::to_string(found.hits)},
                {"misses", std::to_string(found.misses)},
                {"compile time saved", fmt::format("{:.2f} s", found.seconds_saved)},
                {"binaries", fmt::format("{} ({} files)", found.binaries, found.files)},
+               {"results of tuning", std::to_string(found.tunings)},
                {"size", size_text(found.bytes) + " of " + size_text(found.max_bytes)}});
 }
 

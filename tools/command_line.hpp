@@ -4,6 +4,7 @@
 #include <kjit/kjit.hpp>
 
 #include "commands.hpp"
+#include "output.hpp"
 
 namespace tools {
 
@@ -99,10 +100,8 @@ int run_command_line(const char* name, int argc, char** argv, Describe describe)
     if (std::fflush(stdout) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot write the output");
     return 0;
-  } catch (const kjit::CompileError& error) {
-    std::fprintf(stderr, "%s\n", error.what());  // Unprefixed, as editors parse it.
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s: %s\n", name, error.what());
+    print_error(name, error);
   }
   return 1;
 }

@@ -1,11 +1,11 @@
 #include "commands.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "output.hpp"
+#include "terminal.hpp"
 
 namespace tools {
 namespace {
@@ -28,30 +28,14 @@ std::string capability_of(const kjit::Device& device) {
   return fmt::format("{}.{}", device.compute_capability().major, device.compute_capability().minor);
 }
 
-/// A line on a terminal's stderr, which is rubbed out at the end. It fits in 60 columns.
-class ProgressBar {
- public:
-  ProgressBar() = default;
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() { std::fputs("\r\033[K", stderr); }
-
-  static void draw(const kjit::Target& target, const kjit::CompileProgress& progress) {
-    constexpr std::size_t width = 30;
-    const std::string bar(width * progress.done / std::max<std::size_t>(progress.total, 1), '#');
-    fmt::print(stderr, "\r{} [{:{}}] {}\033[K", target.name(), bar, width,
-               progress.total == 0 ? "" : fmt::format("{}/{}", progress.done, progress.total));
-  }
-};
-
 kjit::CompileReport compile_in_view(const kjit::Module& module, const kjit::Target& target) {
-  if (::isatty(STDERR_FILENO) == 0) return module.compile(target);
   const ProgressBar bar;
-  ProgressBar::draw(target, {});
-  return kjit::compile_all(
-             {module}, target,
-             [&](const kjit::CompileProgress& progress) { ProgressBar::draw(target, progress); })
-      .front();
+  if (!bar.is_shown()) return module.compile(target);
+  const auto draw = [&](const kjit::CompileProgress& now) {
+    bar.draw(target.name(), now.done, now.total);
+  };
+  draw({});
+  return kjit::compile_all({module}, target, draw).front();
 }
 
 kjit::CompileReport compile_for_each(const kjit::Module& module,

@@ -1,6 +1,8 @@
 #include "command_line.hpp"
 #include "run.hpp"
 #include "run_inputs.hpp"
+#include "tune.hpp"
+#include "watch.hpp"
 
 namespace {
 
@@ -8,7 +10,9 @@ namespace {
 constexpr char hidden_minus = '\1';
 
 void hide_negative_numbers(std::span<char*> words) {
-  if (words.size() < 2 || words[1] != std::string_view("run")) return;
+  if (words.size() < 2 ||
+      (words[1] != std::string_view("run") && words[1] != std::string_view("tune")))
+    return;
   for (std::size_t i = 2; i < words.size(); ++i) {
     const std::string_view word = words[i];
     if (word.size() > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9') &&
@@ -17,50 +21,103 @@ void hide_negative_numbers(std::span<char*> words) {
   }
 }
 
-void add_run(CLI::App& app, tools::RunArguments& arguments) {
-  CLI::App* run = app.add_subcommand("run", "Run one kernel, and print or save its arrays");
-  tools::add_source_options(*run, arguments.source);
-  run->remove_option(run->get_option("--kernel"));
-  run->add_option("KERNEL", arguments.kernel, "A kernel, or an instantiation such as 'axpy<float>'")
+CLI::Option* add_option(CLI::App& command, const char* name, auto& value, const char* type,
+                        const char* help) {
+  return command.add_option(name, value, help)->type_name(type)->allow_extra_args(false);
+}
+
+/// A command that launches a kernel, and is carried out by `action`.
+CLI::App& add_launching(CLI::App& app, const char* name, const char* help,
+                        tools::RunArguments& arguments, const std::function<void()>& action) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  tools::add_source_options(command, arguments.source);
+  command.remove_option(command.get_option("--kernel"));
+  command
+      .add_option("KERNEL", arguments.kernel, "A kernel, or an instantiation such as 'axpy<float>'")
       ->required();
-  run->add_option("ARG", arguments.words,
-                  "NUMBER[:TYPE], FILE.npy, or zeros:SHAPE[:TYPE], ones:... or arange:...");
-  const auto option = [&](const char* name, auto& value, const char* type, const char* help) {
-    return run->add_option(name, value, help)->type_name(type)->allow_extra_args(false);
-  };
-  option("--device", arguments.device, "D", "cpu, cuda or cuda:N; by default the current device");
-  CLI::Option* extent = option("--extent", arguments.extent, "N[,M..]", "For a dialect kernel");
-  CLI::Option* grid = option("--grid", arguments.grid, "X[,Y,Z]", "Blocks, for any other kernel");
-  CLI::Option* block = option("--block", arguments.block, "X[,Y,Z]", "Threads in a block");
+  command.add_option("ARG", arguments.words,
+                     "NUMBER[:TYPE], FILE.npy, or zeros:SHAPE[:TYPE], ones:... or arange:...");
+  add_option(command, "--device", arguments.device, "D",
+             "cpu, cuda or cuda:N; by default the current device");
+  CLI::Option* extent =
+      add_option(command, "--extent", arguments.extent, "N[,M..]", "For a dialect kernel");
+  CLI::Option* grid =
+      add_option(command, "--grid", arguments.grid, "X[,Y,Z]", "Blocks, for any other kernel");
+  CLI::Option* block =
+      add_option(command, "--block", arguments.block, "X[,Y,Z]", "Threads in a block");
   grid->excludes(extent)->needs(block);
   block->needs(grid);
-  option("--shared", arguments.shared_bytes, "BYTES", "Dynamic shared memory")
-      ->check(CLI::Range(0, std::numeric_limits<int>::max()))
+  add_option(command, "--shared", arguments.shared_bytes, "BYTES", "Dynamic shared memory")
       ->needs(grid);
-  option("--save", arguments.saves, "PARAM=OUT.npy", "Save an array, by name or position from 1");
-  option("--repeat", arguments.repeat, "N", "Time N more runs, each from the same inputs")
-      ->check(CLI::Range(1, 10'000'000));
-  run->add_flag("--json", arguments.json, "Print JSON");
-  run->callback([&arguments] {
+  command.add_flag("--json", arguments.json, "Print JSON");
+  command.callback([&arguments, action] {
     for (std::string& word : arguments.words) {
       if (word.starts_with(hidden_minus)) word[0] = '-';
     }
     try {
-      tools::run(arguments);
+      action();
     } catch (const tools::UsageError& error) {
       throw CLI::ValidationError(error.what());
     }
   });
+  return command;
+}
+
+void add_run(CLI::App& app, tools::RunArguments& arguments) {
+  CLI::App& run =
+      add_launching(app, "run", "Run one kernel, and print or save its arrays", arguments, [&] {
+        if (arguments.watches) tools::watch(arguments);
+        kjit::Module module;
+        tools::run(arguments, module);
+      });
+  add_option(run, "--save", arguments.saves, "PARAM=OUT.npy",
+             "Save an array, by name or position from 1");
+  add_option(run, "--repeat", arguments.repeat, "N", "Time N more runs, each from the same inputs")
+      ->check(CLI::Range(1, 10'000'000));
+  run.add_flag("--watch", arguments.watches,
+               "Run again whenever the source, a header or an input is saved");
+}
+
+void add_tune(CLI::App& app, tools::TuneArguments& arguments) {
+  CLI::App& tune = add_launching(
+      app, "tune", "Find and store a kernel's fastest template arguments, macros and launch shape",
+      arguments.launch, [&] { tools::tune(arguments); });
+  add_option(tune, "--space", arguments.axes, "NAME=A,B..",
+             "Values to try; repeat it for each name")
+      ->required();
+  add_option(tune, "--budget", arguments.budget_seconds, "SECONDS",
+             "About how long to take; by default 30")
+      ->check(CLI::NonNegativeNumber);
+  CLI::Option* ignore = tune.add_flag("--no-compare", arguments.ignores_results,
+                                      "Keep candidates whose results differ");
+  add_option(tune, "--rtol", arguments.relative_tolerance, "X",
+             "The relative tolerance for results")
+      ->check(CLI::NonNegativeNumber)
+      ->excludes(ignore);
+  add_option(tune, "--atol", arguments.absolute_tolerance, "X",
+             "The absolute tolerance for results")
+      ->check(CLI::NonNegativeNumber)
+      ->excludes(ignore);
+  CLI::Option* output = add_option(tune, "-o,--output", arguments.output, "FILE.kjb",
+                                   "Write a bundle that holds the winner")
+                            ->check([](const std::string& name) {
+                              return name.ends_with(".kjb") ? "" : "name it .kjb";
+                            });
+  tools::add_target_option(tune, arguments.targets);
+  tune.get_option("--target")->needs(output);
+  tune.footer(
+      "A size may use the names, with * and /, which rounds up: --grid 4096/TILE --block TILE");
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   tools::RunArguments run_arguments;
+  tools::TuneArguments tune_arguments;
   tools::CompileArguments arguments;
   std::string pass;
   return tools::run_command_line("kjit", argc, argv, [&](CLI::App& app) {
-    app.description("Compiles, inspects and runs kernels.");
+    app.description("Compiles, inspects, runs and tunes kernels.");
     hide_negative_numbers({argv, static_cast<std::size_t>(argc)});
 
     CLI::App* info =
@@ -96,5 +153,6 @@ int main(int argc, char** argv) {
     compile->callback([&] { tools::compile(arguments); });
 
     add_run(app, run_arguments);
+    add_tune(app, tune_arguments);
   });
 }

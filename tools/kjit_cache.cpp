@@ -22,6 +22,12 @@ void add_filter_options(CLI::App& command, kjit::CacheFilter& filter) {
   add_age_option(command, "--older-than", filter.older_than,
                  "Only those unused for 90s, 30m, 12h, 7d...");
   add_age_option(command, "--newer-than", filter.newer_than, "Only those used within that time");
+  command.add_flag_callback(
+      "--tuned", [&filter] { filter.is_tuning = true; }, "Only results of tuning");
+  command
+      .add_flag_callback(
+          "--compiled", [&filter] { filter.is_tuning = false; }, "No results of tuning")
+      ->excludes("--tuned");
 }
 
 void add_commands(CLI::App& app, tools::CacheArguments& arguments) {
@@ -30,7 +36,7 @@ void add_commands(CLI::App& app, tools::CacheArguments& arguments) {
     return *app.add_subcommand(name, help)->callback([run, &arguments] { run(arguments); });
   };
 
-  CLI::App& list = add("list", tools::list, "List the cached binaries");
+  CLI::App& list = add("list", tools::list, "List the cached binaries, and the results of tuning");
   add_filter_options(list, arguments.filter);
   static const std::map<std::string, kjit::CacheOrder> orders = {
       {"age", kjit::CacheOrder::last_used},
@@ -58,7 +64,7 @@ void add_commands(CLI::App& app, tools::CacheArguments& arguments) {
   for (CLI::App* command : {&clear, &prune})
     command->add_flag("--dry-run", arguments.dry_run, "Only say how much would go");
 
-  CLI::App& show = add("show", tools::show, "Describe one binary, or extract it");
+  CLI::App& show = add("show", tools::show, "Describe one entry, or extract its binary");
   show.add_option("KEY", arguments.key, "A key from `list`, or its start")->required();
   show.add_option("--binary", arguments.binary_file, "Write the binary to this file");
   show.add_option("--source", arguments.source_file,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <kjit/error.hpp>
 
 namespace tools {
 
@@ -32,6 +33,12 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void print_json(const Json& value) {
   fmt::print("{}\n", value.dump(2, ' ', true, Json::error_handler_t::replace));
+}
+
+void print_error(const char* program, const std::exception& error) noexcept {
+  if (dynamic_cast<const kjit::CompileError*>(&error) == nullptr)
+    std::fprintf(stderr, "%s: ", program);
+  std::fprintf(stderr, "%s\n", error.what());
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {

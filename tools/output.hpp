@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <kjit/reading.hpp>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -23,6 +24,9 @@ void print_json(const Json& value);
 inline Json json_of(kjit::Reading reading) {
   return reading == kjit::Reading::automatic ? Json() : Json(kjit::name_of(reading));
 }
+
+/// To standard error, after the program's name; but editors parse a compile's error as it is.
+void print_error(const char* program, const std::exception& error) noexcept;
 
 /// Pads the columns, and escapes the text.
 void print_table(const std::vector<std::vector<std::string>>& rows);

@@ -1,46 +1,23 @@
 #include "run.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 #include <variant>
 
+#include "run_geometry.hpp"
 #include "run_inputs.hpp"
 #include "run_kernel.hpp"
 #include "run_results.hpp"
+#include "terminal.hpp"
 
 namespace tools {
 namespace {
 
 using kjit::Parameter;
-using Geometry = std::variant<kjit::Extent, kjit::Grid>;
 /// By the argument's index.
 using Files = std::map<std::size_t, ResultFile>;
-
-kjit::Dim3 parse_dim3(const std::string& text, std::string_view option) {
-  const kjit::Shape sizes = parse_sizes(text, 3, option);
-  return {sizes[0], sizes.rank() > 1 ? sizes[1] : 1, sizes.rank() > 2 ? sizes[2] : 1};
-}
-
-Geometry geometry_of(const RunArguments& arguments) {
-  if (arguments.extent) return parse_sizes(*arguments.extent, kjit::max_rank, "--extent");
-  if (!arguments.grid)
-    throw UsageError("give --extent for a dialect kernel, or --grid and --block for any other");
-  return kjit::Grid{.blocks = parse_dim3(*arguments.grid, "--grid"),
-                    .threads = parse_dim3(arguments.block, "--block"),
-                    .shared_bytes = arguments.shared_bytes};
-}
-
-kjit::Device device_of(const RunArguments& arguments) {
-  if (!arguments.device) return kjit::current_device();
-  try {
-    return kjit::device(*arguments.device);
-  } catch (const kjit::ArgumentError& error) {
-    throw UsageError(fmt::format("--device: {}", error.what()));
-  }
-}
 
 std::size_t index_of(const std::string& parameter, const kjit::Signature& signature) {
   for (std::size_t i = 0; i < signature.parameters.size(); ++i) {
@@ -82,22 +59,6 @@ HostArray read_back(const kjit::AnyArray& array) {
   array.read_bytes(result.bytes);
   return result;
 }
-
-/// Sends standard output to standard error for a scope, to keep a kernel's printf out of the JSON.
-class DivertedOutput {
- public:
-  DivertedOutput() : original_(::dup(STDOUT_FILENO)) { ::dup2(STDERR_FILENO, STDOUT_FILENO); }
-  DivertedOutput(const DivertedOutput&) = delete;
-  DivertedOutput& operator=(const DivertedOutput&) = delete;
-  ~DivertedOutput() {
-    std::fflush(stdout);
-    ::dup2(original_, STDOUT_FILENO);
-    ::close(original_);
-  }
-
- private:
-  int original_;
-};
 
 /// Runs the kernel once, and then `repeat` times more, whose times it returns in milliseconds,
 /// sorted. Every run starts from the same inputs, so the arrays end as one run leaves them.
@@ -180,19 +141,12 @@ void print_as_text(const Report& report) {
 
 }  // namespace
 
-void run(const RunArguments& arguments) {
+void run(const RunArguments& arguments, kjit::Module& module) {
   const Geometry geometry = geometry_of(arguments);
   const kjit::DeviceScope scope(device_of(arguments));
-  kjit::Kernel kernel = open_module(arguments.source).kernel(arguments.kernel);
-
-  signature_of(kernel, arguments.words.size());  // A wrong count is reported before a file is read.
-  std::vector<Word> words = read_words(arguments.words);
-  kernel = instantiate(kernel, words);
-  const std::vector<Input> inputs =
-      make_inputs(words, signature_of(kernel, words.size()).parameters, Elements::all);
-  words.clear();  // The arrays hold the files' elements now.
-  const std::vector<kjit::Argument> values = arguments_for(kernel, inputs);
-  kernel = kernel.deduce(values);
+  module = open_module(arguments.source);
+  const auto [kernel, inputs, values] =
+      bind_words(module.kernel(arguments.kernel), arguments.words);
   Report report{.signature = signature_of(kernel, inputs.size())};
   report.files = plan_saves(arguments.saves, report.signature, inputs);
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,13 +16,15 @@ struct RunArguments {
   std::optional<std::string> extent;
   std::optional<std::string> grid;
   std::string block;
-  std::int64_t shared_bytes = 0;
+  std::string shared_bytes = "0";
   std::vector<std::string> saves;
   int repeat = 0;
   bool json = false;
+  bool watches = false;
 };
 
-/// `kjit run`. Throws UsageError for wrong usage.
-void run(const RunArguments& arguments);
+/// `kjit run`. It leaves the module that it opened in `module`, also when it throws. Throws
+/// UsageError for wrong usage.
+void run(const RunArguments& arguments, kjit::Module& module);
 
 }  // namespace tools

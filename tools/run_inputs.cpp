@@ -91,13 +91,6 @@ Literal checked_literal(std::string_view text) {
   return *literal;
 }
 
-std::vector<std::string_view> items_in(std::string_view list) {
-  std::vector<std::string_view> items;
-  for (std::size_t at = 0; at <= list.size(); at += items.back().size() + 1)
-    items.push_back(list.substr(at, list.find(',', at) - at));
-  return items;
-}
-
 /// A Vec or a Mat, from its components in row-major order.
 Input make_components(std::string_view list, DType type) {
   std::vector<std::byte> bytes;
@@ -230,6 +223,13 @@ auto for_argument(std::size_t index, const std::string& text, auto action) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> items_in(std::string_view list) {
+  std::vector<std::string_view> items;
+  for (std::size_t at = 0; at <= list.size(); at += items.back().size() + 1)
+    items.push_back(list.substr(at, list.find(',', at) - at));
+  return items;
+}
 
 kjit::Shape parse_sizes(std::string_view text, int most, std::string_view what) {
   kjit::Shape sizes;

@@ -12,6 +12,9 @@
 // From the words of `kjit run` to a launch's arguments.
 namespace tools {
 
+/// What lies between the commas.
+std::vector<std::string_view> items_in(std::string_view list);
+
 /// Up to `most` sizes, as in `4x5` or `4,5`. `what` starts the message of the UsageError.
 kjit::Shape parse_sizes(std::string_view text, int most, std::string_view what);
 

@@ -72,25 +72,12 @@ bool suits(const kjit::Kernel& instance, const std::vector<Word>& words,
   return true;
 }
 
-}  // namespace
-
-kjit::Signature signature_of(const kjit::Kernel& kernel, std::size_t count) {
-  kjit::Signature signature{kernel.name(), {}};
-  for (const Parameter& parameter : parameters_of(kernel, count))
-    add_leaves(parameter, signature.parameters);
-  const std::size_t wanted = signature.parameters.size();
-  if (wanted != count) {
-    throw kjit::ArgumentError(fmt::format("{} needs {} argument{}, got {}", signature.declaration(),
-                                          wanted, wanted == 1 ? "" : "s", count));
-  }
-  return signature;
-}
-
 std::vector<kjit::Argument> arguments_for(const kjit::Kernel& kernel,
                                           std::span<const Input> inputs) {
   return regroup(parameters_of(kernel, inputs.size()), inputs);
 }
 
+/// If the words call for none it is `kernel`, whose launch then says why.
 kjit::Kernel instantiate(const kjit::Kernel& kernel, const std::vector<Word>& words) {
   constexpr int most_guesses = 729;  // Every choice for the first six files.
   const std::vector<Parameter> given = signature_of(kernel, words.size()).parameters;
@@ -111,6 +98,30 @@ kjit::Kernel instantiate(const kjit::Kernel& kernel, const std::vector<Word>& wo
   }
   if (compile_error) std::rethrow_exception(compile_error);
   return kernel;
+}
+
+}  // namespace
+
+kjit::Signature signature_of(const kjit::Kernel& kernel, std::size_t count) {
+  kjit::Signature signature{kernel.name(), {}};
+  for (const Parameter& parameter : parameters_of(kernel, count))
+    add_leaves(parameter, signature.parameters);
+  const std::size_t wanted = signature.parameters.size();
+  if (wanted != count) {
+    throw kjit::ArgumentError(fmt::format("{} needs {} argument{}, got {}", signature.declaration(),
+                                          wanted, wanted == 1 ? "" : "s", count));
+  }
+  return signature;
+}
+
+BoundKernel bind_words(const kjit::Kernel& kernel, const std::vector<std::string>& texts) {
+  signature_of(kernel, texts.size());  // A wrong count is reported before a file is read.
+  const std::vector<Word> words = read_words(texts);
+  const kjit::Kernel instance = instantiate(kernel, words);
+  std::vector<Input> inputs =
+      make_inputs(words, signature_of(instance, words.size()).parameters, Elements::all);
+  std::vector<kjit::Argument> values = arguments_for(instance, inputs);
+  return {instance.deduce(values), std::move(inputs), std::move(values)};
 }
 
 }  // namespace tools

@@ -145,9 +145,11 @@ struct ModuleVariable {
   std::uint64_t bytes = 0;
   /// Its first bytes; the rest are zero.
   std::string initial;
+  /// Differs if its type does, down to the members of structs. A bundle does not hold it.
+  std::string type{};
 
   static auto fields(auto& self) {
-    return std::tie(self.name, self.dtype, self.offset, self.bytes, self.initial);
+    return std::tie(self.name, self.dtype, self.offset, self.bytes, self.initial, self.type);
   }
 };
 
@@ -177,6 +179,8 @@ struct Artifact {
   /// The name of a variable that is not constant, if it has one. Then all the source's kernels must
   /// lie in one binary.
   std::string state{};
+  /// How long this process waited for compilers to make it. It is never stored.
+  double compile_seconds = 0;
 
   static auto fields(auto& self) {
     return std::tie(self.target, self.binary, self.entries, self.log, self.variables, self.reading,

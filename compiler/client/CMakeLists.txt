@@ -4,7 +4,7 @@ kjit_layer(client
           options/flag_summary.cpp options/flag_syntax.cpp options/flags.cpp options/gencode.cpp
           options/known_flags.cpp options/link_options.cpp options/options.cpp
           programs/binary_program.cpp programs/bundle_program.cpp programs/bundling.cpp
-          programs/cuda_program.cpp programs/dialect_program.cpp programs/linked_program.cpp
+          programs/cuda_program.cpp programs/derived.cpp programs/dialect_program.cpp programs/tuning_store.cpp programs/linked_program.cpp
           programs/linking.cpp programs/name_groups.cpp programs/prebuilt_program.cpp programs/program.cpp
           programs/translations.cpp
           toolkit/compilers.cpp toolkit/toolkit_search.cpp

@@ -119,6 +119,11 @@ ArgumentRef refer_to(const T& value) {
   }
 }
 
+template <class... A>
+std::array<ArgumentRef, sizeof...(A)> refer_to_each(const A&... arguments) {
+  return {detail::refer_to(arguments)...};
+}
+
 }  // namespace detail
 
 /// The members of a struct parameter; see `pack`.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kjit/cache_mode.hpp"
+#include "kjit/choice.hpp"
 #include "kjit/export.hpp"
 #include "kjit/fwd.hpp"
 #include "kjit/reading.hpp"
@@ -16,7 +17,7 @@
 
 namespace kjit {
 
-/// One cached binary.
+/// One cached binary, or one result of tuning.
 struct CacheEntry {
   /// The entry's key, as 32 hexadecimal digits.
   std::string key;
@@ -31,6 +32,8 @@ struct CacheEntry {
 
   /// When it was last stored or hit.
   std::chrono::system_clock::time_point last_used;
+  /// Whether it is a result of tuning.
+  bool is_tuning = false;
 };
 
 /// What `Cache::clear` or `Cache::prune` deleted, or in a dry run would delete.
@@ -41,6 +44,8 @@ struct CacheRemoval {
   std::uint64_t files = 0;
   /// Their total size.
   std::uint64_t bytes = 0;
+  /// The number of results of tuning.
+  std::uint64_t tunings = 0;
 };
 
 /// Selects entries. An entry must match every member that is set.
@@ -53,12 +58,14 @@ struct CacheFilter {
   std::optional<std::chrono::seconds> older_than{};
   /// The greatest time since the last use.
   std::optional<std::chrono::seconds> newer_than{};
+  /// Only results of tuning; or if false, only what was compiled.
+  std::optional<bool> is_tuning{};
 };
 
 /// How `Cache::list` sorts. The most recently used, or the largest, comes first.
 enum class CacheOrder { last_used, name, target, size };
 
-/// All that is kept about one binary.
+/// All that is kept about one binary, or one result of tuning.
 struct CacheDetails {
   /// One kernel in the binary.
   struct Kernel {
@@ -68,6 +75,20 @@ struct CacheDetails {
     std::string symbol;
     /// The registers for each thread; 0 for PTX and for the CPU.
     int registers = 0;
+  };
+
+  /// A result of tuning, and which launches it is for.
+  struct Tuning {
+    /// The winner, and every candidate's time.
+    TuningResult result;
+    /// The device's model.
+    std::string device;
+    /// The types of the arguments.
+    std::string types;
+    /// The layouts of the arrays.
+    std::string layouts;
+    /// The nearest power of two to each of their dimensions, and then to the launch's.
+    std::vector<std::uint64_t> sizes;
   };
 
   /// What `Cache::list` gives for it.
@@ -90,6 +111,8 @@ struct CacheDetails {
   std::string binary;
   /// The reading that a plain CUDA source was given; `automatic` for any other code.
   Reading reading = Reading::automatic;
+  /// For a result of tuning, in place of all that describes a binary.
+  std::optional<Tuning> tuning{};
 };
 
 /// A cache's totals. Hits and misses count every process that may write to it.
@@ -110,6 +133,8 @@ struct CacheStats {
   std::uint64_t max_bytes = 0;
   /// What this process's memory tier holds.
   std::uint64_t memory_bytes = 0;
+  /// The number of results of tuning. They are never evicted, and count towards none of the above.
+  std::uint64_t tunings = 0;
 };
 
 /// What `Cache::verify` found.
@@ -184,11 +209,11 @@ class KJIT_API Cache {
   /// The folder. It is empty if none was chosen and the user has no home folder.
   const std::filesystem::path& directory() const { return directory_; }
 
-  /// The binaries that match `filter`.
+  /// The binaries and the results of tuning that match `filter`.
   std::vector<CacheEntry> list(const CacheFilter& filter = {},
                                CacheOrder order = CacheOrder::last_used) const;
 
-  /// Reads one binary, by its key or the start of it. Throws ArgumentError unless exactly one
+  /// Reads one of those, by its key or the start of it. Throws ArgumentError unless exactly one
   /// matches, and LoadError if it is damaged.
   CacheDetails show(std::string_view key) const;
 
@@ -206,7 +231,7 @@ class KJIT_API Cache {
   /// own files, and follows no symbolic link.
   CacheRemoval clear(const CacheFilter& filter = {}, bool dry_run = false) const;
   /// Deletes abandoned temporary files and the least recently used entries, with the same care as
-  /// `clear`, and empties the memory tier.
+  /// `clear`, and empties the memory tier. Results of tuning stay.
   CacheRemoval prune(const PruneOptions& options = {}) const;
 
  private:

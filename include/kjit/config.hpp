@@ -32,6 +32,10 @@ KJIT_API void set_checks(std::optional<Checks> checks);
 /// returns the choice to the variable.
 KJIT_API void set_gpu_code_on_cpu(std::optional<bool> is_on);
 
+/// Whether a Tuner may tune (KJIT_TUNE; by default it may). If not, it uses a stored choice, or
+/// else its first candidate, with a warning. `std::nullopt` returns the choice to the variable.
+KJIT_API void set_tuning(std::optional<bool> is_allowed);
+
 /// A folder in which each CPU kernel that is loaded from now on gets a file, so that `perf` finds
 /// its symbols (KJIT_PERF_DIR). An empty path returns the choice to the variable; by default, there
 /// is none.

@@ -9,6 +9,7 @@ class Graph;
 class Kernel;
 class Module;
 class Stream;
+class Tuner;
 
 /// What the public handles point to.
 namespace detail {
@@ -19,9 +20,10 @@ struct CudaArrayState;
 class DeviceState;
 struct EventState;
 class GraphState;
-class KernelState;
-class ModuleState;
+class LiveKernel;
+class LiveModule;
 class StreamState;
+class TunerState;
 }  // namespace detail
 
 }  // namespace kjit

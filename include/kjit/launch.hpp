@@ -103,30 +103,30 @@ class KJIT_API Kernel {
   /// outside 0 to 100, and loads and throws as `attributes` does.
   void set_shared_carveout(std::optional<int> percent, Device device = current_device()) const;
 
-  /// The CUfunction on `device`, valid as long as the module lives; null on the CPU. For the
-  /// dialect, it is the most specialised variant's. This compiles and loads the kernel if need be.
-  /// kjit cannot see launches that are made through it, so the caller must order them.
+  /// The CUfunction on `device`, valid until the module is reloaded or gone; null on the CPU. For
+  /// the dialect, it is the most specialised variant's. This compiles and loads the kernel if need
+  /// be. kjit cannot see launches that are made through it, so the caller must order them.
   CUfunc_st* native_handle(Device device = current_device()) const;
 
   /// Launches a dialect kernel, with one logical thread for each point of `extent`.
   template <class... A>
   void launch(const Extent& extent, const A&... arguments) const {
-    run(nullptr, &extent, nullptr, refer_to(arguments...));
+    run(nullptr, &extent, nullptr, detail::refer_to_each(arguments...));
   }
   /// The same, on `stream`.
   template <class... A>
   void launch(const Stream& stream, const Extent& extent, const A&... arguments) const {
-    run(&stream, &extent, nullptr, refer_to(arguments...));
+    run(&stream, &extent, nullptr, detail::refer_to_each(arguments...));
   }
   /// Launches a plain CUDA kernel.
   template <std::same_as<Grid> G = Grid, class... A>
   void launch(const G& grid, const A&... arguments) const {
-    run(nullptr, nullptr, &grid, refer_to(arguments...));
+    run(nullptr, nullptr, &grid, detail::refer_to_each(arguments...));
   }
   /// The same, on `stream`.
   template <std::same_as<Grid> G = Grid, class... A>
   void launch(const Stream& stream, const G& grid, const A&... arguments) const {
-    run(&stream, nullptr, &grid, refer_to(arguments...));
+    run(&stream, nullptr, &grid, detail::refer_to_each(arguments...));
   }
 
   /// Launches a dialect kernel, with arguments whose number or types are known only at run time.
@@ -153,24 +153,19 @@ class KJIT_API Kernel {
   /// nothing. Throws as a launch does.
   template <class... A>
   void prepare(const A&... arguments) const {
-    run(nullptr, nullptr, nullptr, refer_to(arguments...));
+    run(nullptr, nullptr, nullptr, detail::refer_to_each(arguments...));
   }
 
  private:
   friend detail::Access;
-  explicit Kernel(std::shared_ptr<detail::KernelState> state) : state_(std::move(state)) {}
-
-  template <class... A>
-  static std::array<detail::ArgumentRef, sizeof...(A)> refer_to(const A&... arguments) {
-    return {detail::refer_to(arguments)...};
-  }
+  explicit Kernel(std::shared_ptr<detail::LiveKernel> state) : state_(std::move(state)) {}
 
   void run(const Stream* stream, const Extent* extent, const Grid* grid,
            std::span<const detail::ArgumentRef> arguments) const;
   void run_with(const Stream* stream, const Extent* extent, const Grid* grid,
                 std::span<const Argument> arguments) const;
 
-  std::shared_ptr<detail::KernelState> state_;
+  std::shared_ptr<detail::LiveKernel> state_;
 };
 
 }  // namespace kjit

@@ -15,6 +15,7 @@
 #include "kjit/compile_report.hpp"
 #include "kjit/launch.hpp"
 #include "kjit/target.hpp"
+#include "kjit/tuner.hpp"
 
 struct CUmod_st;
 
@@ -27,7 +28,7 @@ namespace kjit {
 /// a later member or a launch, and never by a factory. Members that compile block until they have,
 /// but for `compile_async`. Loading on a GPU can wait for every kernel that is running on it.
 ///
-/// A Module keeps its headers as its first compile saw them. Make a new one to pick up edits.
+/// A Module keeps its headers as its first compile saw them, until `reload`.
 class KJIT_API Module {
  public:
   /// An empty handle, which refers to no module.
@@ -66,6 +67,25 @@ class KJIT_API Module {
   /// A dialect template deduces the arguments that are left out from each launch's. Throws
   /// ArgumentError, listing the known ones, if there is no such kernel.
   Kernel kernel(std::string_view name) const;
+
+  /// A kernel that is launched with the fastest choice from `space`. Each name of the space is a
+  /// template argument where `expression` has it, and else a macro. Nothing is compiled until a
+  /// launch. Throws ArgumentError for a space that is empty or malformed, or that the filter leaves
+  /// nothing of.
+  ///
+  ///     module.tune("product<TILE, UNROLL>", {{"TILE", {16, 32}}, {"UNROLL", {1, 4}}})
+  Tuner tune(std::string_view expression, TuningSpace space, TuningOptions options = {}) const;
+
+  /// Picks up edits to the module's file and headers, and says whether there were any. All that had
+  /// been built is built again first, from the cache where it is unchanged. Then every Kernel and
+  /// Tuner of the module runs the new code; graphs keep the old until they are updated. Other
+  /// threads may launch meanwhile.
+  ///
+  /// A variable keeps its value unless its type has changed, and arrays from `global` follow it.
+  ///
+  /// Throws CompileError or LoadError for a broken edit, and ArgumentError if a kernel that a
+  /// Kernel refers to is gone. The module then stays as it was.
+  bool reload() const;
 
   /// Builds, for a device, every kernel that is not a template and every instantiation in
   /// `CompileOptions::name_expressions`. It loads nothing. Throws CompileError.
@@ -116,18 +136,20 @@ class KJIT_API Module {
   /// for one target, or to a bundle, `.kjb`, for any number. The file is replaced whole or not at
   /// all. Throws ArgumentError for another extension or unsuitable targets, CompileError, and Error
   /// if the file cannot be written.
+  ///
+  /// A bundle also gets the winners of tuning this code: the module's own, and those in the cache.
   CompileReport save(const std::filesystem::path& path, const std::vector<Target>& targets) const;
 
-  /// The CUmodule on `device` that holds what `compile` builds, valid as long as this module lives;
-  /// null on the CPU. This compiles and loads it if need be. Throws UnsupportedError for the
-  /// dialect, whose kernels are each loaded alone.
+  /// The CUmodule on `device` that holds what `compile` builds, valid until this module is reloaded
+  /// or gone; null on the CPU. This compiles and loads it if need be. Throws UnsupportedError for
+  /// the dialect, whose kernels are each loaded alone.
   CUmod_st* native_handle(Device device = current_device()) const;
 
  private:
   friend detail::Access;
-  explicit Module(std::shared_ptr<detail::ModuleState> state) : state_(std::move(state)) {}
+  explicit Module(std::shared_ptr<detail::LiveModule> state) : state_(std::move(state)) {}
 
-  std::shared_ptr<detail::ModuleState> state_;
+  std::shared_ptr<detail::LiveModule> state_;
 };
 
 /// Compiles the modules in parallel, waits for them, and returns a report for each. All are tried,

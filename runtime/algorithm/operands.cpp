@@ -1,11 +1,13 @@
 #include "runtime/algorithm/operands.hpp"
 
 #include "runtime/array/copy.hpp"
+#include "runtime/stream/profiler.hpp"
 #include "runtime/stream/registry.hpp"
 
 namespace kjit::detail {
 
-Operands::Operands(const char* algorithm, std::initializer_list<const AnyArray*> arrays) {
+Operands::Operands(const char* algorithm, std::initializer_list<const AnyArray*> arrays)
+    : name_(algorithm) {
   DeviceState& device = *state_of(**arrays.begin()).device;
   for (const AnyArray* each : arrays) {
     if (const DeviceState& other = *state_of(*each).device; &other != &device) {
@@ -65,7 +67,12 @@ void Operands::run(AlgorithmPlan plan) {
     plan.workspace = static_cast<std::byte*>(workspace->data());
     needs_.push_back({workspace.get(), true});
   }
-  stream_->submit(needs_.items(), [&](Queue& queue, Capture*) { queue.compute(plan); });
+  std::shared_ptr<const WorkLabel> label;
+  if (is_profiling.load(std::memory_order_relaxed))
+    label = std::make_shared<WorkLabel>(WorkLabel{std::string("kjit::") + name_});
+  stream_->submit(needs_.items(), [&](Queue& queue, Capture* capture) {
+    enqueue_timed(label, *stream_, capture, [&] { queue.compute(plan); });
+  });
   for (const auto& [array, stand_in] : written_)
     copy_elements(state_of(array), state_of(stand_in), *stream_);
 }

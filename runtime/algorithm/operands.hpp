@@ -28,6 +28,7 @@ class Operands {
  private:
   void* use(const AnyArray& array, bool writes);
 
+  const char* name_;
   StreamState* stream_;
   Needs needs_;
   std::vector<AnyArray> held_;

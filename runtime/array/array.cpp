@@ -68,7 +68,7 @@ void* AnyArray::data() const {
   if (state_->layout == Layout::indexed || state_->layout == Layout::bucketed) {
     fail<ArgumentError>("an indexed or bucketed array has no single address; clone it first");
   }
-  return state_->data();
+  return state_of(*this).data();
 }
 
 [[gnu::hot]] void AnyArray::expect(DType type, bool writable) const {
@@ -136,7 +136,7 @@ AnyArray AnyArray::reinterpret(DType type) const {
   });
 }
 
-bool AnyArray::has_grad() const { return state_ && state_->gradient(); }
+bool AnyArray::has_grad() const { return state_ && state_of(*this).gradient(); }
 
 AnyArray AnyArray::grad() const { return {state_of(*this).gradient(), read_only_}; }
 
@@ -159,7 +159,7 @@ void AnyArray::set_grad(const AnyArray& gradient) const {
 void AnyArray::synchronize() const {
   wait_on_host(state_of(*this), true);
   state_->device->tidy();
-  detail::throw_failure_in({state_.get()});
+  detail::throw_failure_in({&state_of(*this)});
 }
 
 }  // namespace kjit

@@ -52,6 +52,20 @@ void ArrayState::set_gradient(std::shared_ptr<ArrayState> gradient) {
   has_gradient_ = gradient_ != nullptr;
 }
 
+[[gnu::noinline]] ArrayState& ArrayState::after_moves() {
+  const std::lock_guard lock(place->mutex);
+  ArrayState& last = moved_ ? *moved_ : *this;
+  if (last.memory == place->memory) return last;
+  Elements elements = *this;
+  elements.memory = place->memory;
+  elements.variable_start = place->start;
+  elements.walk.array.data = place->start + (static_cast<std::byte*>(data()) - variable_start);
+  auto next = std::make_shared<ArrayState>(std::move(elements));
+  next->set_gradient(last.gradient());
+  next->moved_ = std::exchange(moved_, next);
+  return *next;
+}
+
 void wait_on_host(const Elements& array, bool writes) {
   Needs needs;
   add_needs(needs, array, writes);

@@ -25,6 +25,13 @@ struct Part {
   bool is_table;
 };
 
+/// Where a module's variable lies now. A reload can move it.
+struct VariablePlace {
+  Mutex mutex;
+  std::shared_ptr<Allocation> memory;
+  std::byte* start = nullptr;
+};
+
 /// What an array is, but for its gradient. It never changes once a handle has it.
 struct Elements {
   DType dtype;
@@ -35,6 +42,9 @@ struct Elements {
   /// Null for a bucketed array.
   std::shared_ptr<Allocation> memory;
   std::vector<Part> parts;
+  /// For a module's variable, or a view of one: its place, and where it started when this was made.
+  std::shared_ptr<VariablePlace> place{};
+  const std::byte* variable_start = nullptr;
 
   // Set together, by `arrange`.
   Layout layout = Layout::contiguous;
@@ -94,6 +104,9 @@ struct ArrayState : Elements {
 
   const Summary& summary() const { return summary_; }
 
+  /// Itself; or for a variable that has moved, the same view of where it is now.
+  ArrayState& current() { return place ? after_moves() : *this; }
+
   std::shared_ptr<ArrayState> gradient() const {
     if (!has_gradient_.load(std::memory_order_acquire)) return nullptr;
     const std::lock_guard lock(mutex_);
@@ -102,8 +115,11 @@ struct ArrayState : Elements {
   void set_gradient(std::shared_ptr<ArrayState> gradient);
 
  private:
+  ArrayState& after_moves();
+
   void summarise() {
-    if (layout != Layout::contiguous || is_variable || !is_narrow() || !is_dense_aligned()) return;
+    if (layout != Layout::contiguous || is_variable || place || !is_narrow() || !is_dense_aligned())
+      return;
     summary_ = {Summary::form_of(dtype, walk.rank),
                 device,
                 memory.get(),
@@ -114,6 +130,8 @@ struct ArrayState : Elements {
   std::atomic<bool> has_gradient_ = false;
   mutable Mutex mutex_;
   std::shared_ptr<ArrayState> gradient_;
+  /// The last that `current` gave, which holds the one before: another thread may be using that.
+  std::shared_ptr<ArrayState> moved_;
 };
 
 using Needs = SmallList<Need, 72>;
@@ -143,7 +161,9 @@ Elements elements_over(std::shared_ptr<Allocation> memory, DType type, const Sha
 /// Pageable or pinned memory of the caller's, for the length of one call.
 Elements borrow_host(const void* data, DType type, const Shape& shape);
 
-inline ArrayState& state_of(const AnyArray& array) { return Access::state(array, "Array"); }
+inline ArrayState& state_of(const AnyArray& array) {
+  return Access::state(array, "Array").current();
+}
 
 /// Throws ArgumentError, naming `action`, if the array is read-only.
 inline ArrayState& writable_state_of(const AnyArray& array, const char* action) {

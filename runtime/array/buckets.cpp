@@ -50,6 +50,15 @@ Elements join_buckets(const std::vector<Elements>& buckets) {
   return array;
 }
 
+Elements with_buckets(const Elements& model, const std::vector<Elements>& buckets) {
+  Elements array = join_buckets(buckets);
+  Walk walk = model.arrangement();
+  walk.array.data = array.data();
+  array.arrange(walk);
+  std::ranges::copy_if(model.parts, std::back_inserter(array.parts), &Part::is_table);
+  return array;
+}
+
 }  // namespace detail
 
 AnyArray bucketed(const std::vector<AnyArray>& buckets) {

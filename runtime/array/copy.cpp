@@ -274,6 +274,14 @@ void with_index_check(const Elements& destination, const Elements* source, Strea
   });
 }
 
+std::string bytes_on_host(const Elements& array, StreamState& stream) {
+  std::string bytes(array.bytes(), '\0');
+  const Elements host = borrow_host(bytes.data(), array.dtype, array.shape);
+  copy_elements(host, array, stream);
+  wait_on_host(host, true);
+  return bytes;
+}
+
 bool holds_its_indices(const Elements& array) {
   return array.layout == Layout::indexed && overlaps(array, Elements());
 }
@@ -349,9 +357,10 @@ void AnyArray::read_bytes(std::span<std::byte> destination) const {
         "reading an array on the host is not possible during a capture, whose work has not run; "
         "read it after a replay");
   const detail::Elements host = detail::borrow_host(destination.data(), dtype(), shape());
-  detail::copy_elements(host, *state_, stream);
+  const detail::Elements& own = detail::state_of(*this);
+  detail::copy_elements(host, own, stream);
   wait_on_host(host, true);
-  detail::throw_failure_in({state_.get(), &host});
+  detail::throw_failure_in({&own, &host});
 }
 
 }  // namespace kjit

@@ -7,6 +7,9 @@ namespace kjit::detail {
 /// Copies between arrays of one shape and type. `stream` is a GPU's unless both are on the host.
 void copy_elements(const Elements& destination, const Elements& source, StreamState& stream);
 
+/// Waits, and gives the elements in row-major order. It throws none of the work's errors.
+std::string bytes_on_host(const Elements& array, StreamState& stream);
+
 /// Whether writing the array's elements could change its index arrays.
 bool holds_its_indices(const Elements& array);
 

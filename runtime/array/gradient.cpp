@@ -10,26 +10,21 @@ namespace {
 
 /// Zeros in `model`'s layout: the same strides, index arrays and positions.
 Elements zeros_in_layout(const Elements& model, const Place& place) {
-  Elements array;
   if (model.walk.array.bucket_count == 0) {
-    array = allocate_for(model.arrangement(), model.dtype, place);
+    Elements array = allocate_for(model.arrangement(), model.dtype, place);
     const Elements all =
         elements_over(array.memory, dtype_of<std::byte>(), array.memory->bytes(), place.is_pinned);
     make_array(all).zero();
-  } else {
-    std::vector<Elements> buckets;
-    for (const Part& part : model.parts) {
-      if (!part.is_table)
-        buckets.push_back(state_of(
-            zeros(model.dtype, (part.bytes.end - part.bytes.begin) / model.dtype.size(), place)));
-    }
-    array = join_buckets(buckets);
-    Walk walk = model.arrangement();
-    walk.array.data = array.data();
-    array.arrange(walk);
+    array.parts = model.parts;
+    return array;
   }
-  std::ranges::copy_if(model.parts, std::back_inserter(array.parts), &Part::is_table);
-  return array;
+  std::vector<Elements> buckets;
+  for (const Part& part : model.parts) {
+    if (!part.is_table)
+      buckets.push_back(state_of(
+          zeros(model.dtype, (part.bytes.end - part.bytes.begin) / model.dtype.size(), place)));
+  }
+  return with_buckets(model, buckets);
 }
 
 }  // namespace

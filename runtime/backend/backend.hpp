@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "compiler/artifact/artifact.hpp"
 #include "compiler/artifact/convention/launch_geometry.hpp"
@@ -17,6 +18,7 @@
 #include "kjit/memory.hpp"
 #include "runtime/backend/surroundings.hpp"
 #include "runtime/plan/algorithm_plan.hpp"
+#include "runtime/plan/control.hpp"
 #include "runtime/plan/elements.hpp"
 #include "runtime/plan/grid_plan.hpp"
 #include "runtime/plan/tensor_map_plan.hpp"
@@ -92,8 +94,20 @@ struct Transfer {
   bool pageable;
 };
 
-/// What a capture recorded.
-struct Recording : Interface {
+/// What a queue recorded between `begin_capture` and `end_capture`.
+struct Recording : Interface {};
+
+/// A graph is a sequence of these, the first and the last of them recordings.
+struct Piece {
+  /// If this is null, it is a branch: `body` runs if the flag is raised, or for as long as it is.
+  std::shared_ptr<const Recording> recording{};
+  BranchFlag flag{};
+  bool repeats = false;
+  std::vector<Piece> body{};
+};
+
+/// A graph that is ready to replay.
+struct Executable : Interface {
   virtual void* native_handle() { return nullptr; }
   virtual void* native_executable() { return nullptr; }
 };
@@ -112,6 +126,8 @@ struct Queue : Interface {
   virtual void set(void* data, std::span<const std::byte> pattern, std::size_t count) = 0;
   /// Host work in stream order. It must not call the driver, and must outlive its runs.
   virtual void call(const std::function<void()>& work) = 0;
+  /// Notes the time at which a run starts, or ends.
+  virtual void stamp(Stamps& stamps, bool is_end) = 0;
 
   /// In a capture, a marker only forks and joins streams, unless `on_replay`.
   virtual void record(Marker& marker, bool on_replay) = 0;
@@ -123,7 +139,9 @@ struct Queue : Interface {
   virtual void begin_capture() = 0;
   /// Leaves the queue usable even if it throws.
   virtual std::unique_ptr<Recording> end_capture() = 0;
-  virtual void replay(Recording& recording) = 0;
+  virtual void replay(Executable& executable) = 0;
+  /// Adds what was recorded earlier to the capture that the queue is in.
+  virtual void embed(const std::shared_ptr<const Recording>& recording) = 0;
   /// Identifies the capture that the queue is in, whoever began it; 0 for none.
   virtual std::uint64_t capture_id() = 0;
   /// Has the graph being captured call `on_destroy`, maybe in a driver callback, when it is gone.
@@ -202,6 +220,10 @@ class DeviceBackend : public Interface {
   virtual std::unique_ptr<Queue> create_queue(int priority) = 0;
   virtual std::unique_ptr<Queue> wrap_queue(void* handle) = 0;
   virtual std::unique_ptr<Marker> create_marker(bool timing) = 0;
+  /// It reuses what it can of `replaced`, which may be null, and is then not to be replayed again.
+  /// The pieces must outlive the result.
+  virtual std::unique_ptr<Executable> instantiate(const std::vector<Piece>& pieces,
+                                                  Executable* replaced) = 0;
   virtual std::unique_ptr<TexelStorage> create_texels(const Texels& texels) = 0;
   virtual LinearTextureLimits linear_texture_limits() = 0;
   virtual std::unique_ptr<LinearTexture> create_texture(const LinearTexturePlan& plan,

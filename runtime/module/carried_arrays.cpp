@@ -6,28 +6,6 @@
 namespace kjit::detail {
 namespace {
 
-/// The ordinary array that an argument is, or lies over; else null.
-const AnyArray* array_behind(const ArgumentRef& argument) {
-  const AnyArray* array = nullptr;
-  switch (argument.kind) {
-    case ArgumentRef::Kind::array:
-      array = static_cast<const AnyArray*>(argument.object);
-      break;
-    case ArgumentRef::Kind::raw:
-      array = &static_cast<const Raw*>(argument.object)->array;
-      break;
-    case ArgumentRef::Kind::tensor_map:
-      array = &static_cast<const TensorMap*>(argument.object)->array();
-      break;
-    case ArgumentRef::Kind::texture:
-      array = &static_cast<const ArrayObject*>(argument.object)->linear;
-      break;
-    default:
-      return nullptr;
-  }
-  return *array ? array : nullptr;
-}
-
 /// The CUDA array of a texture or a surface, or the object of a linear texture; else null.
 Allocation* texture_behind(const ArgumentRef& argument) {
   if (argument.kind != ArgumentRef::Kind::texture) return nullptr;
@@ -89,6 +67,27 @@ void add_named(std::vector<NamedArray>& arrays, const std::string& name,
 }
 
 }  // namespace
+
+const AnyArray* array_behind(const ArgumentRef& argument) {
+  const AnyArray* array = nullptr;
+  switch (argument.kind) {
+    case ArgumentRef::Kind::array:
+      array = static_cast<const AnyArray*>(argument.object);
+      break;
+    case ArgumentRef::Kind::raw:
+      array = &static_cast<const Raw*>(argument.object)->array;
+      break;
+    case ArgumentRef::Kind::tensor_map:
+      array = &static_cast<const TensorMap*>(argument.object)->array();
+      break;
+    case ArgumentRef::Kind::texture:
+      array = &static_cast<const ArrayObject*>(argument.object)->linear;
+      break;
+    default:
+      return nullptr;
+  }
+  return *array ? array : nullptr;
+}
 
 std::vector<NamedArray> named_arrays(const std::vector<Parameter>& parameters,
                                      std::span<const ArgumentRef> arguments) {

@@ -20,6 +20,9 @@ inline const ArgumentRef& passed(const ArgumentRef& argument) {
   return *inner;
 }
 
+/// The ordinary array that an argument is, or lies over; else null.
+const AnyArray* array_behind(const ArgumentRef& argument);
+
 /// The device of an array, a texture, a surface or a tensor map; null for an empty handle, or
 /// anything else.
 DeviceState* device_behind(const ArgumentRef& argument);

@@ -2,8 +2,8 @@
 
 #include "compiler/client/jobs/runners.hpp"
 #include "runtime/backend/cuda/cuda_backend.hpp"
+#include "runtime/module/live_module.hpp"
 #include "runtime/module/module_list.hpp"
-#include "runtime/module/module_state.hpp"
 #include "support/log.hpp"
 #include "support/threads.hpp"
 
@@ -24,11 +24,12 @@ void fill_cache(const Program& original, int capability) try {
 }
 
 void compile_ahead(int capability) noexcept try {
-  const std::vector<std::shared_ptr<ModuleState>> modules = whole_modules();
+  const std::vector<std::shared_ptr<LiveModule>> modules = whole_modules();
   if (modules.size() > most_modules_ahead || cache_settings().mode != CacheMode::on) return;
   for (const auto& module : modules) {
-    start_background_thread(
-        [program = module->shared_program(), capability] { fill_cache(*program, capability); });
+    start_background_thread([program = module->version()->shared_program(), capability] {
+      fill_cache(*program, capability);
+    });
   }
 } catch (const std::exception& error) {
   log(LogLevel::debug, "not compiling ahead: {}", error.what());

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "compiler/client/workers/limits.hpp"
-#include "runtime/module/module_state.hpp"
+#include "runtime/module/live_module.hpp"
 #include "support/mutex.hpp"
 #include "support/threads.hpp"
 
@@ -18,13 +18,13 @@ using ChooseTarget = std::function<Target(const ModuleState&)>;
 /// Counts the binaries of several modules.
 class Tally {
  public:
-  Tally(const std::vector<Module>& modules, const Progress& progress)
+  Tally(const std::vector<std::shared_ptr<ModuleState>>& modules, const Progress& progress)
       : progress_(&progress), left_(modules.size(), 1), times_(modules.size()) {
     if (!progress) return;
     for_each_index(modules.size(), worker_count(), [&](std::size_t i) {
       const auto start = Clock::now();
       try {
-        left_[i] = detail::state_of(modules[i]).program().declarations().binary_count;
+        left_[i] = modules[i]->program().declarations().binary_count;
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its compile will say the same.
       }
       times_[i] = Clock::now() - start;
@@ -55,13 +55,15 @@ class Tally {
   CompileProgress now_;
 };
 
-std::vector<CompileReport> compile_each(const std::vector<Module>& modules,
+std::vector<CompileReport> compile_each(const std::vector<Module>& handles,
                                         const ChooseTarget& choose, const Progress& progress) {
-  for (const Module& module : modules) detail::state_of(module);
+  std::vector<std::shared_ptr<ModuleState>> modules;
+  modules.reserve(handles.size());
+  for (const Module& module : handles) modules.push_back(detail::version_of(module));
   Tally tally(modules, progress);
   std::vector<CompileReport> reports(modules.size());
   for_each_index(modules.size(), worker_count(), [&](std::size_t i) {
-    const ModuleState& module = detail::state_of(modules[i]);
+    ModuleState& module = *modules[i];
     const auto start = Clock::now() - tally.time_to_count(i);
     try {
       const auto count = [&](const std::string& name) { tally.count_one(i, name); };

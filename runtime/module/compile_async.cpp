@@ -1,7 +1,7 @@
 #include <future>
 #include <list>
 
-#include "runtime/module/module_state.hpp"
+#include "runtime/module/live_module.hpp"
 #include "support/mutex.hpp"
 #include "support/process_local.hpp"
 #include "support/threads.hpp"

@@ -9,6 +9,9 @@
 
 namespace kjit::detail {
 
+class KernelState;
+class ModuleState;
+
 /// The instantiations of a kernel template that launches have deduced. Finding one again takes no
 /// lock and allocates nothing.
 class Instances {

@@ -4,6 +4,7 @@
 
 #include "runtime/module/module_state.hpp"
 #include "runtime/stream/kernels_in_flight.hpp"
+#include "support/text.hpp"
 
 namespace kjit::detail {
 namespace {
@@ -89,6 +90,13 @@ void KernelState::load_entry(OnDevice& here, Entry& entry) {
   }
   entry.function = loaded->library().function(*code.entry);
   entry.tracked = track_kernel(device, name_, loaded->shared_from_this());
+  if (const ModuleState::Remark& remark = module_->remark()) {
+    std::vector<std::string> words = {here.takes_extent ? name_of(entry.plan.variant) : "",
+                                      entry.constants.empty() ? "" : "specialised", *remark};
+    std::erase(words, "");
+    entry.label = std::make_shared<WorkLabel>(
+        WorkLabel{name_, module_->program().name(), join(words), code.artifact->compile_seconds});
+  }
   if (here.shared_carveout) entry.function->set_shared_carveout(here.shared_carveout);
   entry.traits = code.entry->traits;
   if (here.takes_extent && entry.is_gpu_code) {
@@ -140,6 +148,26 @@ void KernelState::set_shared_carveout(DeviceState& device, std::optional<int> pe
   }
   for (Entry& entry : here.special) entry.function->set_shared_carveout(percent);
   here.shared_carveout = percent;
+}
+
+std::vector<DeviceState*> KernelState::devices() {
+  std::vector<DeviceState*> all;
+  for (const OnDevice* each = first_; each != nullptr; each = each->next) {
+    if (each->device->backend().is_usable()) all.push_back(each->device);
+  }
+  return all;
+}
+
+void KernelState::load_like(KernelState& old, DeviceState& device) {
+  OnDevice& here = on(device);
+  const OnDevice& before = old.on(device);
+  std::unique_lock lock(old.mutex_);
+  here.shared_carveout = before.shared_carveout;
+  lock.unlock();
+  for (std::size_t i = 0; i < variant_count; ++i) {
+    if (before.entries[i].is_ready && here.entries[i].plan.signature != nullptr)
+      make_ready(here, here.entries[i]);
+  }
 }
 
 void KernelState::load(DeviceState& device) {

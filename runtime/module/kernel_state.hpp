@@ -4,9 +4,11 @@
 #include <atomic>
 #include <list>
 
+#include "compiler/client/programs/program.hpp"
 #include "runtime/module/instances.hpp"
 #include "runtime/module/packing.hpp"
 #include "runtime/module/reducing_launch.hpp"
+#include "runtime/stream/profiler.hpp"
 #include "support/mutex.hpp"
 
 namespace kjit::detail {
@@ -20,6 +22,9 @@ struct LaunchRequest {
   const Grid* grid;
   std::span<const ArgumentRef> arguments;
 };
+
+/// Where it runs.
+DeviceState& device_for(const LaunchRequest& request, const Program& program);
 
 /// One kernel of a module. After the first launch on a device, a launch there hashes nothing,
 /// and unless it can fail a check, allocates nothing and takes no lock but its stream's.
@@ -40,6 +45,12 @@ class KernelState {
   }
 
   void launch(const LaunchRequest& request);
+
+  const Signature& signature(DeviceState& device) { return on(device).signature; }
+  /// The usable ones that it has been asked about.
+  std::vector<DeviceState*> devices();
+  /// Loads the variants that `old` has loaded there, with its settings.
+  void load_like(KernelState& old, DeviceState& device);
 
   /// Builds and loads every variant.
   void load(DeviceState& device);
@@ -66,6 +77,8 @@ class KernelState {
     std::shared_ptr<Resource> tracked;
     /// The code too, if it has variables that arrays can be made over; else null.
     LoadedCode* code_with_variables = nullptr;
+    /// Null in a trial of tuning.
+    std::shared_ptr<const WorkLabel> label;
     KernelTraits traits;
     unsigned threads = dialect_block_size;
     bool can_fail = false;
@@ -108,9 +121,10 @@ class KernelState {
                            std::span<const ArgumentRef> leaves, const std::byte* buffer);
   [[noreturn]] void refuse_extent(const KernelTraits& traits, const Extent& extent) const;
   void launch_in_general(const LaunchRequest& request, OnDevice& here);
-  static void submit_with_check(StreamState& stream, const Entry& entry, Launch launch,
-                                std::span<const ArgumentRef> arguments, abi::LaunchContext context,
-                                std::span<const Need> needs);
+  /// For a launch that can fail a check, or is profiled.
+  static void submit_watched(StreamState& stream, const Entry& entry, Launch launch,
+                             std::span<const ArgumentRef> arguments, abi::LaunchContext context,
+                             std::span<const Need> needs);
   void run(const LaunchRequest& request, const OnDevice& here, const Entry& entry,
            std::byte* buffer, std::span<const Need> needs, Tables tables) const;
   /// For dense arguments in `buffer`; see `plan_reductions`.

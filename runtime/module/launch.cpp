@@ -80,26 +80,26 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
       name_, fmt::join(traits.block, ", "), extent.to_string());
 }
 
-[[gnu::noinline]] void KernelState::submit_with_check(StreamState& stream, const Entry& entry,
-                                                      Launch launch,
-                                                      std::span<const ArgumentRef> arguments,
-                                                      abi::LaunchContext context,
-                                                      std::span<const Need> needs) {
-  Check check(stream.device(), needs);
-  context.errors = check.for_kernel();
+[[gnu::noinline]] void KernelState::submit_watched(StreamState& stream, const Entry& entry,
+                                                   Launch launch,
+                                                   std::span<const ArgumentRef> arguments,
+                                                   abi::LaunchContext context,
+                                                   std::span<const Need> needs) {
+  std::optional<Check> check;
+  if (entry.can_fail) context.errors = check.emplace(stream.device(), needs).for_kernel();
   if (launch.grid == nullptr)
     entry.plan.convention->write_context(launch.arguments.data(), context);
   Surroundings around;
-  if (entry.is_scheduled) {
+  if (check && entry.is_scheduled) {
     around = {entry.code_with_variables != nullptr
                   ? entry.code_with_variables->library().all_variables()
                   : nullptr,
-              named_arrays(entry.plan.signature->parameters, arguments), check.for_scheduler()};
+              named_arrays(entry.plan.signature->parameters, arguments), check->for_scheduler()};
     launch.surroundings = &around;
   }
   stream.submit(needs, [&](Queue& queue, Capture* capture) {
-    queue.launch(launch);
-    stream.device().watches().add(std::move(check), stream, capture);
+    enqueue_timed(entry.label, stream, capture, [&] { queue.launch(launch); });
+    if (check) stream.device().watches().add(std::move(*check), stream, capture);
   });
 }
 
@@ -110,6 +110,7 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
   const ParameterLayout& layout = entry.plan.layout;
   StreamState& stream =
       state_of(request.stream != nullptr ? *request.stream : this_stream(*here.device));
+  const bool is_watched = entry.can_fail || is_profiling.load(std::memory_order_relaxed);
   GridPlan grid_plan;
   Launch launch{
       entry.function.get(), nullptr, {buffer, layout.size}, layout.offsets, layout.alignment <= 16};
@@ -117,8 +118,8 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
     if (has_no_blocks(*request.grid)) return;
     grid_plan = entry.function->prepare(*request.grid, name_);
     launch.grid = &grid_plan;
-    if (entry.can_fail) [[unlikely]]
-      return submit_with_check(stream, entry, launch, request.arguments, {}, needs);
+    if (is_watched) [[unlikely]]
+      return submit_watched(stream, entry, launch, request.arguments, {}, needs);
   } else {
     const Extent& extent = *request.extent;
     if (entry.traits.launch_rank != 0 && !fits(entry.traits, extent)) [[unlikely]]
@@ -154,8 +155,8 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
       launch.shared_bytes = entry.traits.shared_bytes + static_cast<unsigned>(tables.bytes);
     }
     context.tables = tables.kept;
-    if (entry.can_fail) [[unlikely]]
-      return submit_with_check(stream, entry, launch, request.arguments, context, needs);
+    if (is_watched) [[unlikely]]
+      return submit_watched(stream, entry, launch, request.arguments, context, needs);
     entry.plan.convention->write_context(buffer, context);
   }
   stream.submit(needs, [&](Queue& queue, Capture*) { queue.launch(launch); });
@@ -214,15 +215,16 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
     run(request, here, entry, buffer.data(), needs.items(), tables.value_or(Tables()));
 }
 
-[[gnu::hot]] void KernelState::launch(const LaunchRequest& request) {
+[[gnu::hot]] DeviceState& device_for(const LaunchRequest& request, const Program& program) {
+  if (request.stream != nullptr) return state_of(*request.stream).device();
   bool has_pinned = false;
-  DeviceState* device = request.stream != nullptr ? &state_of(*request.stream).device()
-                                                  : device_of(request.arguments, has_pinned);
-  if (device == nullptr) [[unlikely]] {
-    const bool runs_on_cpu = has_pinned && module_->program().traits().is_launched_by_extent;
-    device = runs_on_cpu ? &cpu_device() : &this_device();
-  }
-  OnDevice& here = on(*device);
+  if (DeviceState* device = device_of(request.arguments, has_pinned)) [[likely]]
+    return *device;
+  return has_pinned && program.traits().is_launched_by_extent ? cpu_device() : this_device();
+}
+
+[[gnu::hot]] void KernelState::launch(const LaunchRequest& request) {
+  OnDevice& here = on(device_for(request, module_->program()));
   const Entry* entry = here.plain.load(std::memory_order_acquire);
   if (entry != nullptr && (here.takes_extent ? request.extent != nullptr : request.grid != nullptr))
       [[likely]] {

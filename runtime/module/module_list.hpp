@@ -7,12 +7,12 @@
 
 namespace kjit::detail {
 
-class ModuleState;
+class LiveModule;
 
 /// The list does not keep it alive.
-void add_to_module_list(const std::shared_ptr<ModuleState>& module);
+void add_to_module_list(const std::shared_ptr<LiveModule>& module);
 
 /// Those that exist now and are no part of a linked one, oldest first.
-std::vector<std::shared_ptr<ModuleState>> whole_modules();
+std::vector<std::shared_ptr<LiveModule>> whole_modules();
 
 }  // namespace kjit::detail

@@ -3,29 +3,24 @@
 #include <algorithm>
 
 #include "compiler/artifact/names/name_expression.hpp"
-#include "runtime/array/copy.hpp"
+#include "compiler/artifact/protocol/diagnostic.hpp"
+#include "compiler/client/workers/limits.hpp"
 #include "runtime/stream/registry.hpp"
-#include "support/text.hpp"
+#include "support/threads.hpp"
 
 namespace kjit::detail {
 namespace {
 
-/// As for a pointer parameter. A struct's members are not known, so any numbers may stand for them.
-bool holds_elements_of(const Parameter& elements, DType type) {
-  if (elements.type.empty() || type == elements.dtype || type == elements.equivalent) return true;
-  if (elements.dtype.kind() != DType::Kind::opaque) return false;
-  return type.kind() != DType::Kind::opaque || type.has_components() ||
-         type.size() == elements.dtype.size();
-}
-
-/// The symbol of a variable with internal linkage may differ between targets.
-const Variable& as_held(const Artifact& artifact, const Variable& variable) {
-  auto found = std::ranges::find(artifact.variables, variable.symbol, &Variable::symbol);
-  if (found == artifact.variables.end())
-    found = std::ranges::find(artifact.variables, variable.name, &Variable::name);
-  if (found == artifact.variables.end())
-    fail<LoadError>("the code for {} lacks the variable '{}'", artifact.target, variable.name);
-  return *found;
+/// Throws if it is there but broken.
+bool has_kernel(Program& program, const std::string& name,
+                const std::optional<Target>& target) try {
+  program.interface(name, target);
+  return true;
+} catch (const ArgumentError&) {
+  return false;
+} catch (const CompileFailure& error) {
+  if (!error.diagnostics().blames_name_expression()) throw;
+  return false;
 }
 
 }  // namespace
@@ -61,96 +56,49 @@ KernelState& ModuleState::kernel(std::string_view name) {
   return *kernel;
 }
 
-const std::shared_ptr<Allocation>& ModuleState::variables(DeviceState& device) {
-  const std::span<const ModuleVariable> all = program_->declarations().variables;
+Binaries ModuleState::binaries(const Target& target, const Program::OnBuilt& on_built) {
+  const Target fixed = as_fixed(target);
+  Binaries built = program_->binaries(fixed, Audience::this_process, on_built);
+  built.log.insert(0, program_->flag_warnings(fixed));
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<Allocation>& buffer = variables_[&device];
-  if (buffer) return buffer;
-  const std::uint64_t bytes = all.back().offset + all.back().bytes;
-  // The system may grant the CPU more than it has, and end the process when that is zeroed.
-  if (const std::size_t total = device.properties().total_memory; bytes > total) {
-    fail<OutOfMemoryError>(
-        "{}: its variables take {} bytes, and {} has only {}; the largest is '{}'",
-        program_->name(), bytes, device.id(), total,
-        printable(std::ranges::max_element(all, {}, &ModuleVariable::bytes)->name));
-  }
-  // On a stream of kjit's own, so that a graph whose capture is open does not reset the variables.
-  StreamState& stream = device.service_stream();
-  const DType byte = dtype_of<unsigned char>();
-  Elements part{
-      .dtype = byte, .device = &device, .memory = allocate(stream, bytes, Purpose::internal)};
-  auto* const start = static_cast<std::byte*>(part.memory->data());
-  const Need need = part.need(true);
-  constexpr std::byte zero{};
-  stream.submit({&need, 1}, [&](Queue& queue, Capture*) { queue.set(start, {&zero, 1}, bytes); });
-  for (const ModuleVariable& each : all) {
-    if (each.initial.empty()) continue;
-    part.arrange(make_walk(start + each.offset, 1, each.initial.size()));
-    copy_elements(part, borrow_host(each.initial.data(), byte, each.initial.size()), stream);
-  }
-  return buffer = part.memory;
+  if (std::ranges::count(built_, target) == 0) built_.push_back(target);
+  return built;
 }
 
-void ModuleState::refuse_variable(const std::string& name,
-                                  const std::vector<std::string>& known) const {
-  fail<ArgumentError>("{} has no variable '{}'; {}", program_->name(), printable(name),
-                      known.empty() ? "it has none at all" : "its variables are " + join(known));
-}
+bool ModuleState::build_like(ModuleState& old) {
+  std::unique_lock lock(old.mutex_);
+  const std::vector<Target> targets = old.built_;
+  std::vector<KernelState*> kernels;
+  for (const auto& [name, each] : old.kernels_) {
+    if (name == each->name()) kernels.push_back(each.get());
+  }
+  lock.unlock();
 
-Elements ModuleState::buffered_variable(DeviceState& device, const std::string& name, DType type) {
-  std::vector<std::string> known;
-  for (const ModuleVariable& each : program_->declarations().variables) {
-    known.push_back(each.name);
-    if (each.name != name) continue;
-    if (each.dtype != type) {
-      fail<ArgumentError>("{}: the variable '{}' holds {}, not {}", program_->name(), name,
-                          each.dtype.name(), type.name());
+  const std::vector<DeviceState*> with_variables = old.devices_with_variables();
+  for (DeviceState* device : with_variables) share_variables_of(old, *device);
+  for (const Target& target : targets) binaries(target);
+  std::atomic<bool> has_built = !targets.empty() || !with_variables.empty();
+  for_each_index(kernels.size(), worker_count(), [&](std::size_t i) {
+    KernelState& before = *kernels[i];
+    for (DeviceState* device : before.devices()) {
+      const DeviceScope scope(device->handle());
+      has_built = true;
+      if (has_kernel(*program_, before.name(), target_for(*device)))
+        kernel(before.name()).load_like(before, *device);
     }
-    Elements array{.dtype = type, .device = &device, .memory = variables(device)};
-    array.arrange(make_walk(static_cast<std::byte*>(array.memory->data()) + each.offset,
-                            type.size(), each.bytes / type.size()));
-    return array;
-  }
-  refuse_variable(name, known);
+  });
+  for (DeviceState* device : with_variables) held_variables(*device);
+  return has_built;
 }
 
-Elements ModuleState::variable(DeviceState& device, const std::string& name, DType type) {
-  if (program_->traits().has_variable_buffer) return buffered_variable(device, name, type);
-  std::vector<std::string> known;
-  for (const Built& part :
-       program_->binaries(as_fixed(target_for(device)), Audience::variables, {}).all) {
-    for (const Variable& each : part.artifact->variables) {
-      if (each.name == name || each.symbol == name ||
-          (name.ends_with('>') && each.name == normalise_name_expression(name))) {
-        const Loaded loaded = load_part(device, part.artifact);
-        return loaded_variable(device, *loaded.code, as_held(*loaded.found.artifact, each), type);
-      }
-      known.push_back(printable(each.name));
-    }
-  }
-  refuse_variable(name, known);
+void ModuleState::add_winner(const Winner& winner) {
+  const std::lock_guard lock(mutex_);
+  winners_.insert(winner);
 }
 
-Elements ModuleState::loaded_variable(DeviceState& device, LoadedCode& code,
-                                      const Variable& variable, DType type) {
-  const std::span<std::byte> bytes = code.library().variable(variable.symbol);
-  if (type.size() == 0 || bytes.size() % type.size() != 0 ||
-      reinterpret_cast<std::uintptr_t>(bytes.data()) % type.alignment() != 0) {
-    fail<ArgumentError>(
-        "{}: the variable '{}' has {} bytes, which are not whole, aligned elements of {}",
-        program_->name(), variable.name, bytes.size(), type.name());
-  }
-  if (!holds_elements_of(variable.elements, type)) {
-    const std::string_view pointer = variable.elements.type;
-    fail<ArgumentError>("{}: the variable '{}' holds {}, not {}", program_->name(), variable.name,
-                        pointer.substr(0, pointer.size() - 1), type.name());
-  }
-  Elements array{.dtype = type,
-                 .device = &device,
-                 .is_variable = true,
-                 .memory = std::static_pointer_cast<Allocation>(code.shared_from_this())};
-  array.arrange(make_walk(bytes.data(), type.size(), bytes.size() / type.size()));
-  return array;
+std::set<Winner> ModuleState::winners() {
+  const std::lock_guard lock(mutex_);
+  return winners_;
 }
 
 }  // namespace kjit::detail

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "compiler/client/programs/program.hpp"
@@ -29,9 +30,27 @@ class LoadedCode : public Allocation {
   Library* library_;
 };
 
+/// One of a module's variables, on one device.
+struct HeldVariable {
+  std::string name;
+  /// Differs if the variable's type does. Empty where that is not known.
+  std::string type;
+  bool is_constant = false;
+  /// As bytes, where the type of its elements is not known.
+  Elements elements;
+};
+
+/// One version of a module: a program, and what has been loaded of it. module_variables.cpp has its
+/// variables, and fallback.cpp its loading.
 class ModuleState {
  public:
-  explicit ModuleState(std::shared_ptr<Program> program) : program_(std::move(program)) {}
+  /// What a profile adds to the names of its variants; nothing if it is never profiled.
+  using Remark = std::optional<std::string>;
+
+  explicit ModuleState(std::shared_ptr<Program> program, Remark remark = "")
+      : program_(std::move(program)), remark_(std::move(remark)) {}
+
+  const Remark& remark() const { return remark_; }
 
   Program& program() const { return *program_; }
   const std::shared_ptr<Program>& shared_program() const { return program_; }
@@ -40,12 +59,10 @@ class ModuleState {
   Target as_fixed(const Target& target) const;
 
   /// Builds every plain or declared kernel.
-  Binaries binaries(const Target& target, const Program::OnBuilt& on_built = {}) const {
-    const Target fixed = as_fixed(target);
-    Binaries built = program_->binaries(fixed, Audience::this_process, on_built);
-    built.log.insert(0, program_->flag_warnings(fixed));
-    return built;
-  }
+  Binaries binaries(const Target& target, const Program::OnBuilt& on_built = {});
+
+  /// Builds and loads what `old` has, but for kernels that are gone. False if that is nothing.
+  bool build_like(ModuleState& old);
 
   /// Throws ArgumentError if there is no such kernel. It lives as long as this module.
   KernelState& kernel(std::string_view name);
@@ -68,29 +85,44 @@ class ModuleState {
   /// The buffer that holds the dialect's variables, made and initialised on first use.
   const std::shared_ptr<Allocation>& variables(DeviceState& device);
 
+  /// Loads what holds them.
+  std::vector<HeldVariable> held_variables(DeviceState& device);
+  /// Those on which any have been made.
+  std::vector<DeviceState*> devices_with_variables();
+  /// Uses `owner`'s buffer there, if both have the very same variables. Call it before any load.
+  void share_variables_of(ModuleState& owner, DeviceState& device);
+  /// Makes the arrays that `old` gave out for `from` refer to `to`, which is one of this module's.
+  void take_place_of(ModuleState& old, const Elements& from, const Elements& to);
+
+  /// The winners of tuning that it has used, for a bundle.
+  void add_winner(const Winner& winner);
+  std::set<Winner> winners();
+
   /// The target to ask about a kernel's existence and parameters when no device has been named.
   std::optional<Target> likely_target() const;
-
-  /// Whether it has gone into `Module::link`, and so may not load alone.
-  std::atomic<bool> is_part = false;
 
  private:
   Elements loaded_variable(DeviceState& device, LoadedCode& code, const Variable& variable,
                            DType type);
-  Elements buffered_variable(DeviceState& device, const std::string& name, DType type);
+  Elements buffered_variable(DeviceState& device, const ModuleVariable& variable);
+  Elements find_variable(DeviceState& device, const std::string& name, DType type);
   [[noreturn]] void refuse_variable(const std::string& name,
                                     const std::vector<std::string>& known) const;
 
   std::shared_ptr<Program> program_;
+  Remark remark_;
   Mutex mutex_;
+  /// Those that `binaries` has built for.
+  std::vector<Target> built_;
+  std::set<Winner> winners_;
   std::map<std::pair<DeviceState*, const Artifact*>, std::shared_ptr<LoadedCode>> loaded_;
   /// For each binary that was wanted, the target whose code was loaded: its own, or a PTX one.
   std::map<std::pair<DeviceState*, std::shared_ptr<const Artifact>>, Target> taken_;
   std::map<DeviceState*, std::shared_ptr<Allocation>> variables_;
+  /// By where the variables start.
+  std::map<const void*, std::shared_ptr<VariablePlace>> places_;
   /// By each spelling that has been asked for.
   std::map<std::string, std::shared_ptr<KernelState>, std::less<>> kernels_;
 };
-
-inline ModuleState& state_of(const Module& module) { return Access::state(module, "Module"); }
 
 }  // namespace kjit::detail

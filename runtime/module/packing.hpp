@@ -41,7 +41,8 @@ PackingPlan plan_packing(const Signature& signature, const Convention& conventio
 /// Null for anything else, and for an empty handle.
 inline const Elements* elements_in(const ArgumentRef& argument) {
   if (argument.kind != ArgumentRef::Kind::array) return nullptr;
-  return Access::pointer(*static_cast<const AnyArray*>(argument.object)).get();
+  ArrayState* array = Access::pointer(*static_cast<const AnyArray*>(argument.object)).get();
+  return array != nullptr ? &array->current() : nullptr;
 }
 
 /// The members of a pack.
@@ -53,6 +54,12 @@ inline std::span<const ArgumentRef> fields_in(const ArgumentRef& argument) {
 std::string describe(const ArgumentRef& argument);
 
 using Leaves = SmallList<ArgumentRef, 64>;
+
+inline Leaves references_to(std::span<const Argument> arguments) {
+  Leaves references;
+  for (const Argument& argument : arguments) references.push_back(argument.reference());
+  return references;
+}
 
 /// Gives one argument for each leaf of the signature. Throws ArgumentError.
 void flatten(const Signature& signature, std::span<const ArgumentRef> arguments, Leaves& leaves);

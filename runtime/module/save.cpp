@@ -6,7 +6,7 @@
 #include "compiler/artifact/target.hpp"
 #include "compiler/client/options/link_options.hpp"
 #include "compiler/client/programs/bundling.hpp"
-#include "runtime/module/module_state.hpp"
+#include "runtime/module/live_module.hpp"
 #include "runtime/module/timed.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -14,11 +14,12 @@
 namespace kjit {
 namespace {
 
-CompileReport save_bundle(Program& program, const std::filesystem::path& path,
+CompileReport save_bundle(detail::ModuleState& module, const std::filesystem::path& path,
                           std::vector<Target> targets) {
   if (targets.empty()) fail<ArgumentError>("{} needs at least one target", path.string());
+  Program& program = module.program();
   for (Target& target : targets) target = program.target_to_save(target);
-  Bundling made = make_bundle(program, targets);
+  Bundling made = make_tuned_bundle(module.shared_program(), targets, module.winners());
   publish_file(path, write_bundle(made.bundle), {0666});
   for (const Target& target : targets) {
     const std::string warnings = program.flag_warnings(target);
@@ -59,10 +60,11 @@ Binaries lto_ir(Program& program, const Target& target) {
 
 CompileReport Module::save(const std::filesystem::path& path,
                            const std::vector<Target>& targets) const {
-  Program& program = detail::state_of(*this).program();
+  const auto module = detail::version_of(*this);
+  Program& program = module->program();
   const std::string extension = extension_of(path);
   if (extension == ".kjb")
-    return detail::timed([&] { return save_bundle(program, path, targets); });
+    return detail::timed([&] { return save_bundle(*module, path, targets); });
   const bool is_ptx = extension == ".ptx";
   const bool is_cubin = extension == ".cubin";
   if (!is_ptx && !is_cubin && extension != ".ltoir")

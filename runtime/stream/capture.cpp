@@ -57,14 +57,18 @@ void Capture::begin(StreamState& origin) {
     if (is_cuda) resume_releases();
     throw;
   }
-  if (!is_cuda) return;
+  capture->register_id(origin);
+}
+
+void Capture::register_id(StreamState& origin) {
+  if (!origin.device().is_cuda()) return;
   Directory& directory = ProcessLocal<Directory>::get();
   const std::uint64_t id = origin.queue_->capture_id();
   const std::lock_guard lock(directory.mutex);
-  directory.add(id, capture);
+  directory.add(id, shared_from_this());
 }
 
-std::shared_ptr<GraphState> Capture::end(StreamState& origin) {
+CapturedWork Capture::end(StreamState& origin) {
   std::unique_lock lock(origin.mutex_);
   const std::shared_ptr<Capture> capture = origin.capture_;
   if (capture) origin.catch_up(true);
@@ -80,35 +84,55 @@ std::shared_ptr<GraphState> Capture::end(StreamState& origin) {
   return capture->finish(origin);
 }
 
-std::shared_ptr<GraphState> Capture::finish(StreamState& origin) {
-  const std::vector<std::shared_ptr<StreamState>> members = streams();
+std::vector<std::unique_lock<Mutex>> Capture::lock_all(
+    const std::vector<std::shared_ptr<StreamState>>& members) {
   std::vector<std::unique_lock<Mutex>> locks;
-  for (const auto& member : members) {
-    locks.emplace_back(member->mutex_);
-    member->set_capture(nullptr);
-  }
+  locks.reserve(members.size());
+  for (const auto& member : members) locks.emplace_back(member->mutex_);
+  return locks;
+}
+
+void Capture::end_piece(const std::vector<std::shared_ptr<StreamState>>& members) {
+  StreamState& origin = *members.front();
   try {
     for (const auto& member : members) join(origin, *member);
   } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): ending it says what broke it.
   }
-  GraphState::Parts parts{.recording = origin.queue_->end_capture()};
+  const std::lock_guard lock(mutex_);
+  try {
+    open_bodies_.back().push_back({.recording = origin.queue_->end_capture()});
+  } catch (const Error&) {
+    if (!failure_) failure_ = std::current_exception();
+  }
+}
+
+CapturedWork Capture::finish(StreamState& origin) {
+  const std::vector<std::shared_ptr<StreamState>> members = streams();
+  const std::vector<std::unique_lock<Mutex>> locks = lock_all(members);
+  for (const auto& member : members) member->set_capture(nullptr);
+  end_piece(members);
 
   const std::lock_guard lock(mutex_);
-  parts.kept = std::move(kept_);
-  std::vector<Need> needs;
+  if (failure_) std::rethrow_exception(failure_);
+  if (open_bodies_.size() > 1)
+    fail<UnsupportedError>("a capture cannot end inside the body of capture_while or capture_if");
+  CapturedWork work{.kept = std::move(kept_),
+                    .checks = std::move(replayed_checks_),
+                    .timers = std::move(replayed_timers_),
+                    .pieces = std::move(open_bodies_.front())};
   for (auto& [resource, held] : held_) {
-    needs.push_back({resource, held.writer != nullptr});
-    parts.kept.push_back(std::move(held.resource));
+    work.needs.push_back({resource, held.writer != nullptr});
+    work.kept.push_back(std::move(held.resource));
   }
   held_.clear();
   dropped_blocks_.clear();
   if (!checks_.empty()) {
-    parts.checks = std::make_shared<Watch>();
-    parts.checks->checks = std::move(checks_);
-    parts.checks->origin = origin_on(origin, 0);
+    Watch& own = *work.checks.emplace_back(std::make_shared<Watch>());
+    own.checks = std::move(checks_);
+    own.origin = origin_on(origin, 0);
   }
-  if (!timers_.empty()) parts.timers = std::make_shared<ReplayTimers>(std::move(timers_));
-  return std::make_shared<GraphState>(origin.device(), std::move(parts), std::move(needs));
+  if (!timers_.empty()) work.timers.push_back(std::make_shared<ReplayTimers>(std::move(timers_)));
+  return work;
 }
 
 void Capture::cancel(StreamState& origin) noexcept try {
@@ -116,7 +140,7 @@ void Capture::cancel(StreamState& origin) noexcept try {
   std::unique_lock lock(origin.mutex_);
   const bool began_here = origin.capture_ && origin.capture_->streams().front().get() == &origin;
   lock.unlock();
-  if (began_here) end(origin);
+  if (began_here) hold_work(end(origin), origin.device(), std::make_shared<Resource>());
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the graph was not wanted.
 }
 
@@ -201,12 +225,17 @@ void Capture::add_timer(ReplayTimer timer) {
 
 std::shared_ptr<Resource> Capture::lend(std::shared_ptr<Resource> block, BlockSize size) {
   Resource* address = block.get();
-  auto give_back = [owner = weak_from_this(), lent = std::move(block),
-                    size](Resource* dropped) mutable {
+  std::unique_lock own_lock(mutex_);
+  const std::size_t depth = open_bodies_.size();
+  own_lock.unlock();
+  auto give_back = [owner = weak_from_this(), lent = std::move(block), size,
+                    depth](Resource* dropped) mutable {
     lent = nullptr;
     const std::shared_ptr<Capture> capture = owner.lock();
     if (!capture) return;
     const std::lock_guard lock(capture->mutex_);
+    // A loop's next turn still reads what was made before the loop.
+    if (capture->open_bodies_.size() > depth) return;
     if (capture->held_.contains(dropped)) capture->dropped_blocks_.emplace(size, dropped);
   };
   return {address, std::move(give_back)};

@@ -20,7 +20,7 @@ class Capture : public std::enable_shared_from_this<Capture> {
   static void begin(StreamState& origin);
   /// Throws ArgumentError unless a capture began on `origin`. Otherwise the capture has ended, even
   /// if this throws.
-  static std::shared_ptr<GraphState> end(StreamState& origin);
+  static CapturedWork end(StreamState& origin);
   static void cancel(StreamState& origin) noexcept;
 
   // The caller of these four has locked `stream`.
@@ -41,6 +41,17 @@ class Capture : public std::enable_shared_from_this<Capture> {
   void add_check(Check check, StreamState& stream);
   /// Only in a capture of kjit's.
   void add_timer(ReplayTimer timer);
+
+  // The caller of these two has locked no stream.
+
+  /// Captures `body` as that of `branch`, whose flag has these needs. If it throws, the capture
+  /// goes on without the branch.
+  void add_branch(StreamState& stream, Piece branch, std::span<const Need> needs,
+                  FunctionRef<void()> body);
+  void add_replay(StreamState& stream, const std::shared_ptr<const CapturedWork>& work);
+
+  /// For the marker of an Event, which streams may wait for at any later point of the capture.
+  void add_fork(const std::shared_ptr<Marker>& marker);
 
   /// Memory made in the capture belongs to it. Once the program has dropped a block, later
   /// allocations in the capture may have it, as they would from a pool. Both return a handle to
@@ -66,7 +77,15 @@ class Capture : public std::enable_shared_from_this<Capture> {
 
   std::shared_ptr<Resource> lend(std::shared_ptr<Resource> block, BlockSize size);
   static void join(StreamState& waiter, StreamState& other);
-  std::shared_ptr<GraphState> finish(StreamState& origin);
+  static std::vector<std::unique_lock<Mutex>> lock_all(
+      const std::vector<std::shared_ptr<StreamState>>& members);
+  /// Lets `discover` find it. `origin` is locked.
+  void register_id(StreamState& origin);
+  /// Joins the members, which are locked, and ends the back end's capture.
+  void end_piece(const std::vector<std::shared_ptr<StreamState>>& members);
+  /// Ends a piece, begins the next, and calls `between` under the lock.
+  void cut(FunctionRef<void()> between);
+  CapturedWork finish(StreamState& origin);
   std::vector<std::shared_ptr<StreamState>> streams();
 
   const bool is_foreign_;
@@ -77,7 +96,14 @@ class Capture : public std::enable_shared_from_this<Capture> {
   std::multimap<BlockSize, Resource*> dropped_blocks_;
   std::vector<Check> checks_;
   std::vector<ReplayTimer> timers_;
+  std::vector<std::shared_ptr<Watch>> replayed_checks_;
+  std::vector<std::shared_ptr<ReplayTimers>> replayed_timers_;
   std::vector<std::shared_ptr<const void>> kept_;
+  std::vector<std::weak_ptr<Marker>> forks_;
+  /// The graph's pieces so far, and then those of each branch that has begun and not ended.
+  std::vector<std::vector<Piece>> open_bodies_{1};
+  /// Why a piece is missing.
+  std::exception_ptr failure_;
 };
 
 }  // namespace kjit::detail

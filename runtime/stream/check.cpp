@@ -20,12 +20,8 @@ void FaultRecords::give(FaultRecord* record) {
 
 void FaultRecords::add_more(DeviceState& device) {
   const std::size_t count = device.is_cuda() ? 256 : 8;
-  const std::size_t bytes = count * sizeof(FaultRecord);
-  DeviceBackend& backend = device.backend();
-  auto* records = static_cast<FaultRecord*>(device.is_cuda() ? backend.allocate_pinned(bytes)
-                                                             : backend.allocate(bytes));
-  if (records == nullptr)
-    fail<OutOfMemoryError>("there is no host memory for {}'s error records", device.id());
+  auto* records =
+      static_cast<FaultRecord*>(device.allocate_for_reports(count * sizeof(FaultRecord)));
   for (std::size_t i = 0; i < count; ++i) give(records + i);
 }
 

@@ -54,6 +54,12 @@ void DeviceState::tidy() {
   idle_releases_.run_if_idle();
 }
 
+void* DeviceState::allocate_for_reports(std::size_t bytes) const {
+  void* memory = is_cuda() ? backend_->allocate_pinned(bytes) : backend_->allocate(bytes);
+  if (memory == nullptr) fail<OutOfMemoryError>("there is no host memory for {}'s reports", id());
+  return memory;
+}
+
 void DeviceState::set_allocator(std::shared_ptr<Allocator> allocator) {
   const std::lock_guard lock(mutex_);
   allocator_.swap(allocator);

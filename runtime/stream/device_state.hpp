@@ -59,6 +59,9 @@ class DeviceState {
     if (!backend_->is_usable()) backend_->run_in_context([] {});
   }
 
+  /// Host memory that the device can write to, and that is never freed. Throws OutOfMemoryError.
+  void* allocate_for_reports(std::size_t bytes) const;
+
   FaultRecords& fault_records() { return fault_records_; }
   Watches& watches() { return watches_; }
   IdleReleases& idle_releases() { return idle_releases_; }

@@ -62,7 +62,10 @@ void Event::record(const Stream& stream) const {
                         stream.device().id());
   }
   detail::Point point = state_of(stream).mark(state_->marker);
-  if (point.capture) point.capture->keep(state_->marker);
+  if (point.capture) {
+    point.capture->keep(state_->marker);
+    point.capture->add_fork(point.marker);
+  }
   const std::lock_guard lock(state_->mutex);
   state_->use = std::move(point.use);
   state_->fork = std::move(point.marker);

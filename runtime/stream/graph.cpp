@@ -23,6 +23,20 @@ void Graph::launch(const Stream& stream) const {
   }
 }
 
+void Graph::update(const std::function<void()>& work) const {
+  update(Access::state(*this, "Graph").stream_for_update(), work);
+}
+
+void Graph::update(const Stream& stream, const std::function<void()>& work) const {
+  if (stream.device() != device()) {
+    fail<ArgumentError>("a graph of {} cannot be updated on a stream of {}", device().id(),
+                        stream.device().id());
+  }
+  const std::shared_ptr<detail::GraphState> graph = state_;  // `work` may reassign this handle.
+  detail::run_in_capture(stream, work,
+                         [&](const Stream& held) { graph->update(Capture::end(state_of(held))); });
+}
+
 Device Graph::device() const { return Access::state(*this, "Graph").device().handle(); }
 
 CUgraph_st* Graph::native_handle() const {
@@ -36,7 +50,8 @@ CUgraphExec_st* Graph::native_executable() const {
 void begin_capture(const Stream& stream) { Capture::begin(state_of(stream)); }
 
 Graph end_capture(const Stream& stream) {
-  return Access::make<Graph>(Capture::end(state_of(stream)));
+  return Access::make<Graph>(
+      std::make_shared<detail::GraphState>(stream, Capture::end(state_of(stream))));
 }
 
 void cancel_capture(const Stream& stream) noexcept {

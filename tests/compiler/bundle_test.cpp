@@ -18,25 +18,6 @@ std::string fixture2(const std::string& name) { return built("share/fixtures/bun
 
 const kjit::CompileOptions instances = {.name_expressions = {"axpy<float>", "axpy<std::int64_t>"}};
 
-/// While it lives, nothing can be compiled.
-class NoCompiler {
- public:
-  NoCompiler() {
-    kjit::set_worker_path(cache_ / "none");
-    kjit::set_toolkit_path(cache_ / "none");
-  }
-  NoCompiler(const NoCompiler&) = delete;
-  NoCompiler& operator=(const NoCompiler&) = delete;
-  ~NoCompiler() {
-    kjit::set_worker_path({});
-    kjit::set_toolkit_path({});
-    EXPECT_TRUE(std::filesystem::is_empty(cache_.path()));
-  }
-
- private:
-  FreshCache cache_;
-};
-
 void check_axpy(const Module& module) {
   constexpr int n = 100'003;  // Long enough to be staged.
   const auto x = kjit::arange<float>(n);

@@ -122,6 +122,25 @@ class FreshCache : public Scratch {
   std::string before_;
 };
 
+/// While it lives, nothing can be compiled.
+class NoCompiler {
+ public:
+  NoCompiler() {
+    kjit::set_worker_path(cache_ / "none");
+    kjit::set_toolkit_path(cache_ / "none");
+  }
+  NoCompiler(const NoCompiler&) = delete;
+  NoCompiler& operator=(const NoCompiler&) = delete;
+  ~NoCompiler() {
+    kjit::set_worker_path({});
+    kjit::set_toolkit_path({});
+    EXPECT_TRUE(std::filesystem::is_empty(cache_.path()));
+  }
+
+ private:
+  FreshCache cache_;
+};
+
 inline const kjit::Target sm_90("sm_90");
 
 inline constexpr const char* axpy_source = R"(

@@ -34,6 +34,7 @@ class Process {
 
   pid_t pid() const { return pid_; }
   std::string out_so_far() const { return read_file(output_ / "out"); }
+  std::string err_so_far() const { return read_file(output_ / "err"); }
   Finished wait();
 
  private:

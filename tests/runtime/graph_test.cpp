@@ -99,7 +99,6 @@ TEST_P(Graphs, WhatCannotBeCapturedIsRefusedAndTheCaptureGoesOn) {
     EXPECT_REFUSED(UnsupportedError, "querying a stream", kjit::current_stream().is_idle());
     EXPECT_REFUSED(UnsupportedError, "synchronising a device", kjit::synchronize());
     EXPECT_REFUSED(UnsupportedError, "capturing already", kjit::begin_capture());
-    EXPECT_REFUSED(UnsupportedError, "replay cannot be captured", empty.launch());
     if (here().is_cuda()) {
       const kjit::PoolScope off(here(), false);
       EXPECT_REFUSED(UnsupportedError, "with its pool off", kjit::empty<int>(1));

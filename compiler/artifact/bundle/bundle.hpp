@@ -10,6 +10,7 @@
 
 #include "compiler/artifact/artifact.hpp"
 #include "compiler/artifact/names/deduction.hpp"
+#include "compiler/artifact/winner.hpp"
 
 namespace kjit {
 
@@ -23,6 +24,9 @@ struct Bundle {
   std::vector<KernelTemplate> templates;
   /// The name under which a kernel is held, by the spelling that deduction gives.
   std::map<std::string, std::string> aliases;
+  std::vector<Winner> winners{};
+  /// A whole bundle for each set of macros that the winners need, by `macros_text`.
+  std::map<std::string, std::string> with_macros{};
 };
 
 /// By the first bytes alone.

@@ -116,6 +116,19 @@ void visit(auto& io, Is<KernelTemplate> auto& kernel) {
   io.list(kernel.patterns, [&](auto& pattern) { visit(io, pattern); });
 }
 
+void visit(auto& io, Is<Winner> auto& winner) {
+  io.text(winner.kernel);
+  io.text(winner.space);
+  io.text(winner.device);
+  io.flag(winner.is_gpu);
+  io.text(winner.launch.types);
+  io.text(winner.launch.layouts);
+  io.list(winner.launch.sizes, [&](auto& size) { io.i32(size); });
+  io.names(winner.choice);
+  io.text(winner.instance);
+  io.names(winner.macros);
+}
+
 void for_each_entry(Is<Bundle> auto& bundle, auto function) {
   for (auto& artifact : bundle.artifacts) {
     for (auto& entry : artifact.entries) function(entry);
@@ -158,6 +171,13 @@ void for_each_section(Is<Bundle> auto& bundle, auto section) {
   section("templates", !required,
           [&](auto& io) { io.list(bundle.templates, [&](auto& kernel) { visit(io, kernel); }); });
   section("aliases", !required, [&](auto& io) { io.names(bundle.aliases); });
+  section("tuned", !required, [&](auto& io) {
+    if constexpr (std::is_const_v<std::remove_reference_t<decltype(bundle)>>) {
+      if (bundle.winners.empty()) return;
+    }
+    io.list(bundle.winners, [&](auto& winner) { visit(io, winner); });
+    io.names(bundle.with_macros);
+  });
 }
 
 /// Comes before any section is read, as one of a later release may change what the others mean.

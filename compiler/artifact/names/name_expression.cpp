@@ -95,6 +95,20 @@ std::string without_literal_suffixes(std::string_view expression) {
   return result;
 }
 
+std::string with_arguments_replaced(std::string_view expression,
+                                    const std::map<std::string, std::string>& values) {
+  std::string result(template_name(expression));
+  for (std::string_view rest = expression.substr(result.size()); !rest.empty();) {
+    const auto word = std::ranges::find_if_not(rest, is_identifier_character) - rest.begin();
+    const std::string token(rest.substr(
+        0, std::max({literal_size(rest), static_cast<std::size_t>(word), std::size_t{1}})));
+    rest.remove_prefix(token.size());
+    const auto value = result.ends_with("::") ? values.end() : values.find(token);
+    result += value != values.end() ? ' ' + value->second + ' ' : token;
+  }
+  return result;
+}
+
 std::string detail::spell_type(const std::type_info& identity) {
   std::string name =
       template_arguments(demangle_variable(std::string("_Z") + identity.name())).at(0);

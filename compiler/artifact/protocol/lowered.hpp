@@ -40,6 +40,8 @@ struct Lowered {
   /// The roots that the IR depends on. The cache looks for a root's path in a result, and would not
   /// see it through IR's escapes, or in the size of `__FILE__`.
   Roots named_roots;
+  /// How long this process waited for it. It is never stored.
+  double seconds = 0;
 
   static auto fields(auto& self) {
     return std::tie(self.kernels, self.templates, self.variables, self.log, self.named_roots);

@@ -60,7 +60,10 @@ Outcome CachedJob::produce() {
   turn = store_.take_turn(key_, is_made);
   remote.take_turn(deadline, is_made);
   if (hit) return use(*hit);
-  return {compile(remote), true};
+  const auto start = std::chrono::steady_clock::now();
+  std::string result = compile(remote);
+  return {std::move(result), true,
+          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
 }
 
 bool CachedJob::mark_as_guessed() const {

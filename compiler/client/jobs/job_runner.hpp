@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,14 @@ struct Outcome {
   std::string result;
   /// False on a hit.
   bool ran = false;
+  /// How long it ran.
+  double seconds = 0;
+
+  std::shared_ptr<Artifact> artifact() const {
+    auto made = std::make_shared<Artifact>(decode<Artifact>(result));
+    made->compile_seconds = seconds;
+    return made;
+  }
 };
 
 /// Where a job comes from. None of it changes the result.

@@ -79,6 +79,23 @@ std::string Snapshot::explain_miss(const Manifest& recorded) const {
   return fewest ? join(*fewest, "; ") : "";
 }
 
+void Snapshot::add(const std::string& path) {
+  if (!files_.contains(path)) files_.emplace(path, read_if_present(path));
+}
+
+bool Snapshot::is_outdated() const {
+  const Candidate seen = as_candidate();
+  FileSet now;
+  return Snapshot(roots_).observe(seen, now) != seen;
+}
+
+Candidate Snapshot::as_candidate() const {
+  Candidate candidate;
+  for (const auto& [path, bytes] : files_)
+    candidate.dependencies.push_back({to_rooted(roots_, path), digest_of(bytes)});
+  return candidate;
+}
+
 std::vector<std::string> Snapshot::headers() const {
   std::vector<std::string> found;
   for (const auto& [path, bytes] : files_) {

@@ -34,6 +34,15 @@ class Snapshot {
   /// What has changed since the most similar of `recorded`; empty if nothing has.
   std::string explain_miss(const Manifest& recorded) const;
 
+  /// Reads a file that a compiler has seen without telling its bytes, unless it is known.
+  void add(const std::string& path);
+
+  /// Whether any file is no longer as it was seen.
+  bool is_outdated() const;
+
+  /// The condition that all the files are as they were seen.
+  Candidate as_candidate() const;
+
   /// The files that were found.
   std::vector<std::string> headers() const;
 

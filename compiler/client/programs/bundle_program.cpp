@@ -40,6 +40,9 @@ class Bundled : public Base {
   Bundled(std::shared_ptr<const Bundle> bundle, ProgramTraits traits, auto&... runner)
       : Base(std::move(traits), runner...), bundle_(std::move(bundle)) {}
 
+  Digest prebuilt_digest() const override { return hash_fields(bundle_->artifacts); }
+  const Bundle* bundle_held() const override { return bundle_.get(); }
+
  protected:
   const Bundle& bundle() const { return *bundle_; }
   const std::shared_ptr<const Bundle>& shared_bundle() const { return bundle_; }

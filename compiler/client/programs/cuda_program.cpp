@@ -54,9 +54,20 @@ class CudaProgram : public BinaryProgram {
 
   std::vector<std::string> headers() override {
     const std::lock_guard lock(mutex_);
-    if (input_.uses_nvcc) return {read_by_nvcc_.begin(), read_by_nvcc_.end()};
     return snapshot_.headers();
   }
+
+  Snapshot snapshot() override {
+    const std::lock_guard lock(mutex_);
+    return snapshot_;
+  }
+
+  void adopt(const Snapshot& seen) override {
+    const std::lock_guard lock(mutex_);
+    snapshot_.merge(seen);
+  }
+
+  const Input* input() const override { return &input_; }
 
   std::vector<Built> link_inputs(const Target& target) override {
     Source source = input_.source;
@@ -78,11 +89,6 @@ class CudaProgram : public BinaryProgram {
     }
   }
 
-  Snapshot snapshot() {
-    const std::lock_guard lock(mutex_);
-    return snapshot_;
-  }
-
   /// Nothing if the runner declines to preprocess. The CPU gets PTX, with the lines for its
   /// reports.
   std::optional<Job> job_for(Source source, Target target) {
@@ -102,7 +108,7 @@ class CudaProgram : public BinaryProgram {
     if (!outcome) return std::nullopt;
     const auto preprocessed = decode<Preprocessed>(outcome->result);
     const std::lock_guard lock(mutex_);
-    read_by_nvcc_.insert(preprocessed.headers.begin(), preprocessed.headers.end());
+    for (const std::string& header : preprocessed.headers) snapshot_.add(header);
     job.preprocessed = preprocessed.digest;
     job.kind = Job::Kind::build_nvcc;
     return job;
@@ -127,7 +133,7 @@ class CudaProgram : public BinaryProgram {
                                            : target.is_cuda() ? run(*job)
                                                               : run_for_cpu(*job);
     if (!outcome) return {};
-    auto artifact = std::make_shared<Artifact>(decode<Artifact>(outcome->result));
+    auto artifact = outcome->artifact();
     if (!target.is_cuda()) artifact->target = target.name();
     artifact->log = show_roots(input_.roots, std::move(artifact->log));
     return {artifact, outcome->ran};
@@ -231,7 +237,6 @@ class CudaProgram : public BinaryProgram {
   const Input input_;
   Mutex mutex_;
   Snapshot snapshot_;
-  std::set<std::string> read_by_nvcc_;
   std::map<std::pair<std::string, std::string>, Extra> extras_;
 };
 

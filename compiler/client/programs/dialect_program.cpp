@@ -137,6 +137,18 @@ class DialectProgram : public Program {
     return snapshot_.headers();
   }
 
+  Snapshot snapshot() override {
+    const std::lock_guard lock(mutex_);
+    return snapshot_;
+  }
+
+  void adopt(const Snapshot& seen) override {
+    const std::lock_guard lock(mutex_);
+    snapshot_.merge(seen);
+  }
+
+  const Input* input() const override { return &input_; }
+
   std::string emit(const std::string& kernel) override { return emit_after("", kernel); }
 
   std::string emit_ir(const std::string& pass, const std::string& kernel) override {
@@ -161,6 +173,7 @@ class DialectProgram : public Program {
     const std::optional<Outcome> outcome = runner_->run(job, snapshot_, {name()});
     Lowered& program =
         lowerings_.emplace_back(outcome ? decode<Lowered>(outcome->result) : Lowered());
+    if (outcome) program.seconds = outcome->seconds;
     program.log = show_roots(input_.roots, std::move(program.log));
     for (LoweredKernel& kernel : program.kernels) {
       std::erase_if(kernel.traits.reductions, [&](const Reduction& each) {
@@ -318,7 +331,8 @@ class DialectProgram : public Program {
     try {
       const std::optional<Outcome> outcome = runner_->run_alone(job, origin);
       if (!outcome) return {};
-      auto artifact = std::make_shared<Artifact>(decode<Artifact>(outcome->result));
+      auto artifact = outcome->artifact();
+      artifact->compile_seconds += kernels.front().program->seconds;
       if (!instruction_set.empty()) artifact->target = std::string(cpu_prefix) + instruction_set;
       if (outcome->ran && !artifact->log.empty())
         log(LogLevel::info, "{}: {}", printable(name()), printable(line_of(artifact->log, 1)));

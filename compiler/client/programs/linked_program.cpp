@@ -39,6 +39,18 @@ class LinkedProgram : public BinaryProgram {
     return all;
   }
 
+  Snapshot snapshot() override {
+    Snapshot all;
+    for (const auto& part : parts_) all.merge(part->snapshot());
+    return all;
+  }
+
+  void adopt(const Snapshot& seen) override {
+    for (const auto& part : parts_) part->adopt(seen);
+  }
+
+  std::span<const std::shared_ptr<Program>> linked_parts() const override { return parts_; }
+
   std::optional<Target> chosen_for(int capability) const override {
     for (const auto& part : parts_) {
       // This throws for an -arch that cannot run there.

@@ -51,10 +51,13 @@ Built link_parts(const std::vector<LinkPart>& parts, const Target& target, const
   job.source.flags = std::move(link.options);
   const std::optional<Outcome> outcome = runner.run_alone(job, {name + " [linked]"});
   if (!outcome) return {};
-  auto artifact = std::make_shared<Artifact>(decode<Artifact>(outcome->result));
+  auto artifact = outcome->artifact();
   artifact->log.insert(0, log + as_log(name, link.warnings));
   artifact->reading = reading;
-  for (const LinkPart& part : parts) describe_variables(*part.built.artifact, *artifact);
+  for (const LinkPart& part : parts) {
+    describe_variables(*part.built.artifact, *artifact);
+    artifact->compile_seconds += part.built.artifact->compile_seconds;
+  }
   return {artifact, ran || outcome->ran};
 }
 

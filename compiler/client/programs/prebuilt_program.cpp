@@ -63,6 +63,15 @@ class PrebuiltProgram : public BinaryProgram {
     return std::make_shared<PrebuiltProgram>(units_, traits(), runner);
   }
 
+  Digest prebuilt_digest() const override {
+    Digest digest;
+    for (const CodeUnit& unit : *units_) {
+      digest = hash_fields(digest, hash_bytes(unit.for_linker));
+      for (const Image& image : unit.images) digest = hash_fields(digest, hash_bytes(image.bytes));
+    }
+    return digest;
+  }
+
   Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) override {
     Binaries held = BinaryProgram::binaries(target, audience, on_built);
     if (audience == Audience::bundle && held.all.size() > 1) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compiler/artifact/artifact.hpp"
+#include "compiler/artifact/bundle/bundle.hpp"
 #include "compiler/artifact/names/deduction.hpp"
 #include "compiler/client/jobs/job_runner.hpp"
 #include "compiler/client/options/flag_summary.hpp"
@@ -184,6 +185,20 @@ class Program {
 
   /// The files on disk that its compiles have included so far.
   virtual std::vector<std::string> headers() { return {}; }
+
+  /// Those files, and the ones that were looked for in vain, as they were seen.
+  virtual Snapshot snapshot() { return Snapshot(); }
+  /// From now on it sees these files as another program has, unless it has seen one otherwise.
+  virtual void adopt(const Snapshot& /*seen*/) {}
+
+  /// Null unless it is one source.
+  virtual const Input* input() const { return nullptr; }
+  /// Empty unless it is linked.
+  virtual std::span<const std::shared_ptr<Program>> linked_parts() const { return {}; }
+  /// Of the code, if it is prebuilt.
+  virtual Digest prebuilt_digest() const { return {}; }
+  /// Null unless it is a bundle.
+  virtual const Bundle* bundle_held() const { return nullptr; }
 
   /// The CUDA source of one kernel, or of all when `kernel` is empty.
   virtual std::string emit(const std::string& kernel);

@@ -29,7 +29,8 @@ Built Translations::make(const Code& in_ptx) {
   const std::optional<Outcome> outcome =
       runner_->run_alone(job, {source_.name + ": " + in_ptx.entry->signature.name});
   if (!outcome) return {};
-  const auto artifact = std::make_shared<const Artifact>(decode<Artifact>(outcome->result));
+  const auto artifact = outcome->artifact();
+  artifact->compile_seconds += in_ptx.artifact->compile_seconds;
   const std::lock_guard lock(mutex_);
   return {made_.emplace(in_ptx.entry, artifact).first->second, outcome->ran};
 }

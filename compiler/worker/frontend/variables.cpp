@@ -22,6 +22,24 @@ QualType element_of(QualType type, const ASTContext& context) {
   return is_array ? element_of(array->getTemplateArgs()[0].getAsType(), context) : type;
 }
 
+/// The type with its members spelled out, as a struct may change and keep its name and size.
+std::string spelled_out(QualType type, const ASTContext& context) {
+  if (const ConstantArrayType* array = context.getAsConstantArrayType(type))
+    return std::to_string(array->getZExtSize()) + ' ' +
+           spelled_out(array->getElementType(), context);
+  if (const auto* enumeration = type->getAs<EnumType>())
+    return "enum " + spelled_out(enumeration->getDecl()->getIntegerType(), context);
+  const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  if (record == nullptr) return type.getCanonicalType().getAsString();
+  std::string text = record->getNameAsString() + '{';
+  for (const CXXBaseSpecifier& base : record->bases()) text += spelled_out(base.getType(), context);
+  for (const FieldDecl* field : record->fields()) {
+    text += spelled_out(field->getType(), context) + ' ' + field->getNameAsString() + '@' +
+            std::to_string(context.getFieldOffset(field)) + ';';
+  }
+  return text + '}';
+}
+
 /// Null, or what is wrong.
 const char* read_initial_value(const VarDecl& variable, Translation& translation,
                                std::string& bytes) {
@@ -68,6 +86,7 @@ VariableLayout lay_out_variables(Sema& sema, const std::vector<const VarDecl*>& 
     llvm::raw_string_ostream name(laid.name);
     variable->printQualifiedName(name, policy);
     laid.dtype = dtype_of(sema, element_of(variable->getType(), context), variable->getLocation());
+    laid.type = spelled_out(variable->getType(), context);
     const auto alignment = static_cast<std::uint64_t>(context.getDeclAlign(variable).getQuantity());
     laid.offset = layout.offsets[translation.symbol_of(*variable)] =
         llvm::alignTo(end, std::max<std::uint64_t>(alignment, 16));

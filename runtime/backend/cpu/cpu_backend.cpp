@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "compiler/artifact/image/image.hpp"
+#include "runtime/backend/cpu/cpu_graph.hpp"
 #include "runtime/backend/cpu/cpu_queue.hpp"
 #include "runtime/backend/cpu/cpu_texels.hpp"
 #include "runtime/backend/cpu/ptx_variables.hpp"
@@ -64,6 +65,9 @@ class CpuBackend : public DeviceBackend {
     fail<ArgumentError>("a CUDA stream belongs to a GPU, but the device given is the CPU");
   }
   std::unique_ptr<Marker> create_marker(bool) override { return make_cpu_marker(); }
+  std::unique_ptr<Executable> instantiate(const std::vector<Piece>& pieces, Executable*) override {
+    return std::make_unique<CpuExecutable>(pieces);
+  }
   std::unique_ptr<Library> load(const Artifact& artifact, const std::string& name) override {
     return format_of(artifact.binary) == ImageFormat::ptx ? load_ptx_variables(artifact, name)
                                                           : load_shared_object(artifact, name);

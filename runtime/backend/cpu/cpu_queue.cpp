@@ -1,10 +1,11 @@
 #include "runtime/backend/cpu/cpu_queue.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstring>
-#include <vector>
 
+#include "runtime/backend/cpu/cpu_graph.hpp"
 #include "runtime/backend/cpu/host_algorithms.hpp"
 #include "runtime/backend/cpu/host_loops.hpp"
 #include "runtime/backend/cpu/scheduled_function.hpp"
@@ -19,14 +20,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-struct Steps : Recording {
-  std::vector<std::function<void()>> list;
-};
-
 /// A capture in progress. Only the queue that began it owns it.
 struct OpenCapture {
   Mutex mutex;
-  std::unique_ptr<Steps> steps = std::make_unique<Steps>();
+  std::unique_ptr<CpuRecording> recording = std::make_unique<CpuRecording>();
 };
 
 struct CpuMarker : Marker {
@@ -82,6 +79,16 @@ class CpuQueue : public Queue {
 
   void call(const std::function<void()>& work) override { run(work); }
 
+  void stamp(Stamps& stamps, bool is_end) override {
+    run([&stamps, is_end] {
+      const abi::Int64 now = Clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
+      std::atomic_ref(is_end ? stamps.end : stamps.start).store(now);
+      if (!is_end) return;
+      std::atomic_ref(stamps.total) += now - stamps.start;
+      ++std::atomic_ref(stamps.runs);
+    });
+  }
+
   void record(Marker& marker, bool on_replay) override {
     auto& own = static_cast<CpuMarker&>(marker);
     if (joined_.expired() || on_replay) return run([&own] { own.time = Clock::now(); });
@@ -98,11 +105,12 @@ class CpuQueue : public Queue {
 
   void begin_capture() override { joined_ = begun_ = std::make_shared<OpenCapture>(); }
   std::unique_ptr<Recording> end_capture() override {
-    return std::move(std::exchange(begun_, nullptr)->steps);
+    return std::move(std::exchange(begun_, nullptr)->recording);
   }
 
-  void replay(Recording& recording) override {
-    for (const auto& step : static_cast<Steps&>(recording).list) step();
+  void replay(Executable& executable) override { static_cast<CpuExecutable&>(executable).run(); }
+  void embed(const std::shared_ptr<const Recording>& recording) override {
+    run([recording] { static_cast<const CpuRecording&>(*recording).run(); });
   }
 
   /// No other library can capture here.
@@ -142,7 +150,7 @@ class CpuQueue : public Queue {
     const std::shared_ptr<OpenCapture> capture = joined_.lock();
     if (!capture) return step();
     const std::lock_guard lock(capture->mutex);
-    capture->steps->list.emplace_back(step);
+    capture->recording->steps.emplace_back(step);
   }
 
   std::shared_ptr<OpenCapture> begun_;

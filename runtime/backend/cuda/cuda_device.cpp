@@ -6,6 +6,7 @@
 #include "compiler/artifact/image/cubin.hpp"
 #include "compiler/artifact/image/ptx.hpp"
 #include "runtime/backend/cuda/cuda_backend.hpp"
+#include "runtime/backend/cuda/cuda_graph.hpp"
 #include "runtime/backend/cuda/cuda_library.hpp"
 #include "runtime/backend/cuda/cuda_pool.hpp"
 #include "runtime/backend/cuda/cuda_queue.hpp"
@@ -187,6 +188,11 @@ std::unique_ptr<LinearTexture> CudaDevice::create_texture(const LinearTexturePla
 void CudaDevice::encode_tensor_map(const TensorMapPlan& plan,
                                    std::span<std::byte, TensorMap::size_bytes> map) {
   encode_cuda_tensor_map(context_, plan, map);
+}
+
+std::unique_ptr<Executable> CudaDevice::instantiate(const std::vector<Piece>& pieces,
+                                                    Executable* replaced) {
+  return std::make_unique<CudaExecutable>(*this, pieces, static_cast<CudaExecutable*>(replaced));
 }
 
 std::unique_ptr<Library> CudaDevice::load(const Artifact& artifact, const std::string& name) {

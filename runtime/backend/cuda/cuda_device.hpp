@@ -20,6 +20,7 @@ class CudaDevice : public DeviceBackend {
       : context_(arguments...),
         element_kernels_(context_),
         algorithm_kernels_(context_),
+        control_kernels_(context_, "control", "kjit's kernels for branches and profiles"),
         pinned_ring_(context_) {}
 
   static CudaDevice& of(DeviceBackend& backend) { return static_cast<CudaDevice&>(backend); }
@@ -27,6 +28,10 @@ class CudaDevice : public DeviceBackend {
   Context& context() { return context_; }
   ElementKernels& element_kernels() { return element_kernels_; }
   AlgorithmKernels& algorithm_kernels() { return algorithm_kernels_; }
+  /// One of kernels/control.cu. The context must be current.
+  CUfunction control_kernel(std::string_view name) {
+    return control_kernels_.find("control", name, 0);
+  }
   PinnedRing& pinned_ring() { return pinned_ring_; }
 
   Properties properties() override;
@@ -42,6 +47,8 @@ class CudaDevice : public DeviceBackend {
   std::unique_ptr<Queue> create_queue(int priority) override;
   std::unique_ptr<Queue> wrap_queue(void* handle) override;
   std::unique_ptr<Marker> create_marker(bool timing) override;
+  std::unique_ptr<Executable> instantiate(const std::vector<Piece>& pieces,
+                                          Executable* replaced) override;
   std::unique_ptr<TexelStorage> create_texels(const Texels& texels) override;
   LinearTextureLimits linear_texture_limits() override;
   std::unique_ptr<LinearTexture> create_texture(const LinearTexturePlan& plan,
@@ -64,6 +71,7 @@ class CudaDevice : public DeviceBackend {
   Context context_;
   ElementKernels element_kernels_;
   AlgorithmKernels algorithm_kernels_;
+  BuiltInLibrary control_kernels_;
   PinnedRing pinned_ring_;
   Mutex mutex_;
   std::unique_ptr<Pool> owned_pool_;

@@ -9,6 +9,7 @@
 
 #include "runtime/backend/cuda/cuda_backend.hpp"
 #include "runtime/backend/cuda/cuda_function.hpp"
+#include "runtime/backend/cuda/cuda_graph.hpp"
 #include "support/fail.hpp"
 #include "support/small_list.hpp"
 
@@ -51,16 +52,6 @@ class CudaMarker : public Marker {
 
  private:
   Owned<CUevent, &Driver::cuEventDestroy> event_;
-};
-
-struct CudaRecording : Recording {
-  explicit CudaRecording(Context& context) : graph(context), executable(context) {}
-
-  void* native_handle() override { return graph.get(); }
-  void* native_executable() override { return executable.get(); }
-
-  Owned<CUgraph, &Driver::cuGraphDestroy> graph;
-  Owned<CUgraphExec, &Driver::cuGraphExecDestroy> executable;
 };
 
 /// The driver waits for a thread's own streams when the thread ends, and can hang there if they
@@ -203,6 +194,13 @@ class CudaQueue : public Queue {
     KJIT_CUDA(cuLaunchHostFunc, stream_, run, const_cast<std::function<void()>*>(&work));
   }
 
+  void stamp(Stamps& stamps, bool is_end) override {
+    const ContextScope scope(context());
+    Stamps* place = &stamps;
+    launch_built_in(device_->control_kernel(is_end ? "end" : "start"), 1, 1,
+                    static_cast<void*>(&place), stream_);
+  }
+
   void record(Marker& marker, bool on_replay) override {
     const RelaxedScope scope(context());
     KJIT_CUDA(cuEventRecordWithFlags, CudaMarker::of(marker), stream_,
@@ -237,13 +235,18 @@ class CudaQueue : public Queue {
     const RelaxedScope scope(context());
     auto recording = std::make_unique<CudaRecording>(context());
     KJIT_CUDA(cuStreamEndCapture, stream_, recording->graph.out());
-    KJIT_CUDA(cuGraphInstantiateWithFlags, recording->executable.out(), recording->graph.get(), 0);
     return recording;
   }
 
-  void replay(Recording& recording) override {
+  void replay(Executable& executable) override {
     const ContextScope scope(context());
-    KJIT_CUDA(cuGraphLaunch, static_cast<CudaRecording&>(recording).executable.get(), stream_);
+    KJIT_CUDA(cuGraphLaunch, static_cast<CudaExecutable&>(executable).handle(), stream_);
+  }
+
+  void embed(const std::shared_ptr<const Recording>& recording) override {
+    const RelaxedScope scope(context());
+    embed_in_capture(static_cast<const CudaRecording&>(*recording), stream_);
+    has_just_waited_ = true;  // Only a kernel can be overlapped.
   }
 
   std::uint64_t capture_id() override { return capture_info().first; }

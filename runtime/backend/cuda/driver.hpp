@@ -35,6 +35,9 @@ namespace kjit::detail {
   X(cuEventQuery, 2000) X(cuEventSynchronize, 2000) X(cuEventElapsedTime, 2000)                    \
   X(cuGraphInstantiateWithFlags, 11040) X(cuGraphDestroy, 10000) X(cuGraphExecDestroy, 10000)      \
   X(cuGraphLaunch, 10000) X(cuUserObjectCreate, 11030) X(cuGraphRetainUserObject, 11030)           \
+  X(cuGraphCreate, 10000) X(cuGraphAddNode, 12030) X(cuGraphExecUpdate, 12000)                     \
+  X(cuGraphGetNodes, 10000) X(cuGraphNodeGetType, 10000) X(cuGraphChildGraphNodeGetGraph, 10000)   \
+  X(cuGraphConditionalHandleCreate, 12030) X(cuStreamUpdateCaptureDependencies, 12030)             \
   X(cuModuleLoadDataEx, 2010) X(cuModuleUnload, 2000) X(cuModuleGetFunction, 2000)                 \
   X(cuFuncGetAttribute, 2020) X(cuFuncSetAttribute, 9000)                                          \
   X(cuModuleGetGlobal, 3020) X(cuLaunchKernelEx, 11060)                                            \
