@@ -54,6 +54,7 @@ void tuned_product(Results& results) {
     const kjit::Tuner tuner =
         module.tune("product<TILE, ROWS, DEPTH>",
                     {{"TILE", {16, 32, 64, 128}}, {"ROWS", {1, 2, 4, 8}}, {"DEPTH", {8, 16, 32}}});
+    c.zero();
     tuner.launch(grid, a, a, c, n);
     require(!found.emplace_back(tuner.last()).was_stored, "a tuning");
   }

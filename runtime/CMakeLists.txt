@@ -3,13 +3,13 @@ find_path(KJIT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 # The floors, from the bottom. They are compiled as one file, so that a launch is inlined through them.
 set(plan copy_plans cuda_vectors grid_plan numbers report_words tensor_map_plan texture_plans views walk)
 set(stream capture capture_pieces check device device_state event failures graph graph_state idle_releases kernel_fault
-           kernels_in_flight profiler registry release replay_timers resource route stream stream_state timer watches)
+           kernels_in_flight profiler registry release replay_timers resource route stand_ins stream stream_state timer watches)
 set(memory allocation memory pinned_blocks)
 set(array arange array array_state branches buckets copy create dlpack fill gradient repeats tensor_map texture
           wrap)
 set(module argument carried_arrays compile_ahead compile_all compile_async factories fallback instances kernel
            kernel_state launch live_module module module_file module_list module_source module_state
-           module_variables packing reducing_launch save specialise variable_pairs widened_launch)
+           module_variables packing reducing_launch save specialise variable_moves variable_pairs widened_launch)
 set(algorithm algorithm operands)
 set(tuning choice comparison contender decision kernel_reach launch_class relocation search space timing
            trial_memory tuner tuner_state tuning_run unused_names)

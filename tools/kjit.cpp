@@ -88,6 +88,8 @@ void add_tune(CLI::App& app, tools::TuneArguments& arguments) {
   add_option(tune, "--budget", arguments.budget_seconds, "SECONDS",
              "About how long to take; by default 30")
       ->check(CLI::NonNegativeNumber);
+  tune.add_flag("--again", arguments.replaces_stored,
+                "Tune even if a result is stored, and replace it");
   CLI::Option* ignore = tune.add_flag("--no-compare", arguments.ignores_results,
                                       "Keep candidates whose results differ");
   add_option(tune, "--rtol", arguments.relative_tolerance, "X",

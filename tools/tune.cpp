@@ -37,6 +37,7 @@ kjit::TuningOptions options_of(const TuneArguments& arguments, const ProgressBar
                               .progress = [&bar](const kjit::TuningProgress& now) {
                                 bar.draw("tuning", now.done, now.total, now.budget_used);
                               }};
+  options.replaces_stored = arguments.replaces_stored;
   if (arguments.relative_tolerance || arguments.absolute_tolerance)
     options.tolerance = {arguments.relative_tolerance.value_or(0),
                          arguments.absolute_tolerance.value_or(0)};
@@ -84,7 +85,7 @@ void tune(const TuneArguments& arguments) {
   print_candidates(result);
   fmt::print("{} on {}: {}, {}\n", escaped(arguments.launch.kernel), kjit::current_device().id(),
              escaped(result.choice.to_string()),
-             result.was_stored ? "from a stored result"
+             result.was_stored ? "from a stored result; --again replaces it"
                                : fmt::format("tuned in {:.1f} s", result.seconds));
 }
 

@@ -12,6 +12,7 @@ struct TuneArguments {
   std::optional<double> relative_tolerance;
   std::optional<double> absolute_tolerance;
   bool ignores_results = false;
+  bool replaces_stored = false;
   std::string output;
   std::vector<std::string> targets;
 };

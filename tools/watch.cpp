@@ -37,8 +37,26 @@ void await_change(const Times& seen) {
   }
 }
 
-/// The files that the run has shown to matter. A failure may be for want of a header, and so adds
-/// the folders in which one could appear.
+/// A compile that fails does not say what it read, or looked for.
+std::set<fs::path> headers_and_folders_under(const std::vector<fs::path>& folders) {
+  constexpr int most_visited = 5000;
+  const std::set<fs::path> extensions = {".h",  ".hh", ".hpp", ".hxx", ".cuh",
+                                         ".cu", ".kj", ".inc", ".inl"};
+  std::set<fs::path> found(folders.begin(), folders.end());
+  for (const fs::path& folder : folders) {
+    std::error_code ignored;
+    fs::recursive_directory_iterator each(folder, fs::directory_options::skip_permission_denied,
+                                          ignored);
+    for (int visited = 0; each != fs::end(each) && visited < most_visited;
+         ++visited, each.increment(ignored)) {
+      if (each->path().filename().string().starts_with('.')) each.disable_recursion_pending();
+      if (extensions.contains(each->path().extension())) found.insert(each->path());
+    }
+  }
+  return found;
+}
+
+/// The files that the run has shown to matter.
 std::set<fs::path> run_and_report(const RunArguments& arguments) {
   kjit::Module module;
   std::set<fs::path> files;
@@ -48,9 +66,11 @@ std::set<fs::path> run_and_report(const RunArguments& arguments) {
     throw;
   } catch (const kjit::CompileError& error) {
     print_error("kjit", error);
-    files = {arguments.source.include_dirs.begin(), arguments.source.include_dirs.end()};
-    for (const fs::path file : {error.location().file, arguments.source.file})
-      files.insert({file, fs::absolute(file.empty() ? "." : file).parent_path()});
+    std::vector<fs::path> folders(arguments.source.include_dirs.begin(),
+                                  arguments.source.include_dirs.end());
+    folders.push_back(fs::absolute(arguments.source.file).parent_path());
+    files = headers_and_folders_under(folders);
+    files.insert(error.location().file);
   } catch (const std::exception& error) {
     const auto* of_device = dynamic_cast<const kjit::DeviceError*>(&error);
     if (of_device != nullptr && of_device->is_context_lost()) throw;
@@ -70,14 +90,15 @@ void watch(const RunArguments& arguments) {
                      escaped(source.string()) + "'");
   Times seen = {{source, {}}};
   for (;;) {
-    std::erase_if(seen, [](const auto& each) { return fs::is_directory(each.first); });
-    seen = now_of(seen);
+    const Times before = now_of(seen);
+    seen = {{source, before.at(source)}};
     const fs::file_time_type started = fs::file_time_type::clock::now();
     for (const fs::path& file : run_and_report(arguments)) {
       const fs::file_time_type time = time_of(file);
       const bool was_edited_meanwhile =
           started < time && time <= fs::file_time_type::clock::now() && !fs::is_directory(file);
-      seen.emplace(file, was_edited_meanwhile ? started : time);
+      const bool is_known = before.contains(file) && !fs::is_directory(file);
+      seen.emplace(file, is_known ? before.at(file) : (was_edited_meanwhile ? started : time));
     }
     // After the run, which may have saved to one of them.
     for (const std::string& word : arguments.words) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/artifact/member_map.hpp"
 #include "compiler/artifact/signature.hpp"
 #include "kjit/reading.hpp"
 
@@ -100,6 +101,8 @@ struct KernelTraits {
   std::vector<Reduction> reductions{};
   /// On a GPU, the dynamic shared memory that its variables take. Tables follow them.
   std::uint32_t shared_bytes = 0;
+  /// For each leaf, of its elements if they are an ordinary struct.
+  std::vector<MemberMap> members{};
 
   int block_threads() const {
     return std::accumulate(block.begin(), block.end(), 1, std::multiplies());
@@ -107,7 +110,7 @@ struct KernelTraits {
 
   static auto fields(auto& self) {
     return std::tie(self.launch_rank, self.block, self.uses_variables, self.can_fail, self.widening,
-                    self.reductions, self.shared_bytes);
+                    self.reductions, self.shared_bytes, self.members);
   }
 };
 
@@ -147,9 +150,12 @@ struct ModuleVariable {
   std::string initial;
   /// Differs if its type does, down to the members of structs. A bundle does not hold it.
   std::string type{};
+  /// Of its elements. A bundle does not hold this either.
+  MemberMap members{};
 
   static auto fields(auto& self) {
-    return std::tie(self.name, self.dtype, self.offset, self.bytes, self.initial, self.type);
+    return std::tie(self.name, self.dtype, self.offset, self.bytes, self.initial, self.type,
+                    self.members);
   }
 };
 

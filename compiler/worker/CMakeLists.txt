@@ -36,6 +36,7 @@ add_library(kjit_compilers OBJECT
   frontend/layout.cpp
   frontend/lower.cpp
   frontend/lower_parsed.cpp
+  frontend/member_map.cpp
   frontend/own_names.cpp
   frontend/parameters.cpp
   frontend/precompiled.cpp

@@ -67,11 +67,11 @@ KJIT_API void cancel_capture(const Stream& stream) noexcept;
 
 namespace detail {
 
-template <class Work, class End>
-auto run_in_capture(const Stream& stream, Work&& work, End end) {
+template <class Work, class Begin, class End>
+auto run_in_capture(const Stream& stream, Work&& work, Begin begin, End end) {
   const StreamScope scope(stream);
   const Stream held = current_stream();  // `work` may drop or reassign the caller's handle.
-  begin_capture(held);
+  begin(held);
   try {
     std::forward<Work>(work)();
   } catch (...) {
@@ -87,7 +87,7 @@ auto run_in_capture(const Stream& stream, Work&& work, End end) {
 /// capture, and propagates. Throws as `begin_capture` does.
 template <class Work>
 Graph capture(const Stream& stream, Work&& work) {
-  return detail::run_in_capture(stream, std::forward<Work>(work), end_capture);
+  return detail::run_in_capture(stream, std::forward<Work>(work), begin_capture, end_capture);
 }
 
 /// The same, on the current stream.

@@ -46,6 +46,8 @@ struct TuningOptions {
   bool compares_results = true;
   /// Called after each candidate, on the thread that launches.
   std::function<void(const TuningProgress&)> progress{};
+  /// Tunes even if a result is stored, and replaces that, at the remote cache too.
+  bool replaces_stored = false;
 };
 
 namespace detail {

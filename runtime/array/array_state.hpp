@@ -30,6 +30,8 @@ struct VariablePlace {
   Mutex mutex;
   std::shared_ptr<Allocation> memory;
   std::byte* start = nullptr;
+  /// Whether the host has asked for it.
+  std::atomic<bool> is_given_out = false;
 };
 
 /// What an array is, but for its gradient. It never changes once a handle has it.

@@ -84,6 +84,13 @@ struct Launch {
   const Surroundings* surroundings = nullptr;
 };
 
+/// For GPU code, of the dialect too.
+inline GridPlan grid_of(const Launch& launch) {
+  if (launch.grid != nullptr) return *launch.grid;
+  const auto& [x, y, z, width, height] = launch.dialect_grid;
+  return {.grid = {x, y, z}, .threads = {width, height, 1}, .shared_bytes = launch.shared_bytes};
+}
+
 struct Transfer {
   void* destination;
   DeviceBackend* destination_gpu;  // Null for the host.
@@ -104,6 +111,10 @@ struct Piece {
   BranchFlag flag{};
   bool repeats = false;
   std::vector<Piece> body{};
+  /// A loop also ends once one of these is raised, or filled: a failed thread may never lower its
+  /// flag.
+  std::vector<BranchFlag> faults{};
+  std::vector<std::shared_ptr<ErrorSlot>> errors{};
 };
 
 /// A graph that is ready to replay.
@@ -136,7 +147,10 @@ struct Queue : Interface {
   virtual void synchronize() = 0;
   virtual bool is_idle() = 0;
 
-  virtual void begin_capture() = 0;
+  /// With `may_defer`, no other code has the native handle, and the result is to update a graph.
+  /// The queue may then leave the driver out of it, until it is asked for that handle or
+  /// `capture_id`.
+  virtual void begin_capture(bool may_defer) = 0;
   /// Leaves the queue usable even if it throws.
   virtual std::unique_ptr<Recording> end_capture() = 0;
   virtual void replay(Executable& executable) = 0;

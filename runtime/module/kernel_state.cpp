@@ -53,6 +53,7 @@ KernelState::OnDevice& KernelState::add(DeviceState& device) {
   here.signature = std::move(kernel.signature);
   here.variants = std::move(kernel.variants);
   here.reductions = std::move(kernel.reductions);
+  here.members = std::move(kernel.members);
   here.uses_variables = kernel.uses_variables;
   const Convention& convention = convention_of(kernel.convention);
   for (const Variant variant : here.variants)

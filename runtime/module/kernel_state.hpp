@@ -47,6 +47,8 @@ class KernelState {
   void launch(const LaunchRequest& request);
 
   const Signature& signature(DeviceState& device) { return on(device).signature; }
+  /// For each leaf; empty if nothing is known of any.
+  const std::vector<MemberMap>& members(DeviceState& device) { return on(device).members; }
   /// The usable ones that it has been asked about.
   std::vector<DeviceState*> devices();
   /// Loads the variants that `old` has loaded there, with its settings.
@@ -98,6 +100,7 @@ class KernelState {
     Signature signature;
     std::vector<Variant> variants;
     std::vector<Reduction> reductions;
+    std::vector<MemberMap> members;
     bool uses_variables = false;
     std::array<Entry, variant_count> entries;
     /// The entry for `pack_if_plain`, once it is ready, if the kernel has one.

@@ -1,9 +1,8 @@
 #include "runtime/module/live_module.hpp"
 
-#include "runtime/array/copy.hpp"
 #include "runtime/module/compile_ahead.hpp"
 #include "runtime/module/module_list.hpp"
-#include "runtime/module/variable_pairs.hpp"
+#include "runtime/module/variable_moves.hpp"
 #include "runtime/stream/registry.hpp"
 
 namespace kjit::detail {
@@ -18,18 +17,6 @@ void check_source(ModuleState& module) {
   } else if (this_device().is_cuda() || traits.runs_on_cpu) {
     program.binaries(module.target_for(this_device()), Audience::variables, {});
   }
-}
-
-void move_variables(ModuleState& from, ModuleState& to) {
-  std::vector<VariablePair> all;
-  for (DeviceState* device : from.devices_with_variables()) {
-    for (VariablePair& pair : pair_variables(from, to, *device)) {
-      // On a stream of kjit's own, which no capture takes in.
-      if (pair.needs_copy()) copy_elements(pair.to, pair.from, device->service_stream());
-      all.push_back(std::move(pair));
-    }
-  }
-  for (const VariablePair& pair : all) to.take_place_of(from, pair.from, pair.to);
 }
 
 }  // namespace

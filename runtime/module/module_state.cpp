@@ -93,6 +93,12 @@ bool ModuleState::build_like(ModuleState& old) {
 
 void ModuleState::add_winner(const Winner& winner) {
   const std::lock_guard lock(mutex_);
+  std::erase_if(winners_, [&](const Winner& other) {
+    const auto question = [](const Winner& each) {
+      return std::tie(each.kernel, each.space, each.device, each.launch);
+    };
+    return question(other) == question(winner);
+  });
   winners_.insert(winner);
 }
 

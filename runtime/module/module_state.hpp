@@ -36,6 +36,8 @@ struct HeldVariable {
   /// Differs if the variable's type does. Empty where that is not known.
   std::string type;
   bool is_constant = false;
+  /// For the dialect.
+  const ModuleVariable* declared = nullptr;
   /// As bytes, where the type of its elements is not known.
   Elements elements;
 };
@@ -89,10 +91,14 @@ class ModuleState {
   std::vector<HeldVariable> held_variables(DeviceState& device);
   /// Those on which any have been made.
   std::vector<DeviceState*> devices_with_variables();
-  /// Uses `owner`'s buffer there, if both have the very same variables. Call it before any load.
-  void share_variables_of(ModuleState& owner, DeviceState& device);
+  /// Whether the host has asked for that one of them.
+  bool has_given_out(const Elements& variable);
+  /// Uses `owner`'s buffer there, if both have the very same variables. Says whether it does. Call
+  /// it before any kernel is loaded.
+  bool share_variables_of(ModuleState& owner, DeviceState& device);
   /// Makes the arrays that `old` gave out for `from` refer to `to`, which is one of this module's.
-  void take_place_of(ModuleState& old, const Elements& from, const Elements& to);
+  std::shared_ptr<VariablePlace> take_place_of(ModuleState& old, const Elements& from,
+                                               const Elements& to);
 
   /// The winners of tuning that it has used, for a bundle.
   void add_winner(const Winner& winner);

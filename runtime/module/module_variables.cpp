@@ -83,6 +83,7 @@ Elements ModuleState::variable(DeviceState& device, const std::string& name, DTy
     place->memory = array.memory;
     place->start = start;
   }
+  place->is_given_out = true;
   array.place = place;
   array.variable_start = start;
   return array;
@@ -144,8 +145,8 @@ std::vector<HeldVariable> ModuleState::held_variables(DeviceState& device) {
   std::vector<HeldVariable> all;
   if (program_->traits().has_variable_buffer) {
     for (const ModuleVariable& each : program_->declarations().variables) {
-      all.push_back(
-          {each.name, each.dtype.name() + ' ' + each.type, false, buffered_variable(device, each)});
+      all.push_back({each.name, each.dtype.name() + ' ' + each.type, false, &each,
+                     buffered_variable(device, each)});
     }
     return all;
   }
@@ -156,7 +157,7 @@ std::vector<HeldVariable> ModuleState::held_variables(DeviceState& device) {
       const Parameter& elements = each.elements;
       const DType type = elements.dtype != DType() ? elements.dtype : dtype_of<std::byte>();
       all.push_back(
-          {each.name, elements.type, !elements.type.empty() && !elements.writable,
+          {each.name, elements.type, !elements.type.empty() && !elements.writable, nullptr,
            loaded_variable(device, *loaded.code,
                            {each.name, as_held(*loaded.found.artifact, each).symbol}, type)});
     }
@@ -178,27 +179,35 @@ std::vector<DeviceState*> ModuleState::devices_with_variables() {
   return {devices.begin(), devices.end()};
 }
 
-void ModuleState::share_variables_of(ModuleState& owner, DeviceState& device) {
+bool ModuleState::share_variables_of(ModuleState& owner, DeviceState& device) {
   const auto layout = [](const ModuleVariable& each) {
     return std::tuple(each.name, each.dtype.id(), each.type, each.offset, each.bytes);
   };
   const std::span<const ModuleVariable> own = program_->declarations().variables;
   if (own.empty() ||
       !std::ranges::equal(own, owner.program_->declarations().variables, {}, layout, layout))
-    return;
+    return false;
   const std::shared_ptr<Allocation> buffer = owner.variables(device);
   const std::lock_guard lock(mutex_);
   variables_[&device] = buffer;
+  return true;
 }
 
-void ModuleState::take_place_of(ModuleState& old, const Elements& from, const Elements& to) {
+bool ModuleState::has_given_out(const Elements& variable) {
+  const std::lock_guard lock(mutex_);
+  const auto found = places_.find(variable.data());
+  return found != places_.end() && found->second->is_given_out;
+}
+
+std::shared_ptr<VariablePlace> ModuleState::take_place_of(ModuleState& old, const Elements& from,
+                                                          const Elements& to) {
   const std::scoped_lock locks(mutex_, old.mutex_);
-  const auto found = old.places_.find(from.data());
-  if (found == old.places_.end()) return;
-  VariablePlace& place = *(places_[to.data()] = found->second);
-  const std::lock_guard moving(place.mutex);
-  place.memory = to.memory;
-  place.start = static_cast<std::byte*>(to.data());
+  std::shared_ptr<VariablePlace>& place = places_[to.data()] = old.places_[from.data()];
+  if (!place) old.places_[from.data()] = place = std::make_shared<VariablePlace>();
+  const std::lock_guard moving(place->mutex);
+  place->memory = to.memory;
+  place->start = static_cast<std::byte*>(to.data());
+  return place;
 }
 
 }  // namespace kjit::detail

@@ -39,11 +39,14 @@ std::vector<VariablePair> pair_variables(ModuleState& from, ModuleState& to, Dev
     if (old == before.end() || old->type != now.type || old->elements.dtype != now.elements.dtype ||
         old->elements.size != now.elements.size)
       continue;
+    const bool starts_alike = is_in_code ? of_new.of(now.name) == of_old.of(now.name)
+                                         : now.declared->initial == old->declared->initial;
     // An address differs between two loads. With no type, it may be a constant that was edited.
-    InitialValues& other = now.type.empty() ? of_old : of_new_again;
-    const bool is_state =
-        !now.is_constant && (!is_in_code || of_new.of(now.name) == other.of(now.name));
-    pairs.push_back({now.name, old->elements, now.elements, is_state});
+    const bool is_state = !now.is_constant &&
+                          (starts_alike || !is_in_code ||
+                           (!now.type.empty() && of_new.of(now.name) == of_new_again.of(now.name)));
+    pairs.push_back({now.name, old->elements, now.elements, is_state, starts_alike,
+                     is_in_code ? "" : now.declared->members});
   }
   return pairs;
 }

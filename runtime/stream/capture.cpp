@@ -40,30 +40,30 @@ void watch(DeviceBackend& backend, Queue& capturing, std::uint64_t id) {
 
 }  // namespace
 
-void Capture::begin(StreamState& origin) {
+void Capture::begin(StreamState& origin, bool is_update) {
   const auto capture = std::make_shared<Capture>(false);
   capture->streams_.push_back(origin.shared_from_this());
   const bool is_cuda = origin.device().is_cuda();
   if (is_cuda) hold_back_releases();
   try {
     const std::lock_guard lock(origin.mutex_);
-    if (origin.capture_ || origin.queue_->capture_id() != 0)
+    if (origin.capture_ || (origin.exposed_ && origin.queue_->capture_id() != 0))
       fail<UnsupportedError>("this stream is capturing already");
     origin.catch_up(false);
     origin.fence(origin.submitted_);  // Others may need to wait for its earlier work meanwhile.
-    origin.queue_->begin_capture();
+    origin.queue_->begin_capture(is_update && !origin.exposed_);
     origin.set_capture(capture);
+    if (origin.exposed_) capture->register_id(origin);
   } catch (...) {
     if (is_cuda) resume_releases();
     throw;
   }
-  capture->register_id(origin);
 }
 
-void Capture::register_id(StreamState& origin) {
-  if (!origin.device().is_cuda()) return;
+void Capture::register_id(StreamState& stream) {
+  if (!stream.device().is_cuda()) return;
   Directory& directory = ProcessLocal<Directory>::get();
-  const std::uint64_t id = origin.queue_->capture_id();
+  const std::uint64_t id = stream.queue_->capture_id();
   const std::lock_guard lock(directory.mutex);
   directory.add(id, shared_from_this());
 }
@@ -158,7 +158,11 @@ std::shared_ptr<Capture> Capture::discover(StreamState& stream, std::uint64_t id
 }
 
 void Capture::admit(StreamState& stream) {
-  if (is_foreign_) return stream.expose();
+  if (is_foreign_) {
+    stream.exposed_ = true;
+    return;
+  }
+  if (stream.exposed_) register_id(stream);
   stream.set_capture(shared_from_this());
   const std::lock_guard lock(mutex_);
   streams_.push_back(stream.shared_from_this());
@@ -197,6 +201,7 @@ void Capture::add(StreamState& stream, std::span<const Need> needs) {
     } else if (!has_read) {
       held.readers.push_back(&stream);
     }
+    if (stream.capture_) resource->note_claim_in(stream.captured_run_, writes);
   }
 }
 

@@ -17,16 +17,18 @@ class Capture : public std::enable_shared_from_this<Capture> {
  public:
   explicit Capture(bool is_foreign) : is_foreign_(is_foreign) {}
 
-  static void begin(StreamState& origin);
+  static void begin(StreamState& origin, bool is_update = false);
   /// Throws ArgumentError unless a capture began on `origin`. Otherwise the capture has ended, even
   /// if this throws.
   static CapturedWork end(StreamState& origin);
   static void cancel(StreamState& origin) noexcept;
 
-  // The caller of these four has locked `stream`.
+  // The caller of these five has locked `stream`.
 
   /// The capture with the driver's `id`, which `stream` turned out to be in.
   static std::shared_ptr<Capture> discover(StreamState& stream, std::uint64_t id);
+  /// Lets `discover` find it, for when other code forks a stream from one of ours.
+  void register_id(StreamState& stream);
   /// Takes in a stream that has just been forked from one of ours.
   void admit(StreamState& stream);
   /// kjit will not see another library's replays, so real work that conflicts must end beforehand.
@@ -79,8 +81,6 @@ class Capture : public std::enable_shared_from_this<Capture> {
   static void join(StreamState& waiter, StreamState& other);
   static std::vector<std::unique_lock<Mutex>> lock_all(
       const std::vector<std::shared_ptr<StreamState>>& members);
-  /// Lets `discover` find it. `origin` is locked.
-  void register_id(StreamState& origin);
   /// Joins the members, which are locked, and ends the back end's capture.
   void end_piece(const std::vector<std::shared_ptr<StreamState>>& members);
   /// Ends a piece, begins the next, and calls `between` under the lock.

@@ -31,7 +31,7 @@ void Capture::cut(FunctionRef<void()> between) {
   end_piece(members);
 
   // Even after a failure: work that is meant for the graph must not run.
-  origin.queue_->begin_capture();
+  origin.queue_->begin_capture(false);
   register_id(origin);
   for (const auto& member : members) join(*member, origin);
   const std::lock_guard lock(mutex_);
@@ -45,7 +45,11 @@ void Capture::add_branch(StreamState& stream, Piece branch, std::span<const Need
                          FunctionRef<void()> body) {
   const auto read_flag = [&] { stream.submit(needs, [](Queue&, Capture*) {}); };
   read_flag();
-  cut([&] { open_bodies_.emplace_back(); });
+  std::size_t checks_before = 0;
+  cut([&] {
+    open_bodies_.emplace_back();
+    checks_before = checks_.size();
+  });
   try {
     body();
   } catch (...) {
@@ -58,6 +62,10 @@ void Capture::add_branch(StreamState& stream, Piece branch, std::span<const Need
     throw;
   }
   cut([&] {
+    for (const Check& check : std::span(checks_).subspan(checks_before)) check.interrupt(branch);
+    for (const auto& watch : replayed_checks_) {
+      for (const Check& check : watch->checks) check.interrupt(branch);
+    }
     branch.body = std::move(open_bodies_.back());
     open_bodies_.pop_back();
     open_bodies_.back().push_back(std::move(branch));

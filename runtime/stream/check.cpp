@@ -50,6 +50,13 @@ bool Check::has_failed() const {
          std::atomic_ref(record_->of_indices.raised) != 0 || (slot_ && slot_->is_filled());
 }
 
+void Check::interrupt(Piece& loop) const {
+  for (const void* word :
+       std::initializer_list<const void*>{&record_->of_kernel.state, &record_->of_indices.raised})
+    loop.faults.push_back({static_cast<const unsigned char*>(word), sizeof(int), false});
+  if (slot_) loop.errors.push_back(slot_);
+}
+
 std::exception_ptr Check::take_error() const try {
   std::exception_ptr of_scheduler = slot_ ? slot_->take() : nullptr;
   if (const std::atomic_ref state(record_->of_kernel.state); state == abi::Fault::written) {

@@ -46,6 +46,8 @@ class Check {
   const Written& written() const { return written_; }
 
   bool has_failed() const;
+  /// Makes a failure end the loop.
+  void interrupt(Piece& loop) const;
   /// The error on record, or null. Afterwards the record is empty.
   std::exception_ptr take_error() const;
 

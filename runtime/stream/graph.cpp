@@ -33,8 +33,9 @@ void Graph::update(const Stream& stream, const std::function<void()>& work) cons
                         stream.device().id());
   }
   const std::shared_ptr<detail::GraphState> graph = state_;  // `work` may reassign this handle.
-  detail::run_in_capture(stream, work,
-                         [&](const Stream& held) { graph->update(Capture::end(state_of(held))); });
+  detail::run_in_capture(
+      stream, work, [](const Stream& held) { Capture::begin(state_of(held), true); },
+      [&](const Stream& held) { graph->update(Capture::end(state_of(held))); });
 }
 
 Device Graph::device() const { return Access::state(*this, "Graph").device().handle(); }

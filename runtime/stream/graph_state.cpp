@@ -54,6 +54,7 @@ void GraphState::update(CapturedWork work) {
   other->executable =
       device_->backend().instantiate(other->pieces, work_ ? work_->executable.get() : nullptr);
   work_.swap(other);
+  stand_ins_ruled_out_ = work_->stand_ins_before;
   if (is_exposed_) watch_for_good();
 }
 
@@ -70,10 +71,23 @@ Executable& GraphState::expose() {
 }
 
 void GraphState::launch(StreamState& stream, StreamState& owner) {
+  const std::uint64_t count = stand_in_count();
+  if (count == stand_ins_ruled_out_.load(std::memory_order_relaxed)) [[likely]]
+    return replay(stream, owner);
+  std::unique_lock lock(mutex_);
+  const auto stand_ins = stand_ins_among(work_->needs, work_->stand_ins_before);
+  if (stand_ins.empty()) stand_ins_ruled_out_ = count;
+  lock.unlock();
+  for (const auto& [old, refresh] : stand_ins) refresh(old, stream, true);
+  replay(stream, owner);
+  for (const auto& [old, refresh] : stand_ins) refresh(old, stream, false);
+}
+
+void GraphState::replay(StreamState& stream, StreamState& owner) {
   std::exception_ptr error;
   std::uint64_t ticket = 0;
   std::vector<std::pair<std::shared_ptr<ReplayTimers>, std::uint64_t>> timed;
-  const auto replay = [&](Queue& queue, Capture*) {
+  const auto enqueue = [&](Queue& queue, Capture*) {
     ticket = stream.ticket();
     for (const auto& timers : work_->timers) timed.emplace_back(timers, timers->count_replay());
     if (device_->is_cuda()) {
@@ -84,7 +98,7 @@ void GraphState::launch(StreamState& stream, StreamState& owner) {
   };
   for (;;) {
     std::shared_ptr<CapturedWork> work;
-    if (const LongLock lock(mutex_); !stream.submit_unless_capturing(work_->needs, replay))
+    if (const LongLock lock(mutex_); !stream.submit_unless_capturing(work_->needs, enqueue))
       work = work_;
     if (!work) break;
     // Null if another thread has ended it meanwhile.

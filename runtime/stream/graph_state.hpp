@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/stream/replay_timers.hpp"
+#include "runtime/stream/stand_ins.hpp"
 #include "runtime/stream/stream_state.hpp"
 
 namespace kjit::detail {
@@ -15,6 +16,8 @@ struct CapturedWork {
   /// Its own, and those of the graphs that it replays.
   std::vector<std::shared_ptr<Watch>> checks;
   std::vector<std::shared_ptr<ReplayTimers>> timers;
+  /// Work that was captured after a variable had moved has its own copies for that.
+  std::uint64_t stand_ins_before = stand_in_count();
   // Last, so that they go first.
   std::vector<Piece> pieces;
   std::unique_ptr<Executable> executable;
@@ -41,6 +44,7 @@ class GraphState {
   void launch(StreamState& stream, StreamState& owner);
 
  private:
+  void replay(StreamState& stream, StreamState& owner);
   /// Needs the lock.
   void watch_for_good();
 
@@ -51,6 +55,8 @@ class GraphState {
   Mutex mutex_;
   std::shared_ptr<CapturedWork> work_;
   bool is_exposed_ = false;
+  /// While `stand_in_count()` is this, the work needs none.
+  std::atomic<std::uint64_t> stand_ins_ruled_out_ = 0;
 };
 
 }  // namespace kjit::detail

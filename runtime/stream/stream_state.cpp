@@ -275,6 +275,13 @@ bool StreamState::seems_idle() noexcept try {
   return true;  // The context has failed or gone, and will run nothing more.
 }
 
+void StreamState::expose() {
+  if (exposed_) return;
+  const std::lock_guard lock(mutex_);
+  if (capture_) capture_->register_id(*this);
+  exposed_ = true;
+}
+
 std::shared_ptr<Capture> StreamState::capture_locked() {
   if (capture_ || !exposed_.load(std::memory_order_relaxed)) return capture_;
   const std::uint64_t id = queue_->capture_id();
@@ -284,6 +291,7 @@ std::shared_ptr<Capture> StreamState::capture_locked() {
 void StreamState::set_capture(std::shared_ptr<Capture> capture) {
   capture_ = std::move(capture);
   in_own_capture_ = capture_ != nullptr;
+  if (capture_) captured_run_ = 2 * ++runs;
 }
 
 void wait_on_host(Resource& resource, bool writes) {

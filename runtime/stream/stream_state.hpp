@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <span>
@@ -37,13 +38,14 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   /// `enqueue` gets the queue, and the capture that it is in, if any.
   template <class Work>
   void submit(std::span<const Need> needs, const Work& enqueue) {
-    if (!submit_if_plain(needs, enqueue)) try_submit(needs, enqueue, Terms::any);
+    if (!submit_if_plain(needs, enqueue, Terms::any)) try_submit(needs, enqueue, Terms::any);
   }
 
   /// The same, but does nothing and returns false if the stream is capturing.
   template <class Work>
   bool submit_unless_capturing(std::span<const Need> needs, const Work& enqueue) {
-    return submit_if_plain(needs, enqueue) || try_submit(needs, enqueue, Terms::unless_capturing);
+    return submit_if_plain(needs, enqueue, Terms::unless_capturing) ||
+           try_submit(needs, enqueue, Terms::unless_capturing);
   }
 
   /// The same, also if it would have to wait for a thread that is waiting for the device.
@@ -86,7 +88,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   bool follows(const StreamState& other, std::uint64_t ticket) const;
 
   /// Notes that other code has the native handle, and so may begin a capture behind our back.
-  void expose() { exposed_ = true; }
+  void expose();
   std::shared_ptr<Capture> capture() {
     if (!may_be_capturing()) return nullptr;
     const std::lock_guard lock(mutex_);
@@ -106,13 +108,26 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   /// The result owns no lock if the terms forbid the wait for it.
   std::unique_lock<Mutex> lock_on(Terms terms);
 
+  /// Whether it is in a capture of kjit's, in which it was the last to have all these. Needs the
+  /// lock.
+  bool capture_has(std::span<const Need> needs) const {
+    return capture_ && !is_per_thread_ && std::ranges::all_of(needs, [&](const Need& need) {
+             return need.resource->is_claimed_in(captured_run_, need.writes);
+           });
+  }
+
   /// The usual case of `try_submit`: a GPU stream that only kjit has, and nothing to wait for.
   /// The driver leaves the instruction cache cold, so every call and branch saved here counts.
   template <class Work>
-  [[gnu::always_inline]] bool submit_if_plain(std::span<const Need> needs, const Work& enqueue) {
+  [[gnu::always_inline]] bool submit_if_plain(std::span<const Need> needs, const Work& enqueue,
+                                              Terms terms) {
     if (!is_cuda_) return false;
     const LongLock lock(mutex_);  // A forked child cannot use this stream.
-    if (may_be_capturing()) return false;
+    if (may_be_capturing()) [[unlikely]] {
+      if (terms != Terms::any || !capture_has(needs)) return false;
+      enqueue(*queue_, capture_.get());
+      return true;
+    }
     const std::uint64_t ticket = ++submitted_;
     if (run_ == 0) run_ = 2 * ++runs;
     for (const auto& [resource, writes] : needs) {
@@ -154,6 +169,8 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   std::uint64_t submitted_ = 0;
   /// See Resource::is_claimed_in. 0 between runs.
   std::uint64_t run_ = 0;
+  /// A run that stands for its part in the capture.
+  std::uint64_t captured_run_ = 0;
   static inline std::atomic<std::uint64_t> runs = 0;
   /// Lies after the ticket `fenced_`, and is never recorded inside a capture.
   std::shared_ptr<Marker> fence_;

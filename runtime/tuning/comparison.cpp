@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <vector>
 
 #include "support/numbers.hpp"
 
@@ -28,19 +29,18 @@ struct Results {
     return own.substr(at, bytes) == reference.substr(at, bytes);
   }
 
-  /// The typical size of the 64 numbers among which one lies. `step` is from one to the next.
+  /// The median size of the 64 numbers among which one lies. `step` is from one to the next.
   template <class T>
   double scale_near(std::size_t at, std::size_t step) const {
     const std::size_t first = at - (at / step % 64 * step);
-    double sum = 0;
-    double count = 0;
+    std::vector<double> sizes;
     for (std::size_t i = first; i < std::min(first + (64 * step), reference.size()); i += step) {
       const double size = std::abs(static_cast<double>(read<T>(reference, i)));
-      if (!std::isfinite(size)) continue;
-      sum += size;
-      ++count;
+      if (std::isfinite(size)) sizes.push_back(size);
     }
-    return sum / count;
+    const auto middle = sizes.begin() + ((std::ssize(sizes) - 1) / 2);
+    std::ranges::nth_element(sizes, middle);
+    return *middle;
   }
 
   template <class T>
@@ -81,14 +81,26 @@ std::string difference_of_numbers(const Results& results, std::size_t element_by
   return {};
 }
 
-std::string difference_of_structs(const Results& results, DType type) {
-  const std::size_t word = std::min<std::size_t>(type.alignment(), 4);
-  for (std::size_t at = 0; at < results.own.size(); at += word) {
-    if (results.are_same(at, word) ||
-        (word == 4 && results.are_close_members<float>(at, type.size())) ||
-        (type.alignment() >= 8 && results.are_close_members<double>(at / 8 * 8, type.size())))
-      continue;
-    return fmt::format("element {} differs at byte {}", at / type.size(), at % type.size());
+std::string difference_of_structs(const Results& results, DType type, const MemberMap& members) {
+  const std::size_t step = type.size();
+  const bool guesses = members.empty() && results.tolerance->has_value();
+  for (std::size_t at = 0; at < results.own.size(); ++at) {
+    const char letter = members.empty() ? member::other : members[at % step];
+    if (results.own[at] == results.reference[at] || letter == member::padding) continue;
+    bool agrees =
+        guesses && ((type.alignment() >= 4 && results.are_close_members<float>(at / 4 * 4, step)) ||
+                    (type.alignment() >= 8 && results.are_close_members<double>(at / 8 * 8, step)));
+    with_number_type(real_type_of(letter), [&]<class T>(NumberType<T>) {
+      // The run of that letter starts with a whole number, even in a packed struct.
+      const std::size_t run = members.find_last_not_of(letter, at % step) + 1;
+      if constexpr (!Complex<T> && !std::is_integral_v<T>)
+        agrees = results.are_close<T>(at - (((at % step) - run) % sizeof(T)), step);
+    });
+    if (agrees) continue;
+    return fmt::format("element {} differs at byte {}{}", at / step, at % step,
+                       members.empty() && !guesses
+                           ? "; to compare a struct's words as numbers, set a tolerance"
+                           : "");
   }
   return {};
 }
@@ -96,11 +108,12 @@ std::string difference_of_structs(const Results& results, DType type) {
 }  // namespace
 
 std::string difference_of(std::string_view result, std::string_view reference, DType type,
+                          const MemberMap& members,
                           const std::optional<TuningTolerance>& tolerance) {
   if (result == reference) return {};
   const Results results{result, reference, &tolerance};
   const DType number = type.has_components() ? type.component() : type;
-  if (!is_number(number)) return difference_of_structs(results, type);
+  if (!is_number(number)) return difference_of_structs(results, type, members);
   std::string difference;
   with_number_type(number, [&]<class T>(NumberType<T>) {
     if constexpr (Complex<T>) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "compiler/artifact/member_map.hpp"
 #include "kjit/tuner.hpp"
 
 namespace kjit::detail {
@@ -14,9 +15,10 @@ namespace kjit::detail {
 /// With no tolerance, floating-point numbers must agree in half their digits. Those of a number
 /// near zero are counted from its neighbours' size, since its terms may have cancelled.
 ///
-/// The members of a struct are not known. Where its bytes differ, they must agree as normal floats
-/// or doubles.
+/// A struct is compared by its `members`. If those are not known its bytes must be equal; but with
+/// a tolerance, they may also agree as normal floats or doubles.
 std::string difference_of(std::string_view result, std::string_view reference, DType type,
+                          const MemberMap& members,
                           const std::optional<TuningTolerance>& tolerance);
 
 }  // namespace kjit::detail

@@ -58,8 +58,22 @@ void ContenderMaker::pair_with_owner(Contender& contender, Role role, DeviceStat
           : !std::ranges::all_of(own.held_variables(device), &HeldVariable::is_constant);
   if (!has_state) return;
   ModuleState& owner = owner_of_variables(own.shared_program(), device);
-  if (role == Role::winner) own.share_variables_of(owner, device);
   contender.variables = pair_variables(owner, own, device);
+  // One whose type or initial value follows from the choice belongs to the candidate.
+  std::erase_if(contender.variables, std::not_fn(&VariablePair::starts_alike));
+  const std::vector<HeldVariable> owners = owner.held_variables(device);
+  for (const HeldVariable& each : owners) {
+    if (!each.is_constant &&
+        std::ranges::count(contender.variables, each.name, &VariablePair::name) == 0 &&
+        owner.has_given_out(each.elements)) {
+      fail<ArgumentError>(
+          "the host uses the variable '{}', which has another type or initial value with {}",
+          each.name, contender.choice.to_string());
+    }
+  }
+  if (role == Role::winner && contender.variables.size() == owners.size() &&
+      own.share_variables_of(owner, device))
+    contender.variables.clear();
   std::erase_if(contender.variables, std::not_fn(&VariablePair::needs_copy));
   if (role == Role::trial || contender.variables.empty() || &owner != version_.get()) return;
 

@@ -39,6 +39,9 @@ class ContenderMaker {
   /// Prebuilt code takes only those that a bundle was made with.
   Macros macros_for(const Choice& choice) const;
 
+  /// False after a reload, as an edit may have taken out the last use of a name.
+  bool checks_names = true;
+
  private:
   /// Whether the module's own binaries have that kernel.
   bool holds(const std::string& kernel) const;

@@ -85,24 +85,29 @@ Decision decide(ContenderMaker& maker, const TuningOptions& options, const Tuned
     return space.find(record.winner.choice).has_value();
   };
   const StoredTuning stored(program, question, module.target_for(device), is_usable);
-  std::optional<Winner> own;
+  bool has_tuned = false;
   const auto tune_now = [&] {
     log(LogLevel::info, "tuning {} for {}", question.kernel, question.launch.types);
     TuningRecord made = tune(maker, options, launch, *stream, question);
     log(LogLevel::info, "tuned {} in {:.0f} ms: {}", question.kernel, made.seconds * 1000,
         printable(macros_text(made.winner.choice)));
-    own = made.winner;
+    has_tuned = true;
     return made;
   };
   const std::chrono::duration<double> budget =
       std::min<std::chrono::duration<double>>(options.budget, std::chrono::days(1));
-  const std::optional<TuningRecord> record =
-      stream == nullptr
-          ? stored.find()
-          : stored.find_or_make(std::chrono::ceil<std::chrono::milliseconds>(budget), tune_now);
+  std::optional<TuningRecord> record;
+  if (stream == nullptr) {
+    record = stored.find();
+  } else if (options.replaces_stored) {
+    stored.replace(record.emplace(tune_now()));
+  } else {
+    record = stored.find_or_make(std::chrono::ceil<std::chrono::milliseconds>(budget), tune_now);
+  }
   if (!record) return {Decision::Source::none, space.opening()};
   module.add_winner(record->winner);
-  return from_record(*record, space, own ? Decision::Source::tuned : Decision::Source::stored);
+  return from_record(*record, space,
+                     has_tuned ? Decision::Source::tuned : Decision::Source::stored);
 }
 
 }  // namespace kjit::detail

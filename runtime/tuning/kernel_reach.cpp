@@ -26,21 +26,21 @@ bool is_address(std::uintptr_t word, const DeviceState& device) {
   return ::mincore(reinterpret_cast<void*>(word / page * page), 1, &is_resident) == 0;
 }
 
-bool may_hold_pointers(DType type) {
-  return type.kind() == DType::Kind::opaque && !type.has_components() &&
-         type.alignment() >= alignof(void*);
-}
-
 class Reacher {
  public:
-  Reacher(const Signature& signature, StreamState& stream)
-      : signature_(&signature), stream_(&stream) {}
+  Reacher(KernelState& kernel, StreamState& stream) : kernel_(&kernel), stream_(&stream) {}
+
+  void check_variable(const VariablePair& variable) const {
+    if (!has_carrier_ && has_addresses(variable.from)) refuse("the variable " + variable.name);
+  }
 
   void add(const std::string& name, const Parameter& parameter, const ArgumentRef& argument,
            bool is_declared) {
+    if (carrier_in(argument) == nullptr && argument.kind != ArgumentRef::Kind::pack) ++leaf_;
     if (const Carrier* carrier = carrier_in(argument)) {
       for (const ArgumentRef& item : carrier->reads) add_fixed("an array in " + name, item, false);
       for (const ArgumentRef& item : carrier->writes) add_fixed("an array in " + name, item, true);
+      has_carrier_ = true;
       add(name, parameter, carrier->value, true);
     } else if (argument.kind == ArgumentRef::Kind::pack) {
       for (std::size_t i = 0; i < parameter.fields.size(); ++i) {
@@ -67,13 +67,15 @@ class Reacher {
   void add_array(const std::string& name, const Parameter& parameter, const AnyArray& array,
                  bool is_raw) {
     const bool may_write = is_raw || parameter.kind == Parameter::Kind::untyped;
+    const std::vector<MemberMap>& members = kernel_->members(stream_->device());
+    const bool is_mapped = !members.empty() && members[leaf_ - 1].size() == array.dtype().size();
     DType type = array.dtype();
     if (const auto vector = cuda_vector_behind(parameter.type);
         vector && vector->size() == type.size())
       type = DType::vector(vector->component, vector->count);
     reach.arrays.push_back({name, state_of(array), type,
                             parameter.writable || (may_write && (is_raw || !array.is_read_only())),
-                            false});
+                            false, is_mapped ? members[leaf_ - 1] : ""});
   }
 
   void add_fixed(const std::string& name, const ArgumentRef& item, bool writes) {
@@ -95,13 +97,13 @@ class Reacher {
   bool has_addresses(const ArgumentRef& argument) const {
     if (argument.kind == ArgumentRef::Kind::raw)
       return static_cast<const Raw*>(argument.object)->pointer != nullptr;
-    return may_hold_pointers(argument.dtype) &&
+    return may_hold_addresses(argument.dtype) &&
            has_addresses(argument.object, argument.dtype.size());
   }
 
   /// By its first element.
   bool has_addresses(const Elements& array) const {
-    if (!may_hold_pointers(array.dtype) || array.size == 0 || array.layout > Layout::strided)
+    if (!may_hold_addresses(array.dtype) || array.size == 0 || array.layout > Layout::strided)
       return false;
     const auto start = reinterpret_cast<std::uintptr_t>(array.data());
     const std::string first = bytes_on_host(
@@ -114,23 +116,27 @@ class Reacher {
         "cannot tune {}: {} holds a raw pointer whose array was not declared, so trials could "
         "write "
         "through it; pass the array, or declare it with kjit::with_arrays",
-        signature_->name, name);
+        kernel_->name(), name);
   }
 
-  const Signature* signature_;
+  KernelState* kernel_;
+  std::size_t leaf_ = 0;
+  bool has_carrier_ = false;
   StreamState* stream_;
 };
 
 }  // namespace
 
-KernelReach reach_of(const Signature& signature, std::span<const ArgumentRef> arguments,
+KernelReach reach_of(const Contender& contender, std::span<const ArgumentRef> arguments,
                      StreamState& stream) {
-  Reacher reacher(signature, stream);
+  const Signature& signature = contender.kernel->signature(stream.device());
+  Reacher reacher(*contender.kernel, stream);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Parameter& parameter = signature.parameters[i];
     reacher.add(parameter.name.empty() ? fmt::format("argument {}", i + 1) : parameter.name,
                 parameter, arguments[i], false);
   }
+  for (const VariablePair& variable : contender.variables) reacher.check_variable(variable);
   return std::move(reacher.reach);
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "kjit/argument.hpp"
-#include "kjit/parameter.hpp"
-#include "runtime/array/array_state.hpp"
+#include "runtime/tuning/contender.hpp"
 
 namespace kjit::detail {
 
@@ -16,6 +15,7 @@ struct KernelReach {
     bool is_written;
     /// The kernel finds it through an address in a value, which kjit cannot change.
     bool is_fixed;
+    MemberMap members{};
   };
 
   std::vector<Array> arrays;
@@ -23,9 +23,9 @@ struct KernelReach {
   std::vector<std::pair<std::string, CudaArray>> texels;
 };
 
-/// The arguments have been checked against the signature. Throws ArgumentError if one holds an
-/// address of `stream`'s device whose array was not declared.
-KernelReach reach_of(const Signature& signature, std::span<const ArgumentRef> arguments,
+/// The arguments have been checked. Throws ArgumentError if one of them, or of the module's
+/// variables, holds an address of `stream`'s device whose array was not declared.
+KernelReach reach_of(const Contender& contender, std::span<const ArgumentRef> arguments,
                      StreamState& stream);
 
 }  // namespace kjit::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/module/carried_arrays.hpp"
+#include "support/numbers.hpp"
 
 namespace kjit::detail {
 namespace {
@@ -74,7 +75,9 @@ struct TextSink {
     made.types.append(made.types.empty() ? "" : ", ").append(text);
   }
   void type(DType type, int rank) {
-    word(rank < 0 ? type.name() : fmt::format("Array<{}, {}>", type.name(), rank));
+    // A launch converts a number to its parameter's type.
+    const std::string value = is_number(type) ? "number" : type.name();
+    word(rank < 0 ? value : fmt::format("Array<{}, {}>", type.name(), rank));
   }
   void layout(const LayoutClass& of) {
     constexpr std::array names = {"contiguous", "strided", "indexed", "bucketed"};

@@ -136,13 +136,15 @@ void TrialMemory::mark_margins() {
 
 TrialMemory::Outputs TrialMemory::read(std::span<const VariablePair> variables) {
   Outputs outputs;
-  const auto add = [&](std::size_t number, std::string name, DType type, const Elements& array) {
-    outputs[{number, std::move(name)}] = {type, bytes_on_host(array, *stream_)};
+  const auto add = [&](std::size_t number, std::string name, DType type, const Elements& array,
+                       const MemberMap& members = {}) {
+    outputs[{number, std::move(name)}] = {type, members, bytes_on_host(array, *stream_)};
   };
   const std::vector<Move> all_moves = moves(variables);
   for (const KernelReach::Array& array : reach_.arrays) {
     if (array.is_written)
-      add(outputs.size(), array.name, array.type, relocated(array.elements, all_moves));
+      add(outputs.size(), array.name, array.type, relocated(array.elements, all_moves),
+          array.members);
   }
   for (const Texels& each : texels_)
     add(outputs.size(), each.name, each.array.dtype(), state_of(texels_of(each.array)));
@@ -152,7 +154,7 @@ TrialMemory::Outputs TrialMemory::read(std::span<const VariablePair> variables) 
   }
   const std::size_t last = outputs.size();
   for (const VariablePair& pair : variables)
-    add(last, "the variable " + pair.name, pair.to.dtype, pair.to);
+    add(last, "the variable " + pair.name, pair.to.dtype, pair.to, pair.members);
   return outputs;
 }
 

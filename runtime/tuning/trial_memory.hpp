@@ -31,6 +31,7 @@ class TrialMemory {
 
   struct Output {
     DType type;
+    MemberMap members;
     std::string bytes;
 
     friend bool operator==(const Output&, const Output&) = default;

@@ -91,7 +91,9 @@ TunerState::Slot* TunerState::find(std::uint64_t key, const DeviceState& device)
 std::shared_ptr<ContenderMaker> TunerState::maker() {
   const Gate::Inside inside(module_->gate());
   const std::lock_guard lock(mutex_);
-  if (!maker_) maker_ = std::make_shared<ContenderMaker>(space_, module_->current(), stand_in_);
+  if (maker_) return maker_;
+  maker_ = std::make_shared<ContenderMaker>(space_, module_->current(), stand_in_);
+  maker_->checks_names = !last_.slot;
   return maker_;
 }
 

@@ -20,6 +20,7 @@ namespace {
 /// A candidate on its way through one tuning.
 struct Entrant {
   Choice choice;
+  Macros macros;
   /// Null once it cannot win.
   std::unique_ptr<Contender> built{};
   std::unique_ptr<RelocatedArguments> arguments{};
@@ -35,18 +36,19 @@ struct Entrant {
   }
 };
 
-std::string reason_of(const CompileError& error) {
+std::string reason_of(const CompileError& error, const Macros& macros) {
   const auto* failure = dynamic_cast<const CompileFailure*>(&error);
   const Diagnostic* first = failure != nullptr ? failure->diagnostics().first_error() : nullptr;
-  return "it does not compile: " +
-         std::string(line_of(first != nullptr ? first->text() : error.what(), 1));
+  return fmt::format("it does not compile{}: {}",
+                     macros.empty() ? "" : " with the macros " + macros_text(macros),
+                     line_of(first != nullptr ? first->text() : error.what(), 1));
 }
 
 /// Drops the entrant if `step` throws for a reason that may be its own.
 void attempt(Entrant& entrant, FunctionRef<void()> step) try {
   step();
 } catch (const CompileError& error) {
-  entrant.dropped = reason_of(error);
+  entrant.dropped = reason_of(error, entrant.macros);
   entrant.compile_error = error.location();
 } catch (const DeviceError& error) {
   if (error.is_context_lost()) {
@@ -114,9 +116,11 @@ class TuningRun {
   void try_batch(const std::vector<Space::Index>& indices, Search& search) {
     std::vector<Entrant*> batch;
     batch.reserve(indices.size());
-    for (const Space::Index index : indices)
+    for (const Space::Index index : indices) {
+      const Choice choice = maker_->space().choice(index);
       batch.push_back(
-          &entrants_.emplace(index, Entrant{maker_->space().choice(index)}).first->second);
+          &entrants_.emplace(index, Entrant{choice, maker_->macros_for(choice)}).first->second);
+    }
     for_each_index(batch.size(), worker_count(), [&](std::size_t i) {
       attempt(*batch[i], [&] {
         batch[i]->built = std::make_unique<Contender>(maker_->make(
@@ -153,9 +157,9 @@ class TuningRun {
     const Contender& built = *entrant.built;
     const Signature& signature = built.kernel->signature(*device_);
     if (!reference_) {
-      check_names_are_used(*maker_, built, launch_, *device_);
+      if (maker_->checks_names) check_names_are_used(*maker_, built, launch_, *device_);
       memory_.reset();
-      memory_.emplace(reach_of(signature, launch_.arguments, state_of(stream_)), state_of(stream_));
+      memory_.emplace(reach_of(built, launch_.arguments, state_of(stream_)), state_of(stream_));
       writes_ = writes_of(signature);
     }
     if (writes_of(signature) != writes_) {
@@ -192,8 +196,8 @@ class TuningRun {
     for (const auto& [key, output] : outputs) {
       const auto wanted = reference.find(key);
       if (wanted == reference.end()) continue;
-      const std::string difference =
-          difference_of(output.bytes, wanted->second.bytes, output.type, options_->tolerance);
+      const std::string difference = difference_of(output.bytes, wanted->second.bytes, output.type,
+                                                   output.members, options_->tolerance);
       if (difference.empty()) continue;
       entrant.dropped = fmt::format("its results differ from the first candidate's: in {}, {}",
                                     key.second, difference);

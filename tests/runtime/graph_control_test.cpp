@@ -62,6 +62,29 @@ TEST_P(SteeredGraphs, WorkOfAnotherShapeIsCapturedAfreshAndAFailureChangesNothin
   EXPECT_REFUSED(ArgumentError, "empty handle", kjit::Graph().update([] {}));
 }
 
+TEST_P(SteeredGraphs, LaunchesKeepTheirOrderAroundOtherWorkInAnUpdate) {
+  const kjit::Kernel scale =
+      kjit::Module::from_cuda("__global__ void k(char by, int* y) { y[threadIdx.x] *= by; }")
+          .kernel("k");
+  const auto y = number(0);
+  const kjit::Stream stream;
+  const kjit::Graph graph = kjit::capture(stream, [] {});
+  const std::vector<std::function<void()>> between = {
+      [] {}, [] {}, [&] { kjit::copy(y, kjit::sum(y)); }, [] {}, [&] { stream.native_handle(); },
+      [] {}};
+  int amount = 0;
+  for (const auto& other : between) {
+    graph.update([&] {
+      add(y, ++amount);
+      other();
+      scale.launch(kjit::Grid{}, 3, y);
+    });
+    y.zero();
+    graph.launch();
+    EXPECT_EQ(value_of(y), 3 * amount);
+  }
+}
+
 TEST_P(SteeredGraphs, AnUpdateLetsGoOfTheOldArrays) {
   const auto memory = number(0);
   const auto is_freed = std::make_shared<std::atomic<bool>>();
@@ -213,11 +236,9 @@ TEST_P(SteeredGraphs, AReplayIsCapturedAsTheGraphIsThen) {
     repeat(turns, [&] { looping.launch(); });
   });
   EXPECT_EQ(value_of(y), 0);
-  plain.update([&] {
-    plain.launch();
-    add(y, 100);
-  });
-  plain.launch();
+  plain.update([&] { plain.launch(); });
+  plain.update([&] { add(y, 101); });
+  kjit::capture([&] { plain.launch(); }).launch();
   plain = looping = {};
   kjit::synchronize();
   outer.launch();
@@ -238,7 +259,31 @@ TEST_P(SteeredGraphs, AFailedCheckInAnInnerGraphIsThrown) {
   kjit::synchronize();
 }
 
+TEST_P(SteeredGraphs, AFailedCheckEndsALoop) {
+  const kjit::Kernel kernel = kjit::Module::from_dialect(
+                                  "#include <cassert>\n[[kjit::kernel]] void k(kjit::View<int> y) "
+                                  "{ assert(y[0] != 2); --y[0]; }",
+                                  {.check_bounds = true})
+                                  .kernel("k");
+  const auto left = number(4);
+  const kjit::Graph graph =
+      kjit::capture([&] { kjit::capture_while(left, [&] { kernel.launch(1, left); }); });
+  EXPECT_THROW((graph.launch(), kjit::synchronize()), kjit::BoundsError);
+  EXPECT_EQ(value_of(left), 2);
+}
+
 using GpuBranches = GpuTest;
+
+TEST_F(GpuBranches, CopyToPinnedMemory) {
+  const auto flag = kjit::full<int>(1, 7);
+  const auto pinned = kjit::zeros<int>(1, kjit::pinned);
+  const auto copy_to = [&](const kjit::Array<int>& host) {
+    kjit::capture([&] { kjit::capture_if(flag, [&] { kjit::copy(host, flag); }); }).launch();
+    return host.to_vector();
+  };
+  EXPECT_THAT(copy_to(pinned), ElementsAre(7));
+  EXPECT_REFUSED(UnsupportedError, "pageable", copy_to(kjit::zeros<int>(1, cpu())));
+}
 
 TEST_F(GpuBranches, RefuseAnEventInABody) {
   const auto flag = kjit::zeros<int>(1);

@@ -188,6 +188,40 @@ TEST_P(Reloading, AGraphKeepsItsCodeUntilItIsUpdated) {
   EXPECT_THAT(y.to_vector(), ElementsAre(2));
 }
 
+TEST_P(Reloading, AnOldGraphStillSharesTheVariablesThatHaveMoved) {
+  const auto with = [&](const char* before, const char* step) {
+    return save(std::string(before) + "VARIABLE int n; KERNEL(k) { y[0] = n += " + step + "; }");
+  };
+  const auto module = kjit::Module::from_file(with("", "1"));
+  const auto y = kjit::zeros<int>(1);
+  const kjit::Graph old = kjit::capture([&] { launch(module.kernel("k"), y); });
+  with("VARIABLE int a[9];", "10");
+  module.reload();
+  const kjit::Graph both = kjit::capture([&] {
+    old.launch();
+    launch(module.kernel("k"), y);
+  });
+  with("VARIABLE int a[99];", "100");
+  module.reload();
+  old.launch();
+  EXPECT_EQ(result(module.kernel("k")), 101);
+  both.launch();
+  EXPECT_THAT(module.global<int>("n").to_vector(), ElementsAre(112));
+}
+
+TEST_P(Reloading, AVariableThatPointsAtAnotherFollowsIt) {
+  const auto with = [&](const char* before) {
+    return save(std::string(before) +
+                "VARIABLE int cells[4]; VARIABLE int* p;"
+                "KERNEL(k) { if (p == nullptr) p = cells + 1; *p += 10; y[0] = cells[1]; }");
+  };
+  const auto module = kjit::Module::from_file(with(""));
+  EXPECT_EQ(result(module.kernel("k")), 10);
+  with("VARIABLE int added[9];");
+  module.reload();
+  EXPECT_EQ(result(module.kernel("k")), 20);
+}
+
 TEST_P(Reloading, ATunerFollowsAndTunesTheNewCode) {
   const FreshCache cache;
   folder_.write("value.h", "#define VALUE 1");
@@ -203,6 +237,9 @@ TEST_P(Reloading, ATunerFollowsAndTunesTheNewCode) {
   EXPECT_TRUE(tuner.last().was_stored);
   EXPECT_EQ(result(tuner), 2);
   EXPECT_FALSE(tuner.last().was_stored);
+  save(writing(3));
+  module.reload();
+  EXPECT_EQ(result(tuner), 3);
 }
 
 TEST_P(Reloading, ABundleIsReadAgain) {

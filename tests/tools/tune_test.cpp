@@ -45,6 +45,9 @@ TEST_P(TuneCommand, PrintsTheCandidatesAndStoresTheWinnerForProgramsAndBundles) 
     EXPECT_TRUE(tuner.last().was_stored);
   }
 
+  words.emplace_back("--again");
+  EXPECT_EQ(nlohmann::json::parse(run(words).out).at("was_stored"), false);
+
   const auto listed = nlohmann::json::parse(cache_command({"list", "--tuned", "--json"}).out);
   ASSERT_EQ(listed.size(), 1U);
   EXPECT_THAT(cache_command({"list"}).out, HasSubstr("k.kj: bump<WASTE> [tuned]"));
@@ -87,7 +90,15 @@ TEST_P(TuneCommand, WatchRunsAgainOnEachSaveAndOutlivesABrokenOne) {
   save("oops");
   ASSERT_TRUE(eventually([&] { return watching.err_so_far().find("oops") != std::string::npos; }));
   save("2");
-  EXPECT_TRUE(shows("[202]"));
+  ASSERT_TRUE(shows("[202]"));
+  folder_.write("new/w.h", "#define W broken");
+  folder_.write("v.h", "#include \"new/w.h\"\n#define V W");
+  ASSERT_TRUE(eventually([&] {
+    return watching.err_so_far().find("kjit: waiting", watching.err_so_far().find("broken")) !=
+           std::string::npos;
+  }));
+  folder_.write("new/w.h", "#define W 300");
+  EXPECT_TRUE(shows("[302]"));
 }
 
 }  // namespace

@@ -98,16 +98,21 @@ TEST(TuningSizes, AClassIsTheNearestPowerOfTwo) {
 }
 
 template <class T>
-std::string difference(const std::vector<T>& result, const std::vector<T>& reference) {
+std::string difference(const std::vector<T>& result, const std::vector<T>& reference,
+                       const MemberMap& members = {},
+                       std::optional<TuningTolerance> tolerance = {}) {
   const auto bytes = [](const std::vector<T>& all) {
     return std::string_view(reinterpret_cast<const char*>(all.data()), all.size() * sizeof(T));
   };
-  return difference_of(bytes(result), bytes(reference), dtype_of<T>(), std::nullopt);
+  return difference_of(bytes(result), bytes(reference), dtype_of<T>(), members, tolerance);
 }
 
 TEST(TuningResults, AgreeInHalfTheirDigitsOrThoseOfTheirNeighbours) {
-  EXPECT_EQ(difference<float>({100.01F, 1e-3F, NAN, INFINITY}, {100, -1e-3F, -NAN, INFINITY}), "");
+  EXPECT_EQ(
+      difference<float>({100.01F, 90, 1e-3F, NAN, INFINITY}, {100, 90, -1e-3F, -NAN, INFINITY}),
+      "");
   EXPECT_EQ(difference<float>({1, 1.5}, {1, 1}), "element 1 is 1.5, not 1");
+  EXPECT_EQ(difference<float>({1e9, 0, 0}, {1e9, 2, 2}), "element 1 is 0, not 2");
   EXPECT_THAT(difference<float>({NAN}, {1}), HasSubstr("nan"));
   EXPECT_THAT(difference<float>({1}, {INFINITY}), HasSubstr("inf"));
   EXPECT_NE(difference<double>({1.00001}, {1}), "");
@@ -117,15 +122,22 @@ TEST(TuningResults, AgreeInHalfTheirDigitsOrThoseOfTheirNeighbours) {
             "element 1 is 5, not 4");
 }
 
-TEST(TuningResults, AStructsFloatsMayBeCloseButItsSmallIntegersMustBeEqual) {
+TEST(TuningResults, OnlyAStructsKnownRealsMayDifferUnlessThereIsATolerance) {
   struct Body {
     double mass;
     float place;
     int number;
   };
-  EXPECT_EQ(difference<Body>({{1 + 1e-12, 2.00001F, 7}}, {{1, 2, 7}}), "");
-  EXPECT_EQ(difference<Body>({{1, 2.5, 7}}, {{1, 2, 7}}), "element 0 differs at byte 8");
-  EXPECT_EQ(difference<Body>({{1, 2, 8}}, {{1, 2, 7}}), "element 0 differs at byte 12");
+  const MemberMap members = "ddddddddffffiiii";
+  const std::vector<Body> right = {{1, 2, 1'000'000'000}};
+  const std::vector<Body> close = {{1 + 1e-12, 2.00001F, 1'000'000'000}};
+  EXPECT_EQ(difference(close, right, members), "");
+  EXPECT_EQ(difference<Body>({{1, 2.5, 1'000'000'000}}, right, members),
+            "element 0 differs at byte 10");
+  EXPECT_EQ(difference<Body>({{1, 2, 1'000'000'005}}, right, members),
+            "element 0 differs at byte 12");
+  EXPECT_THAT(difference(close, right), HasSubstr("set a tolerance"));
+  EXPECT_EQ(difference(close, right, {}, TuningTolerance{1e-4}), "");
 }
 
 }  // namespace

@@ -50,8 +50,9 @@ TEST_P(Trials, ACandidateThatDoesNotCompileOrDiffersIsDroppedWithItsReason) {
                           .tune("bump<WASTE>", {{"WASTE", {-1, 5}}, {"WRONG", {0, 1}}});
   const auto y = kjit::arange<float>(1000);
   tuner.launch(1000, y);
-  EXPECT_THAT(reasons(tuner), ElementsAre(HasSubstr("no negative waste"), HasSubstr("not compile"),
-                                          "", HasSubstr("in y, element 0 is 2, not 1")));
+  EXPECT_THAT(reasons(tuner), ElementsAre(HasSubstr("no negative waste"),
+                                          HasSubstr("not compile with the macros WRONG=1"), "",
+                                          HasSubstr("in y, element 0 is 2, not 1")));
   EXPECT_EQ(y.to_vector()[7], 8);
 }
 
@@ -127,6 +128,34 @@ TEST_P(Trials, ModuleVariablesSeeOneLaunchAndGiveTheirValues) {
                   [](const Tuner& tuner, const auto& y) { tuner.launch(kjit::Grid{}, y); });
 }
 
+TEST_P(Trials, AStructOfTheDialectIsComparedByItsMembers) {
+  const Tuner tuner = Module::from_dialect(R"(
+    struct Item { char tag; int id; float value; };
+    [[kjit::kernel]] void k(int, kjit::View<Item> y) { y[0] = {1, 1000000000 + (N == 2), N == 1 ? 1.00001f : 1}; }
+  )")
+                          .tune("k", {{"N", {0, 1, 2}}});
+  tuner.launch(1, 0, kjit::zeros(kjit::DType::opaque(12, 4), 1));
+  EXPECT_THAT(reasons(tuner), ElementsAre("", "", HasSubstr("at byte 4")));
+}
+
+TEST_P(Trials, AVariableThatFollowsFromTheChoiceIsTheCandidatesOwn) {
+  const Module module = Module::from_cuda(R"(
+    #ifndef N
+    #define N 1
+    #endif
+    __constant__ int step = N;
+    __constant__ int weights[N];
+    __global__ void k(int* y) { y[0] = step * 4 / N + weights[0]; })");
+  const auto y = kjit::zeros<int>(1);
+  const Tuner tuner = module.tune("k", {{"N", {2, 4}}});
+  tuner.launch(kjit::Grid{}, y);
+  EXPECT_THAT(reasons(tuner), ElementsAre("", ""));
+  EXPECT_THAT(y.to_vector(), ElementsAre(4));
+  module.global<int>("weights").fill(1);
+  EXPECT_REFUSED(ArgumentError, "the host uses the variable 'weights'",
+                 module.tune("k", {{"N", {2}}}).launch(kjit::Grid{}, y));
+}
+
 TEST_P(Trials, ASourceThatNeedsItsMacrosKeepsItsVariablesBetweenWinners) {
   const Tuner tuner = Module::from_dialect(R"(
     [[kjit::global]] int calls;
@@ -144,6 +173,7 @@ TEST_P(Trials, AnAddressMustBeDeclaredAndThenSeesOneLaunch) {
     struct Job { float* y; int n; };
     __global__ void by_struct(Job job) { job.y[threadIdx.x] += 1 + WRONG; }
     __global__ void by_pointer(float* y) { y[threadIdx.x] += 1 + WRONG; }
+    __global__ void by_number(const unsigned long* all) { *(float*)all[0] += 1 + WRONG; }
     __global__ void by_table(float* const* all) { all[0][threadIdx.x] += 1 + WRONG; })");
   const auto y = kjit::zeros<float>(4);
   const struct {
@@ -159,6 +189,13 @@ TEST_P(Trials, AnAddressMustBeDeclaredAndThenSeesOneLaunch) {
   EXPECT_REFUSED(ArgumentError, "not declared", launch("by_pointer", kjit::raw(y.data())));
   EXPECT_REFUSED(ArgumentError, "not declared", launch("by_struct", job));
   EXPECT_REFUSED(ArgumentError, "not declared", launch("by_table", table));
+  EXPECT_REFUSED(ArgumentError, "not declared",
+                 launch("by_number", table.reinterpret<std::uint64_t>()));
+  const Module keeping = Module::from_cuda(
+      "__device__ float* out; __global__ void k() { *out += N; }", {.defines = {{"N", "1"}}});
+  kjit::copy(keeping.global<float*>("out"), table);
+  EXPECT_REFUSED(ArgumentError, "the variable out holds a raw",
+                 keeping.tune("k", {{"N", {1}}}).launch(kjit::Grid{}));
   EXPECT_THAT(y.to_vector(), Each(0));
   launch("by_pointer", kjit::raw(y));
   launch("by_pointer", kjit::with_arrays(kjit::raw(y.data()), {.writes = {y}}));

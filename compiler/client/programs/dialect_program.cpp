@@ -61,8 +61,12 @@ class DialectProgram : public Program {
 
   KernelInterface interface(const std::string& kernel, const std::optional<Target>&) override {
     const LoweredKernel& found = *find(kernel).kernel;
-    return {found.signature, abi::version, variants(found), found.traits.reductions,
-            found.traits.uses_variables};
+    return {found.signature,
+            abi::version,
+            variants(found),
+            found.traits.reductions,
+            found.traits.uses_variables,
+            found.traits.members};
   }
 
   Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) override {

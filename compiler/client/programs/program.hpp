@@ -70,6 +70,7 @@ struct KernelInterface {
   /// Those of the reducing variant, which is then the last.
   std::vector<Reduction> reductions{};
   bool uses_variables = false;
+  std::vector<MemberMap> members{};
 };
 
 /// One entry point of an artifact.

@@ -103,15 +103,24 @@ TuningRecord StoredTuning::find_or_make(std::chrono::milliseconds budget,
   std::optional<TuningRecord> own = find_here();
   if (!own) own = tune();
   if (is_made()) return std::move(record.value());  // Another had stopped waiting, and was faster.
+  save(*own, remote);
+  return std::move(*own);
+}
+
+void StoredTuning::replace(const TuningRecord& record) const {
+  RemoteJob remote(key_, Shelf::tuned);
+  save(record, remote);
+}
+
+void StoredTuning::save(const TuningRecord& record, RemoteJob& remote) const {
   const Candidate files = program_->snapshot().as_candidate();
-  const Entry entry{{Label::Kind::tuning, program_->name() + ": " + own->winner.kernel, target_,
-                     static_cast<std::uint64_t>(own->seconds * 1e6)},
-                    {{tuning_section, encode(*own)},
+  const Entry entry{{Label::Kind::tuning, program_->name() + ": " + record.winner.kernel, target_,
+                     static_cast<std::uint64_t>(record.seconds * 1e6)},
+                    {{tuning_section, encode(record)},
                      {code_section, encode(code_)},
                      {files_section, encode(files)}}};
-  store.add(key_, files, entry);
+  Store(cache_settings(), Shelf::tuned).add(key_, files, entry);
   remote.add(files, entry);
-  return std::move(*own);
 }
 
 std::set<Winner> stored_winners(Program& program) {

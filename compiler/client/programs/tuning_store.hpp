@@ -51,7 +51,11 @@ class StoredTuning {
   TuningRecord find_or_make(std::chrono::milliseconds budget,
                             FunctionRef<TuningRecord()> tune) const;
 
+  /// Keeps a result in place of any other.
+  void replace(const TuningRecord& record) const;
+
  private:
+  void save(const TuningRecord& record, RemoteJob& remote) const;
   std::optional<TuningRecord> find_here() const;
   /// Also keeps a copy here.
   std::optional<TuningRecord> fetch(const RemoteJob& remote) const;

@@ -115,7 +115,8 @@ class Finder {
     }
     LoweredKernel kernel{.signature = {.name = name}};
     for (const ParmVarDecl* parameter : function->parameters())
-      kernel.signature.parameters.push_back(describe_parameter(*sema_, *parameter));
+      kernel.signature.parameters.push_back(
+          describe_parameter(*sema_, *parameter, kernel.traits.members));
     kernel.same_as = static_cast<std::uint32_t>(
         std::ranges::find(found_.kernels, function, &FoundKernel::function) -
         found_.kernels.begin());

@@ -7,6 +7,7 @@
 
 #include "compiler/worker/frontend/diagnostics.hpp"
 #include "compiler/worker/frontend/layout.hpp"
+#include "compiler/worker/frontend/member_map.hpp"
 
 namespace kjit {
 namespace {
@@ -47,8 +48,8 @@ void refuse(Sema& sema, QualType type, clang::SourceLocation location, std::stri
 
 class Describer {
  public:
-  Describer(Sema& sema, clang::SourceLocation location)
-      : sema_(&sema), context_(&sema.getASTContext()), location_(location) {}
+  Describer(Sema& sema, clang::SourceLocation location, std::vector<MemberMap>& members)
+      : sema_(&sema), context_(&sema.getASTContext()), location_(location), members_(&members) {}
 
   Parameter describe(std::string name, QualType written, bool is_member) {
     const QualType type = written.getCanonicalType().getUnqualifiedType();
@@ -77,6 +78,7 @@ class Describer {
     }
     parameter.writable = parameter.kind != Parameter::Kind::value && !element.isConstant(*context_);
     if (!element->isVoidType()) parameter.dtype = dtype_of(*sema_, element, location_);
+    members_->push_back(members_of(*context_, element, parameter.dtype));
     warn_of_disputed_layout(*context_, element, location_);
     return parameter;
   }
@@ -110,6 +112,7 @@ class Describer {
   Sema* sema_;
   ASTContext* context_;
   clang::SourceLocation location_;
+  std::vector<MemberMap>* members_;
 };
 
 /// `slots` gives the kernel's template parameter for each of those that `written` is in terms of.
@@ -246,7 +249,14 @@ DType dtype_of(Sema& sema, QualType type, clang::SourceLocation location) {
   }
 }
 
-Parameter describe_parameter(Sema& sema, const ParmVarDecl& declared) {
+MemberMap members_of(const ASTContext& context, QualType type, DType dtype) {
+  constexpr std::size_t largest = 1 << 16;
+  const bool is_struct = dtype.kind() == DType::Kind::opaque && !dtype.has_components();
+  return is_struct && dtype.size() <= largest ? map_members(context, type) : MemberMap();
+}
+
+Parameter describe_parameter(Sema& sema, const ParmVarDecl& declared,
+                             std::vector<MemberMap>& members) {
   const QualType type = declared.getType().getCanonicalType();
   if (type->isReferenceType() &&
       (type->isRValueReferenceType() || !type.getNonReferenceType().isConstQualified())) {
@@ -254,7 +264,7 @@ Parameter describe_parameter(Sema& sema, const ParmVarDecl& declared) {
                  "a kernel takes its parameters by value or by const reference; to return a value, "
                  "use a View");
   }
-  return Describer(sema, declared.getLocation())
+  return Describer(sema, declared.getLocation(), members)
       .describe(declared.getNameAsString(), type.getNonReferenceType(), false);
 }
 

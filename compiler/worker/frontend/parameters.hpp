@@ -20,7 +20,13 @@ const clang::ClassTemplateSpecializationDecl* as_view(clang::QualType type);
 DType dtype_of(clang::Sema& sema, clang::QualType type, clang::SourceLocation location);
 
 ///   View<const float, 2> x   x is a read-only rank-2 view of float
-Parameter describe_parameter(clang::Sema& sema, const clang::ParmVarDecl& declared);
+///
+/// `members` gains an item for each leaf.
+Parameter describe_parameter(clang::Sema& sema, const clang::ParmVarDecl& declared,
+                             std::vector<MemberMap>& members);
+
+/// Empty unless `dtype` is an ordinary struct, of a size that is worth a map.
+MemberMap members_of(const clang::ASTContext& context, clang::QualType type, DType dtype);
 
 /// All but its name.
 KernelTemplate describe_template(const clang::FunctionTemplateDecl& kernel);

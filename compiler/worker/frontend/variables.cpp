@@ -86,6 +86,7 @@ VariableLayout lay_out_variables(Sema& sema, const std::vector<const VarDecl*>& 
     llvm::raw_string_ostream name(laid.name);
     variable->printQualifiedName(name, policy);
     laid.dtype = dtype_of(sema, element_of(variable->getType(), context), variable->getLocation());
+    laid.members = members_of(context, element_of(variable->getType(), context), laid.dtype);
     laid.type = spelled_out(variable->getType(), context);
     const auto alignment = static_cast<std::uint64_t>(context.getDeclAlign(variable).getQuantity());
     laid.offset = layout.offsets[translation.symbol_of(*variable)] =

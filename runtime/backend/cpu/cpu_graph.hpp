@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <vector>
 
@@ -27,7 +28,11 @@ class CpuExecutable : public Executable {
       if (piece.recording) {
         static_cast<const CpuRecording&>(*piece.recording).run();
       } else if (piece.repeats) {
-        while (is_raised(piece.flag)) run(piece.body);
+        for (bool has_failed = false; !has_failed && is_raised(piece.flag);) {
+          run(piece.body);
+          has_failed = std::ranges::any_of(piece.faults, is_raised) ||
+                       std::ranges::any_of(piece.errors, &ErrorSlot::is_filled);
+        }
       } else if (is_raised(piece.flag)) {
         run(piece.body);
       }

@@ -103,7 +103,7 @@ class CpuQueue : public Queue {
   void synchronize() override {}
   bool is_idle() override { return true; }
 
-  void begin_capture() override { joined_ = begun_ = std::make_shared<OpenCapture>(); }
+  void begin_capture(bool) override { joined_ = begun_ = std::make_shared<OpenCapture>(); }
   std::unique_ptr<Recording> end_capture() override {
     return std::move(std::exchange(begun_, nullptr)->recording);
   }
@@ -133,14 +133,9 @@ class CpuQueue : public Queue {
   }
 
   void schedule(const Launch& launch) {
-    const auto [x, y, z, width, height] = launch.dialect_grid;
     run([kernel = static_cast<ScheduledFunction&>(*launch.function).kernel(),
-         grid = launch.grid != nullptr ? *launch.grid
-                                       : GridPlan{.grid = {x, y, z},
-                                                  .threads = {width, height, 1},
-                                                  .shared_bytes = launch.shared_bytes},
-         arguments = copy_of(launch.arguments), size = launch.arguments.size(),
-         around = *launch.surroundings] {
+         grid = grid_of(launch), arguments = copy_of(launch.arguments),
+         size = launch.arguments.size(), around = *launch.surroundings] {
       run_grid(*kernel, grid, {arguments.get(), size}, around);
     });
   }

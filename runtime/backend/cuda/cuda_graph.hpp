@@ -1,13 +1,25 @@
 #pragma once
 
 #include "runtime/backend/cuda/cuda_device.hpp"
+#include "runtime/backend/cuda/noted_launches.hpp"
 
 namespace kjit::detail {
 
+/// It has a graph, or else launches.
 struct CudaRecording : Recording {
   explicit CudaRecording(Context& context) : graph(context) {}
 
   Owned<CUgraph, &Driver::cuGraphDestroy> graph;
+  std::unique_ptr<const NotedLaunches> noted;
+};
+
+/// A graph that kjit puts together.
+struct AssembledGraph {
+  explicit AssembledGraph(Context& context);
+
+  Owned<CUgraph, &Driver::cuGraphDestroy> graph;
+  /// Its nodes, if it is made of noted launches alone.
+  std::vector<CUgraphNode> launches;
 };
 
 class CudaExecutable : public Executable {
@@ -22,13 +34,13 @@ class CudaExecutable : public Executable {
  private:
   using Handle = Owned<CUgraphExec, &Driver::cuGraphExecDestroy>;
 
-  /// Empty where there is only one piece, whose own graph serves.
-  Owned<CUgraph, &Driver::cuGraphDestroy> assembled_;
+  /// Null where a recording's own graph serves.
+  std::shared_ptr<AssembledGraph> assembled_;
   CUgraph graph_ = nullptr;
   std::shared_ptr<Handle> executable_;
 };
 
 /// Adds a copy of a recording to the capture that `stream` is in. The context must be current.
-void embed_in_capture(const CudaRecording& recording, CUstream stream);
+void embed_in_capture(const CudaRecording& recording, CudaDevice& device, CUstream stream);
 
 }  // namespace kjit::detail

@@ -98,6 +98,8 @@ class CudaQueue : public Queue {
   }
 
   [[gnu::hot]] void launch(const Launch& launch) override {
+    if (noted_ && noted_->add(launch)) [[unlikely]]
+      return;
     CUfunction function = static_cast<CudaFunction*>(launch.function)->handle();
     std::size_t size = launch.arguments.size();
     std::array<void*, 5> packed = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch.arguments.data(),
@@ -106,7 +108,7 @@ class CudaQueue : public Queue {
     const auto& [x, y, z, width, height] = launch.dialect_grid;
     const ContextScope scope(context());
     if (launch.grid == nullptr && launch.is_word_aligned) {
-      KJIT_CUDA(cuLaunchKernel, function, x, y, z, width, height, 1, launch.shared_bytes, stream_,
+      KJIT_CUDA(cuLaunchKernel, function, x, y, z, width, height, 1, launch.shared_bytes, stream(),
                 nullptr, packed.data());
       return;
     }
@@ -115,13 +117,11 @@ class CudaQueue : public Queue {
     if (launch.grid == nullptr) arguments.push_back(launch.arguments.data());
     for (const std::uint32_t offset : launch.offsets)
       arguments.push_back(&launch.arguments[offset]);
-    GridPlan plan = launch.grid != nullptr ? *launch.grid : GridPlan{{x, y, z}, {width, height, 1},
-                                                                     {},        launch.shared_bytes,
-                                                                     false,     false};
+    GridPlan plan = grid_of(launch);
     // A stream waits for another's work to end. A capture would instead let a dependent launch
     // overlap that work too, so that a graph would be ordered less strictly than the stream.
     plan.dependent &= !follows_wait;
-    KJIT_CUDA(cuLaunchKernelEx, LaunchConfig(plan, stream_).get(), function,
+    KJIT_CUDA(cuLaunchKernelEx, LaunchConfig(plan, stream()).get(), function,
               arguments.items().data(), nullptr);
   }
 
@@ -132,31 +132,31 @@ class CudaQueue : public Queue {
     if (pageable) {
       relaxed.emplace(context());  // The driver may wait for the stream.
       if (bytes >= PinnedRing::least_bytes && !captured &&
-          device_->pinned_ring().try_transfer(transfer, stream_))
+          device_->pinned_ring().try_transfer(transfer, stream()))
         return;
     }
     if (to == from) {
-      KJIT_CUDA(cuMemcpyDtoDAsync, address(destination), address(source), bytes, stream_);
+      KJIT_CUDA(cuMemcpyDtoDAsync, address(destination), address(source), bytes, stream());
     } else if (from == nullptr) {
-      KJIT_CUDA(cuMemcpyHtoDAsync, address(destination), source, bytes, stream_);
+      KJIT_CUDA(cuMemcpyHtoDAsync, address(destination), source, bytes, stream());
     } else if (to == nullptr) {
-      KJIT_CUDA(cuMemcpyDtoHAsync, destination, address(source), bytes, stream_);
+      KJIT_CUDA(cuMemcpyDtoHAsync, destination, address(source), bytes, stream());
     } else if (captured) {  // The peer form needs no pool access, but cannot be captured.
-      KJIT_CUDA(cuMemcpyAsync, address(destination), address(source), bytes, stream_);
+      KJIT_CUDA(cuMemcpyAsync, address(destination), address(source), bytes, stream());
     } else {
       KJIT_CUDA(cuMemcpyPeerAsync, address(destination), CudaDevice::of(*to).context().handle(),
-                address(source), CudaDevice::of(*from).context().handle(), bytes, stream_);
+                address(source), CudaDevice::of(*from).context().handle(), bytes, stream());
     }
   }
 
   void copy(const CopyPlan& plan) override {
     const ContextScope scope(context());
-    device_->element_kernels().launch(plan, stream_);
+    device_->element_kernels().launch(plan, stream());
   }
 
   void fill(const FillPlan& plan) override {
     const ContextScope scope(context());
-    device_->element_kernels().launch(plan, stream_);
+    device_->element_kernels().launch(plan, stream());
   }
 
   std::size_t workspace_bytes(const AlgorithmPlan& plan) override {
@@ -165,7 +165,7 @@ class CudaQueue : public Queue {
 
   void compute(const AlgorithmPlan& plan) override {
     const ContextScope scope(context());
-    device_->algorithm_kernels().launch(plan, stream_);
+    device_->algorithm_kernels().launch(plan, stream());
   }
 
   [[gnu::hot]] void set(void* data, std::span<const std::byte> pattern,
@@ -175,14 +175,14 @@ class CudaQueue : public Queue {
       value = (value << 8) | static_cast<unsigned>(pattern[i]);
     const ContextScope scope(context());
     if (pattern.size() == 1) {
-      KJIT_CUDA(cuMemsetD8Async, address(data), static_cast<unsigned char>(value), count, stream_);
+      KJIT_CUDA(cuMemsetD8Async, address(data), static_cast<unsigned char>(value), count, stream());
     } else if (pattern.size() == 2 && address(data) % 4 == 0 && count % 2 == 0) {
-      KJIT_CUDA(cuMemsetD32Async, address(data), value | (value << 16), count / 2, stream_);
+      KJIT_CUDA(cuMemsetD32Async, address(data), value | (value << 16), count / 2, stream());
     } else if (pattern.size() == 2) {
       KJIT_CUDA(cuMemsetD16Async, address(data), static_cast<unsigned short>(value), count,
-                stream_);
+                stream());
     } else {
-      KJIT_CUDA(cuMemsetD32Async, address(data), value, count, stream_);
+      KJIT_CUDA(cuMemsetD32Async, address(data), value, count, stream());
     }
   }
 
@@ -191,25 +191,25 @@ class CudaQueue : public Queue {
     const CUhostFn run = [](void* function) {
       (*static_cast<const std::function<void()>*>(function))();
     };
-    KJIT_CUDA(cuLaunchHostFunc, stream_, run, const_cast<std::function<void()>*>(&work));
+    KJIT_CUDA(cuLaunchHostFunc, stream(), run, const_cast<std::function<void()>*>(&work));
   }
 
   void stamp(Stamps& stamps, bool is_end) override {
     const ContextScope scope(context());
     Stamps* place = &stamps;
     launch_built_in(device_->control_kernel(is_end ? "end" : "start"), 1, 1,
-                    static_cast<void*>(&place), stream_);
+                    static_cast<void*>(&place), stream());
   }
 
   void record(Marker& marker, bool on_replay) override {
     const RelaxedScope scope(context());
-    KJIT_CUDA(cuEventRecordWithFlags, CudaMarker::of(marker), stream_,
+    KJIT_CUDA(cuEventRecordWithFlags, CudaMarker::of(marker), stream(),
               on_replay ? CU_EVENT_RECORD_EXTERNAL : CU_EVENT_RECORD_DEFAULT);
   }
 
   void wait(Marker& marker) override {
     const RelaxedScope scope(context());
-    KJIT_CUDA(cuStreamWaitEvent, stream_, CudaMarker::of(marker), 0);
+    KJIT_CUDA(cuStreamWaitEvent, stream(), CudaMarker::of(marker), 0);
     has_just_waited_ = true;
   }
 
@@ -223,7 +223,11 @@ class CudaQueue : public Queue {
     return is_done(driver().cuStreamQuery(stream_), "cuStreamQuery");
   }
 
-  void begin_capture() override {
+  void begin_capture(bool may_defer) override {
+    if (may_defer) {
+      noted_ = std::make_unique<NotedLaunches>();
+      return;
+    }
     if (stream_ == nullptr || stream_ == CU_STREAM_LEGACY)
       fail<UnsupportedError>("CUDA's legacy default stream cannot be captured; use a kjit::Stream");
     const ContextScope scope(context());
@@ -232,8 +236,10 @@ class CudaQueue : public Queue {
   }
 
   std::unique_ptr<Recording> end_capture() override {
-    const RelaxedScope scope(context());
     auto recording = std::make_unique<CudaRecording>(context());
+    recording->noted = std::move(noted_);
+    if (recording->noted) return recording;
+    const RelaxedScope scope(context());
     KJIT_CUDA(cuStreamEndCapture, stream_, recording->graph.out());
     return recording;
   }
@@ -245,7 +251,7 @@ class CudaQueue : public Queue {
 
   void embed(const std::shared_ptr<const Recording>& recording) override {
     const RelaxedScope scope(context());
-    embed_in_capture(static_cast<const CudaRecording&>(*recording), stream_);
+    embed_in_capture(static_cast<const CudaRecording&>(*recording), *device_, stream());
     has_just_waited_ = true;  // Only a kernel can be overlapped.
   }
 
@@ -279,9 +285,27 @@ class CudaQueue : public Queue {
     return value;
   }
 
-  void* native_handle() override { return stream_; }
+  void* native_handle() override { return stream(); }
 
  private:
+  /// For any work but a launch that is only noted.
+  [[gnu::always_inline]] CUstream stream() {
+    if (noted_) [[unlikely]]
+      capture_noted();
+    return stream_;
+  }
+
+  [[gnu::noinline]] void capture_noted() {
+    begin_capture(false);
+    const std::unique_ptr<NotedLaunches> noted = std::move(noted_);
+    const ContextScope scope(context());
+    noted->for_each([&](const CUDA_KERNEL_NODE_PARAMS& each) {
+      KJIT_CUDA(cuLaunchKernel, each.func, each.gridDimX, each.gridDimY, each.gridDimZ,
+                each.blockDimX, each.blockDimY, each.blockDimZ, each.sharedMemBytes, stream_,
+                each.kernelParams, nullptr);
+    });
+  }
+
   Context& context() const { return owned_.context(); }
 
   /// A green context is a share of the primary one's multiprocessors, with the same memory and
@@ -293,12 +317,12 @@ class CudaQueue : public Queue {
            identify_context(theirs).ordinal == context().ordinal();
   }
 
-  std::pair<std::uint64_t, CUgraph> capture_info() const {
+  std::pair<std::uint64_t, CUgraph> capture_info() {
     const ContextScope scope(context());
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     cuuint64_t id = 0;
     CUgraph graph = nullptr;
-    KJIT_CUDA(cuStreamGetCaptureInfo, stream_, &status, &id, &graph, nullptr, nullptr, nullptr);
+    KJIT_CUDA(cuStreamGetCaptureInfo, stream(), &status, &id, &graph, nullptr, nullptr, nullptr);
     if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
       check(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "a capture on this stream");
     return {status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? id + 1 : 0, graph};
@@ -307,6 +331,8 @@ class CudaQueue : public Queue {
   CudaDevice* device_;
   Owned<CUstream, &Driver::cuStreamDestroy> owned_;
   CUstream stream_ = nullptr;
+  /// Set while it captures, and the driver does not know.
+  std::unique_ptr<NotedLaunches> noted_;
   /// Whether it has waited for a marker since the last launch.
   bool has_just_waited_ = false;
 };

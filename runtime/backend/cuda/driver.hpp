@@ -38,6 +38,8 @@ namespace kjit::detail {
   X(cuGraphCreate, 10000) X(cuGraphAddNode, 12030) X(cuGraphExecUpdate, 12000)                     \
   X(cuGraphGetNodes, 10000) X(cuGraphNodeGetType, 10000) X(cuGraphChildGraphNodeGetGraph, 10000)   \
   X(cuGraphConditionalHandleCreate, 12030) X(cuStreamUpdateCaptureDependencies, 12030)             \
+  X(cuGraphMemcpyNodeGetParams, 10000) \
+  X(cuGraphAddKernelNode, 12000) X(cuGraphKernelNodeSetParams, 12000)                              \
   X(cuModuleLoadDataEx, 2010) X(cuModuleUnload, 2000) X(cuModuleGetFunction, 2000)                 \
   X(cuFuncGetAttribute, 2020) X(cuFuncSetAttribute, 9000)                                          \
   X(cuModuleGetGlobal, 3020) X(cuLaunchKernelEx, 11060)                                            \
@@ -103,5 +105,14 @@ inline bool got_memory(CUresult result, const char* call) {
 
 inline CUdeviceptr address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 inline void* pointer(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
+/// False for pageable memory of the host.
+inline bool is_known_to_driver(const void* data) {
+  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  unsigned type = 0;
+  void* value = &type;
+  KJIT_CUDA(cuPointerGetAttributes, 1, &name, &value, address(data));
+  return type != 0;
+}
 
 }  // namespace kjit::detail

@@ -11,14 +11,6 @@ namespace {
 constexpr std::size_t chunk_bytes = PinnedRing::chunk_bytes;
 constexpr std::size_t slots = PinnedRing::slots;
 
-bool is_known_to_driver(const void* data) {
-  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  unsigned type = 0;
-  void* value = &type;
-  KJIT_CUDA(cuPointerGetAttributes, 1, &name, &value, address(data));
-  return type != 0;
-}
-
 /// One transfer, whose chunks take the slots in turn.
 class Pipeline {
  public:

@@ -19,6 +19,11 @@ extern "C" __global__ void kjit_control_branch(cudaGraphConditionalHandle handle
   cudaGraphSetConditional(handle, is_raised(flag) ? 1 : 0);
 }
 
+extern "C" __global__ void kjit_control_break(cudaGraphConditionalHandle handle,
+                                              kjit::detail::BranchFlag flag) {
+  if (is_raised(flag)) cudaGraphSetConditional(handle, 0);
+}
+
 extern "C" __global__ void kjit_control_start(volatile Stamps* stamps) {
   stamps->start = nanoseconds_now();
 }
