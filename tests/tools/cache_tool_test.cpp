@@ -217,5 +217,16 @@ TEST_F(CacheTool, EntriesOfFormatOneStillListVerifyShowAndClear) {
   EXPECT_FALSE(fs::exists(cache / "kjit.ledger"));
 }
 
+TEST_F(CacheTool, AStoredResultOfTuningStillListsVerifiesShowsAndClears) {
+  fs::copy(built("share/fixtures/cache-v1-tuned"), cache.path(), fs::copy_options::recursive);
+  EXPECT_THAT(listed("name", {"--tuned"}), ElementsAre("tuned.kj: sized<N>"));
+  EXPECT_EQ(ask({"verify"})["damaged"], json::array());
+  const json shown = ask({"show", listed("key", {"--tuned"}).at(0)});
+  EXPECT_EQ(shown["choice"]["N"], 2);
+  EXPECT_EQ(shown["candidates"].size(), 2U);
+  EXPECT_EQ(shown["types"], "Array<float, 1>");
+  EXPECT_EQ(ask({"clear"})["tunings"], 1);
+}
+
 }  // namespace
 }  // namespace testing_kjit

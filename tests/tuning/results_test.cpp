@@ -223,16 +223,6 @@ TEST_P(TunedTogether, AResultFromBeforeThereWasAServerIsShared) {
   EXPECT_EQ(run_all(3, own_folder, with(server)), 0);
 }
 
-/// SMALL is fast for fewer than 1000 elements, and slow for more.
-constexpr const char* by_size = R"(
-[[kjit::global]] int calls;
-template <int N, class T> [[kjit::kernel]] void sized(kjit::View<T> y) {
-  unsigned h = unsigned(kjit::tid());
-  for (int i = 0; i < ((y.size() < 1000) == SMALL ? 0 : 20000); ++i) h = (h ^ (h >> 7)) * 747796405u + 1;
-  y[0] += h == 12345u ? 5 : N;
-  ++calls;
-})";
-
 void check_bundle_by_size(const Module& bundle) {
   const Tuner tuner = bundle.tune("sized<N>", {{"N", {2}}, {"SMALL", {true, false}}});
   for (const int size : {3, 200, 3000, 100000}) {
@@ -247,7 +237,7 @@ void check_bundle_by_size(const Module& bundle) {
 
 TEST_P(TunedResults, ABundleCarriesTheWinnersAndUsesTheNearestSize) {
   const auto tune = [](int size) {
-    const Module module = Module::from_dialect(by_size);
+    const Module module = Module::from_file(built("share/fixtures/bundle-v2/tuned.kj"));
     module.tune("sized<N>", {{"N", {2}}, {"SMALL", {true, false}}})
         .launch(1, kjit::zeros<float>(size));
     return module;
@@ -261,6 +251,10 @@ TEST_P(TunedResults, ABundleCarriesTheWinnersAndUsesTheNearestSize) {
   check_bundle_by_size(bundle);
   EXPECT_REFUSED(ArgumentError, "none is in this space",
                  bundle.tune("sized<N>", {{"N", {3}}}).launch(1, kjit::zeros<float>(1)));
+}
+
+TEST_P(TunedResults, AStoredBundleStillGivesItsWinners) {
+  check_bundle_by_size(Module::from_file(built("share/fixtures/bundle-v2/tuned.kjb")));
 }
 
 TEST_P(TunedResults, ABundleOfPlainCudaCarriesItsWinnersToo) {
