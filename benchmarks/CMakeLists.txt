@@ -11,7 +11,7 @@ target_compile_options(kjit_bench_runner PRIVATE -O1)
 
 add_executable(kjit-bench algorithm_suite.cpp authoring_suite.cpp bare_nvrtc.cpp checks_suite.cpp
                compile_suite.cpp cpu_suite.cpp
-               cublas.cpp hit_suite.cpp kernel_suite.cpp measure.cpp nvrtc_pool.cpp overhead_suite.cpp
+               cublas.cpp gradient_suite.cpp hit_suite.cpp kernel_suite.cpp measure.cpp nvrtc_pool.cpp overhead_suite.cpp
                pass_suite.cpp scale_suite.cpp service_suite.cpp startup_suite.cpp template_suite.cpp tile_suite.cpp
                ../tests/harness/process.cpp ../tests/harness/scratch.cpp)
 target_include_directories(kjit-bench PRIVATE ${PROJECT_SOURCE_DIR})

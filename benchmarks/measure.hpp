@@ -119,6 +119,7 @@ void measure_kernels(Results& results);
 void measure_passes(Results& results);
 void measure_algorithms(Results& results);
 void measure_authoring(Results& results);
+void measure_gradients(Results& results);
 void measure_memory(Results& results);
 void measure_compile(Results& results);
 void measure_startup(Results& results);

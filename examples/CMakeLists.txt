@@ -13,7 +13,7 @@ endfunction()
 add_compile_options(-O1)
 
 # Each checks its own results.
-foreach(name periodogram expression image_filter particles kalman tomography conjugate_gradient interop)
+foreach(name periodogram expression image_filter particles kalman tomography conjugate_gradient cloth interop)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE kjit::kjit)
   example_test(${name} ${name})

@@ -9,13 +9,15 @@ set(array arange array array_state branches buckets copy create dlpack fill grad
           wrap)
 set(module argument carried_arrays compile_ahead compile_all compile_async factories fallback instances kernel
            kernel_state launch live_module module module_file module_list module_source module_state
-           module_variables packing reducing_launch save specialise variable_moves variable_pairs widened_launch)
+           module_variables packing reducing_launch relocation save specialise variable_moves variable_pairs widened_launch)
 set(algorithm algorithm operands)
-set(tuning choice comparison contender decision kernel_reach launch_class relocation search space timing
+set(tape accumulate adjoint_launch backward_pass gradient_check mirrors outside_writes regions saving step
+         step_activity tape tape_state)
+set(tuning choice comparison contender decision kernel_reach launch_class search space timing
            trial_memory tuner tuner_state tuning_run unused_names)
 set(inspect cache cache_settings info)
 set(floors)
-foreach(floor plan stream memory array module algorithm tuning inspect)
+foreach(floor plan stream memory array module algorithm tape tuning inspect)
   list(TRANSFORM ${floor} REPLACE "(.+)" "${floor}/\\1.cpp")
   list(APPEND floors ${${floor}})
 endforeach()
@@ -56,7 +58,7 @@ set(common plan/arithmetic.hpp ${public}/fp8.hpp ${public}/kernel/half.hpp
            backend/cuda/kernels/groups.cuh backend/cuda/kernels/jobs.hpp)
 set(sums reduce scan select tile_tree)
 list(TRANSFORM sums REPLACE "(.+)" "backend/cuda/kernels/\\1.cuh")
-build_in(elements plan/elements.hpp ${public}/kernel/abi.hpp)
+build_in(elements plan/accumulation.hpp plan/elements.hpp ${public}/kernel/half.hpp ${public}/kernel/abi.hpp)
 build_in(control plan/control.hpp ${public}/kernel/abi.hpp)
 build_in(sums ${common} ${sums})
 build_in(sorts ${common} backend/cuda/kernels/sort.cuh)

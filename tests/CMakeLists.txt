@@ -80,6 +80,9 @@ kjit_tests(kjit-tests kjit::kjit
   compiler/printf_test.cpp
   compiler/tile_test.cpp
   compiler/worker_test.cpp
+  gradients/adjoints_test.cpp
+  gradients/generated_adjoints_test.cpp
+  gradients/tape_test.cpp
   ptx/instructions_test.cpp
   ptx/kernels_test.cpp
   ptx/textures_test.cpp

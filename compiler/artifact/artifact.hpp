@@ -87,6 +87,15 @@ struct Reduction {
 /// The most that a kernel's tables take on the CPU. Each starts at a multiple of 16.
 inline constexpr std::int64_t cpu_table_bytes = std::int64_t{512} * 1024;
 
+/// What a kernel may do with an array's elements. An atomic whose result is unused only writes.
+struct ArrayUse {
+  bool reads = false;
+  bool writes = false;
+
+  bool any() const { return reads || writes; }
+  static auto fields(auto& self) { return std::tie(self.reads, self.writes); }
+};
+
 /// What a launch must know about a dialect kernel.
 struct KernelTraits {
   /// The rank that its `tid<N>()` or its block calls for; 0 if any will do.
@@ -103,6 +112,9 @@ struct KernelTraits {
   std::uint32_t shared_bytes = 0;
   /// For each leaf, of its elements if they are an ordinary struct.
   std::vector<MemberMap> members{};
+  /// For each leaf, and last for the module's variables. A bundle has this and `members` only if it
+  /// holds an adjoint.
+  std::vector<ArrayUse> usage{};
 
   int block_threads() const {
     return std::accumulate(block.begin(), block.end(), 1, std::multiplies());
@@ -110,7 +122,7 @@ struct KernelTraits {
 
   static auto fields(auto& self) {
     return std::tie(self.launch_rank, self.block, self.uses_variables, self.can_fail, self.widening,
-                    self.reductions, self.shared_bytes, self.members);
+                    self.reductions, self.shared_bytes, self.members, self.usage);
   }
 };
 
@@ -150,7 +162,7 @@ struct ModuleVariable {
   std::string initial;
   /// Differs if its type does, down to the members of structs. A bundle does not hold it.
   std::string type{};
-  /// Of its elements. A bundle does not hold this either.
+  /// Of its elements. A bundle has it only if it holds an adjoint.
   MemberMap members{};
 
   static auto fields(auto& self) {

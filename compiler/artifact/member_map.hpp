@@ -1,8 +1,9 @@
 #pragma once
 
+#include <array>
 #include <string>
 
-#include "kjit/dtype.hpp"
+#include "kjit/parameter.hpp"
 
 namespace kjit {
 
@@ -19,6 +20,7 @@ inline constexpr char of_double = 'd';
 /// Integers, addresses and all else.
 inline constexpr char other = 'i';
 inline constexpr char padding = '_';
+inline constexpr std::array reals = {of_half, of_bfloat16, of_float, of_double};
 }  // namespace member
 
 /// The floating-point type that a letter stands for; else `DType()`.
@@ -35,6 +37,21 @@ constexpr DType real_type_of(char letter) {
     default:
       return {};
   }
+}
+
+/// The map of any type. `of_struct` serves for an ordinary struct.
+MemberMap members_in(DType type, const MemberMap& of_struct = {});
+
+bool has_reals(const MemberMap& members);
+
+/// Keeps only the first letter of each floating-point number.
+///
+///     ffffffffi___   f___f_______
+MemberMap starts_in(const MemberMap& members);
+
+/// Whether it is an array that holds floating-point numbers.
+inline bool may_have_gradient(const Parameter& leaf, const MemberMap& of_struct) {
+  return leaf.kind != Parameter::Kind::value && has_reals(members_in(leaf.dtype, of_struct));
 }
 
 }  // namespace kjit

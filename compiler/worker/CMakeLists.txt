@@ -6,6 +6,17 @@ add_library(kjit_compilers OBJECT
   gpu_build.cpp
   source_files.cpp
   work_folder.cpp
+  adjoint/activity.cpp
+  adjoint/adjoint.cpp
+  adjoint/objects.cpp
+  adjoint/prepare.cpp
+  adjoint/recall.cpp
+  adjoint/replay.cpp
+  adjoint/rules.cpp
+  adjoint/shadows.cpp
+  adjoint/slopes.cpp
+  adjoint/stack.cpp
+  adjoint/sweep.cpp
   cpu/accesses.cpp
   cpu/build.cpp
   cpu/codegen.cpp
@@ -90,6 +101,7 @@ add_library(kjit_compilers OBJECT
   ir/taint.cpp
   ir/traps.cpp
   ir/uniformity.cpp
+  ir/usage.cpp
   ir/value_names.cpp
   ir/variables.cpp
   ir/variant.cpp

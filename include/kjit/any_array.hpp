@@ -131,9 +131,9 @@ class KJIT_API AnyArray {
   bool has_grad() const;
   /// The gradient, or an empty handle if there is none.
   AnyArray grad() const;
-  /// Attaches a gradient, which every handle to this array, and each view made later, then sees. It
-  /// is storage only. An empty handle detaches it. Throws ArgumentError unless it is writable and
-  /// matches in type, shape, device and layout.
+  /// Attaches a gradient, which every handle to this array, and each view made later, then sees.
+  /// `Tape::backward` adds to it. An empty handle detaches it. Throws ArgumentError unless it is
+  /// writable and matches in type, shape, device and layout.
   void set_grad(const AnyArray& gradient) const;
   /// Attaches a gradient of zeros, unless there is one. Throws OutOfMemoryError.
   void enable_grad() const;

@@ -10,6 +10,7 @@
 #include "kjit/kernel/atomic.hpp"
 #include "kjit/kernel/bits.hpp"
 #include "kjit/kernel/block.hpp"
+#include "kjit/kernel/derivative.hpp"
 #include "kjit/kernel/group.hpp"
 #include "kjit/kernel/half.hpp"
 #include "kjit/kernel/matrix.hpp"

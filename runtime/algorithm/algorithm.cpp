@@ -3,6 +3,7 @@
 #include "runtime/algorithm/operands.hpp"
 #include "runtime/array/copy.hpp"
 #include "runtime/plan/number_kinds.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
 
 namespace kjit {
@@ -110,33 +111,10 @@ void sort_pairs(const AnyArray& keys, const AnyArray* values) {
   copy_elements(moved, state_of(after), stream);
 }
 
-}  // namespace
-}  // namespace detail
-
-using detail::Algorithm;
-
-AnyArray sum(const AnyArray& x) { return detail::reduce("sum", Algorithm::sum, x, x); }
-AnyArray dot(const AnyArray& x, const AnyArray& y) {
-  return detail::reduce("dot", Algorithm::dot, x, y);
-}
-AnyArray minimum(const AnyArray& x) { return detail::reduce("minimum", Algorithm::minimum, x, x); }
-AnyArray maximum(const AnyArray& x) { return detail::reduce("maximum", Algorithm::maximum, x, x); }
-
-void inclusive_scan(const AnyArray& out, const AnyArray& x) {
-  detail::scan("inclusive_scan", Algorithm::inclusive_scan, out, x);
-}
-void exclusive_scan(const AnyArray& out, const AnyArray& x) {
-  detail::scan("exclusive_scan", Algorithm::exclusive_scan, out, x);
-}
-
-void sort(const AnyArray& keys) { detail::sort_pairs(keys, nullptr); }
-void sort(const AnyArray& keys, const AnyArray& values) { detail::sort_pairs(keys, &values); }
-
-Array<std::int64_t> select(const AnyArray& out, const AnyArray& x, const AnyArray& flags) {
-  using detail::require_alike;
-  const detail::Elements& to = detail::writable_state_of(out, "select");
-  const detail::Elements& from = detail::state_of(x);
-  const detail::Elements& marks = detail::state_of(flags);
+Array<std::int64_t> select_flagged(const AnyArray& out, const AnyArray& x, const AnyArray& flags) {
+  const Elements& to = writable_state_of(out, "select");
+  const Elements& from = state_of(x);
+  const Elements& marks = state_of(flags);
   require_alike("select", to.dtype == from.dtype && to.size >= from.size,
                 "a destination with its source's type, and room for all of that", to, from);
   require_alike("select", from.shape == marks.shape, "elements and flags of one shape", from,
@@ -145,8 +123,8 @@ Array<std::int64_t> select(const AnyArray& out, const AnyArray& x, const AnyArra
   if (kind != DType::Kind::boolean && kind != DType::Kind::signed_integer &&
       kind != DType::Kind::unsigned_integer)
     fail<ArgumentError>("select needs flags that are bools or integers, got {}", marks.describe());
-  detail::Operands operands("select", {&out, &x, &flags});
-  detail::AlgorithmPlan plan{Algorithm::select, from.dtype, from.size};
+  Operands operands("select", {&out, &x, &flags});
+  AlgorithmPlan plan{Algorithm::select, from.dtype, from.size};
   Array<std::int64_t> count(operands.result(dtype_of<std::int64_t>(), plan));
   if (from.size == 0) {
     count.zero();
@@ -162,6 +140,65 @@ Array<std::int64_t> select(const AnyArray& out, const AnyArray& x, const AnyArra
   plan.selected = count.data();
   operands.run(plan);
   return count;
+}
+
+AnyArray reduce_one(Operation::Kind step, const char* name, Algorithm kind, const AnyArray& x) {
+  return perform_or_run(step, name, {&x}, {}, [=] { return reduce(name, kind, x, x); });
+}
+
+void scan_into(Operation::Kind step, const char* name, Algorithm kind, const AnyArray& out,
+               const AnyArray& x) {
+  perform_or_run(step, name, {&x}, {&out}, [=] {
+    scan(name, kind, out, x);
+    return AnyArray();
+  });
+}
+
+}  // namespace
+}  // namespace detail
+
+using detail::Algorithm;
+using detail::perform_or_run;
+using OnTape = detail::Operation::Kind;
+
+AnyArray sum(const AnyArray& x) {
+  return detail::reduce_one(OnTape::sum, "sum", Algorithm::sum, x);
+}
+AnyArray dot(const AnyArray& x, const AnyArray& y) {
+  return perform_or_run(OnTape::dot, "dot", {&x, &y}, {},
+                        [=] { return detail::reduce("dot", Algorithm::dot, x, y); });
+}
+AnyArray minimum(const AnyArray& x) {
+  return detail::reduce_one(OnTape::opaque, "minimum", Algorithm::minimum, x);
+}
+AnyArray maximum(const AnyArray& x) {
+  return detail::reduce_one(OnTape::opaque, "maximum", Algorithm::maximum, x);
+}
+
+void inclusive_scan(const AnyArray& out, const AnyArray& x) {
+  detail::scan_into(OnTape::inclusive_scan, "inclusive_scan", Algorithm::inclusive_scan, out, x);
+}
+void exclusive_scan(const AnyArray& out, const AnyArray& x) {
+  detail::scan_into(OnTape::exclusive_scan, "exclusive_scan", Algorithm::exclusive_scan, out, x);
+}
+
+void sort(const AnyArray& keys) {
+  perform_or_run(OnTape::opaque, "sort", {&keys}, {&keys}, [=] {
+    detail::sort_pairs(keys, nullptr);
+    return AnyArray();
+  });
+}
+void sort(const AnyArray& keys, const AnyArray& values) {
+  perform_or_run(OnTape::opaque, "sort", {&keys, &values}, {&keys, &values}, [=] {
+    detail::sort_pairs(keys, &values);
+    return AnyArray();
+  });
+}
+
+Array<std::int64_t> select(const AnyArray& out, const AnyArray& x, const AnyArray& flags) {
+  return Array<std::int64_t>(
+      perform_or_run(OnTape::opaque, "select", {&x, &flags}, {&out},
+                     [=]() -> AnyArray { return detail::select_flagged(out, x, flags); }));
 }
 
 }  // namespace kjit

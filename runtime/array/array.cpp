@@ -1,6 +1,7 @@
 // AnyArray's questions and views.
 
 #include "runtime/array/array_state.hpp"
+#include "runtime/array/gradient.hpp"
 #include "runtime/plan/views.hpp"
 
 namespace kjit {
@@ -154,6 +155,7 @@ void AnyArray::set_grad(const AnyArray& gradient) const {
         "a gradient must have its array's layout and strides; enable_grad makes one that does");
   }
   array.set_gradient(std::make_shared<detail::ArrayState>(given));
+  detail::note_gradient_of(*this);
 }
 
 void AnyArray::synchronize() const {

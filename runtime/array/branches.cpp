@@ -3,6 +3,7 @@
 #include "kjit/graph.hpp"
 #include "runtime/array/array_state.hpp"
 #include "runtime/stream/capture.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
 #include "support/numbers.hpp"
 
@@ -11,6 +12,7 @@ namespace {
 
 void capture_branch(const char* name, bool repeats, const Stream& given, const AnyArray& flag,
                     const std::function<void()>& body) {
+  detail::refuse_if_recording(name);
   const StreamScope scope(given);
   const Stream held = current_stream();  // `body` may drop or reassign the caller's handle.
   detail::StreamState& stream = detail::state_of(held);

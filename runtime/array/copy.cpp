@@ -10,6 +10,7 @@
 #include "kjit/copy.hpp"
 #include "runtime/array/repeats.hpp"
 #include "runtime/backend/cpu/host_loops.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
 #include "runtime/stream/route.hpp"
 
@@ -182,6 +183,21 @@ bool have_one_shape(const Elements& to, const Elements& from) {
   return to.walk.rank == 1 ? from.walk.rank == 1 && to.size == from.size : to.shape == from.shape;
 }
 
+/// A tape gives the gradients their values later, so they are not copied.
+[[gnu::cold]] void record_copy(Recorder& recorder, const AnyArray& destination,
+                               const AnyArray& source, const Stream* stream) {
+  // A later run goes to the current stream.
+  recorder.perform({Operation::Kind::copy,
+                    "a copy",
+                    {source},
+                    {destination},
+                    [to = make_array(state_of(destination)), source, given = stream]() mutable {
+                      const Stream* first = std::exchange(given, nullptr);
+                      first != nullptr ? copy(to, source, *first) : copy(to, source);
+                      return AnyArray();
+                    }});
+}
+
 [[gnu::hot]] void copy_arrays(const AnyArray& destination, const AnyArray& source,
                               const Stream* stream) {
   const ArrayState& to = writable_state_of(destination, "copy");
@@ -191,6 +207,8 @@ bool have_one_shape(const Elements& to, const Elements& from) {
                         from.describe());
   }
   if (&to == &from) return;
+  if (Recorder* recorder = RecorderScope::current()) [[unlikely]]
+    return record_copy(*recorder, destination, source, stream);
   DeviceState& device = leading_device(to, from);
   StreamState& given = state_of(stream != nullptr ? *stream : this_stream(device));
   const auto to_gradient = to.gradient();

@@ -5,6 +5,7 @@
 #include "kjit/copy.hpp"
 #include "runtime/array/copy.hpp"
 #include "runtime/array/create.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
 
 namespace kjit {
@@ -17,7 +18,9 @@ namespace {
 
 AnyArray copy_to(const AnyArray& source, const Place& place) {
   const AnyArray result = empty(source.dtype(), source.shape(), place);
-  if (source.has_grad()) result.set_grad(empty_like(result));
+  if (source.has_grad())
+    detail::RecorderScope::current() != nullptr ? result.enable_grad()
+                                                : result.set_grad(empty_like(result));
   copy(result, source);
   return result;
 }

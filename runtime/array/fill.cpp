@@ -3,6 +3,7 @@
 
 #include "runtime/array/copy.hpp"
 #include "runtime/backend/cpu/host_loops.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
 #include "runtime/stream/route.hpp"
 
@@ -82,6 +83,19 @@ void fill_on(StreamState& given, const Elements& array, Pattern element, IndexFa
 [[gnu::hot]] void fill(const AnyArray& handle, Pattern element, const Stream* stream) {
   const Elements& array = writable_state_of(handle, "fill");
   if (array.size == 0) return;
+  if (Recorder* recorder = RecorderScope::current()) [[unlikely]] {
+    // A later run goes to the current stream.
+    recorder->perform(
+        {Operation::Kind::fill,
+         "a fill",
+         {},
+         {handle},
+         [handle, bytes = std::vector(element.begin(), element.end()), stream]() mutable {
+           fill(handle, bytes, std::exchange(stream, nullptr));
+           return AnyArray();
+         }});
+    return;
+  }
   StreamState& given = state_of(stream != nullptr ? *stream : this_stream(*array.device));
   if (set_if_simple(given, array, element)) return;
   on_capable_stream(given, *array.device, [&](StreamState& chosen) {

@@ -1,7 +1,10 @@
+#include "runtime/array/gradient.hpp"
+
 #include <algorithm>
 
 #include "runtime/array/buckets.hpp"
 #include "runtime/array/create.hpp"
+#include "runtime/stream/recorder.hpp"
 
 namespace kjit {
 
@@ -27,13 +30,49 @@ Elements zeros_in_layout(const Elements& model, const Place& place) {
   return with_buckets(model, buckets);
 }
 
+struct GivenGradients {
+  Mutex mutex;
+  std::vector<std::weak_ptr<ArrayState>> arrays;
+};
+
+GivenGradients& given_gradients() {
+  static auto* const all = new GivenGradients;
+  return *all;
+}
+
 }  // namespace
+
+void note_gradient_of(const AnyArray& array) {
+  auto& [mutex, arrays] = given_gradients();
+  const std::lock_guard lock(mutex);
+  if (arrays.size() == arrays.capacity()) {
+    std::ranges::sort(arrays, std::owner_less());
+    const auto are_one = [](const auto& a, const auto& b) { return !a.owner_before(b); };
+    arrays.erase(std::ranges::unique(arrays, are_one).begin(), arrays.end());
+    std::erase_if(arrays, std::mem_fn(&std::weak_ptr<ArrayState>::expired));
+    arrays.reserve(2 * arrays.size());
+  }
+  arrays.push_back(Access::pointer(array));
+}
+
+std::vector<AnyArray> arrays_given_gradients() {
+  std::vector<AnyArray> alive;
+  auto& [mutex, arrays] = given_gradients();
+  const std::lock_guard lock(mutex);
+  for (const std::weak_ptr<ArrayState>& each : arrays) {
+    if (auto array = each.lock()) alive.push_back(Access::make<AnyArray>(std::move(array), true));
+  }
+  return alive;
+}
+
 }  // namespace detail
 
 void AnyArray::enable_grad() const {
-  if (!has_grad())
-    detail::state_of(*this).set_gradient(std::make_shared<detail::ArrayState>(
-        detail::zeros_in_layout(detail::state_of(*this), place())));
+  if (has_grad()) return;
+  const detail::RecorderScope unrecorded(nullptr);
+  detail::state_of(*this).set_gradient(std::make_shared<detail::ArrayState>(
+      detail::zeros_in_layout(detail::state_of(*this), place())));
+  detail::note_gradient_of(*this);
 }
 
 }  // namespace kjit

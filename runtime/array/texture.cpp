@@ -2,6 +2,7 @@
 
 #include "runtime/array/copy.hpp"
 #include "runtime/array/cuda_array_state.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
 #include "runtime/stream/release.hpp"
 
@@ -90,10 +91,19 @@ int CudaArray::channels() const { return state_of(*this).texels.channels; }
 Device CudaArray::device() const { return state_of(*this).memory->device().handle(); }
 
 void CudaArray::copy_from(const AnyArray& source) const {
-  copy_texels(state_of(*this), state_of(source), true);
+  detail::perform_or_run(detail::Operation::Kind::escape, "a copy to a CudaArray", {&source}, {},
+                         [texels = *this, source] {
+                           copy_texels(state_of(texels), state_of(source), true);
+                           return AnyArray();
+                         });
 }
 void CudaArray::copy_to(const AnyArray& destination) const {
-  copy_texels(state_of(*this), detail::writable_state_of(destination, "copy_to"), false);
+  detail::perform_or_run(detail::Operation::Kind::fill, "a copy from a CudaArray", {},
+                         {&destination}, [texels = *this, destination] {
+                           copy_texels(state_of(texels),
+                                       detail::writable_state_of(destination, "copy_to"), false);
+                           return AnyArray();
+                         });
 }
 
 Texture::Texture(const CudaArray& over, const TextureOptions& options)

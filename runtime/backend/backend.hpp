@@ -17,6 +17,7 @@
 #include "kjit/launch.hpp"
 #include "kjit/memory.hpp"
 #include "runtime/backend/surroundings.hpp"
+#include "runtime/plan/accumulation.hpp"
 #include "runtime/plan/algorithm_plan.hpp"
 #include "runtime/plan/control.hpp"
 #include "runtime/plan/elements.hpp"
@@ -130,6 +131,7 @@ struct Queue : Interface {
   virtual void transfer(const Transfer& transfer) = 0;
   virtual void copy(const CopyPlan& plan) = 0;
   virtual void fill(const FillPlan& plan) = 0;
+  virtual void accumulate(const AccumulatePlan& plan) = 0;
   /// It needs only the plan's kind, count, and sizes of elements.
   virtual std::size_t workspace_bytes(const AlgorithmPlan& plan) = 0;
   virtual void compute(const AlgorithmPlan& plan) = 0;

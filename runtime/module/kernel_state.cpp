@@ -49,13 +49,8 @@ KernelState::OnDevice& KernelState::add(DeviceState& device) {
   OnDevice& here = made.front();
   here.device = &device;
   here.takes_extent = program.traits().is_launched_by_extent;
-  KernelInterface kernel = program.interface(name_, module_->target_for(device));
-  here.signature = std::move(kernel.signature);
-  here.variants = std::move(kernel.variants);
-  here.reductions = std::move(kernel.reductions);
-  here.members = std::move(kernel.members);
-  here.uses_variables = kernel.uses_variables;
-  const Convention& convention = convention_of(kernel.convention);
+  static_cast<KernelInterface&>(here) = program.interface(name_, module_->target_for(device));
+  const Convention& convention = convention_of(here.convention);
   for (const Variant variant : here.variants)
     here.entry(variant).plan = plan_packing(here.signature, convention, variant);
   if (here.variants.size() > 1 && has_narrow_views(here.signature))
@@ -138,6 +133,11 @@ Function& KernelState::function(DeviceState& device) {
   Entry& entry = here.entry(here.variants.size() > 1 ? Variant::contiguous : Variant::general);
   make_ready(here, entry);
   return *entry.function;
+}
+
+bool KernelState::has_variables_in_code(DeviceState& device) {
+  function(device);
+  return on(device).entry(Variant::general).code_with_variables != nullptr;
 }
 
 void KernelState::set_shared_carveout(DeviceState& device, std::optional<int> percent) {

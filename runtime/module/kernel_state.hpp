@@ -46,9 +46,10 @@ class KernelState {
 
   void launch(const LaunchRequest& request);
 
+  const KernelInterface& interface(DeviceState& device) { return on(device); }
   const Signature& signature(DeviceState& device) { return on(device).signature; }
-  /// For each leaf; empty if nothing is known of any.
-  const std::vector<MemberMap>& members(DeviceState& device) { return on(device).members; }
+  /// For plain CUDA: whether the kernel could reach a variable by its name.
+  bool has_variables_in_code(DeviceState& device);
   /// The usable ones that it has been asked about.
   std::vector<DeviceState*> devices();
   /// Loads the variants that `old` has loaded there, with its settings.
@@ -62,6 +63,9 @@ class KernelState {
 
   /// For every variant, those that are loaded later too.
   void set_shared_carveout(DeviceState& device, std::optional<int> percent);
+
+  /// The storage that its adjoint's loops have had to grow to.
+  std::atomic<std::size_t> loop_bytes = 0;
 
  private:
   /// The limits of a launch that `pack_if_plain` serves.
@@ -93,15 +97,10 @@ class KernelState {
     SweepRoom room;
   };
 
-  struct OnDevice {
+  struct OnDevice : KernelInterface {
     DeviceState* device = nullptr;
     OnDevice* next = nullptr;
     bool takes_extent = false;
-    Signature signature;
-    std::vector<Variant> variants;
-    std::vector<Reduction> reductions;
-    std::vector<MemberMap> members;
-    bool uses_variables = false;
     std::array<Entry, variant_count> entries;
     /// The entry for `pack_if_plain`, once it is ready, if the kernel has one.
     std::atomic<const Entry*> plain = nullptr;

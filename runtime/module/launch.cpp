@@ -9,6 +9,7 @@
 #include "runtime/module/module_state.hpp"
 #include "runtime/module/packed_view.hpp"
 #include "runtime/module/widened_launch.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
 
 namespace kjit::detail {
@@ -224,6 +225,9 @@ KernelState::OnDevice& KernelState::on(DeviceState& device) {
 }
 
 [[gnu::hot]] void KernelState::launch(const LaunchRequest& request) {
+  if (Recorder* recorder = RecorderScope::current();
+      recorder != nullptr && (request.extent != nullptr || request.grid != nullptr)) [[unlikely]]
+    return recorder->launch(*this, request);
   OnDevice& here = on(device_for(request, module_->program()));
   const Entry* entry = here.plain.load(std::memory_order_acquire);
   if (entry != nullptr && (here.takes_extent ? request.extent != nullptr : request.grid != nullptr))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/artifact/names/adjoint_name.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
 #include "compiler/artifact/protocol/diagnostic.hpp"
 #include "compiler/client/workers/limits.hpp"
@@ -70,7 +71,8 @@ bool ModuleState::build_like(ModuleState& old) {
   const std::vector<Target> targets = old.built_;
   std::vector<KernelState*> kernels;
   for (const auto& [name, each] : old.kernels_) {
-    if (name == each->name()) kernels.push_back(each.get());
+    // An adjoint is built again when a tape of the new code needs it.
+    if (name == each->name() && !AdjointName::of(name)) kernels.push_back(each.get());
   }
   lock.unlock();
 

@@ -44,7 +44,7 @@ struct HeldVariable {
 
 /// One version of a module: a program, and what has been loaded of it. module_variables.cpp has its
 /// variables, and fallback.cpp its loading.
-class ModuleState {
+class ModuleState : public std::enable_shared_from_this<ModuleState> {
  public:
   /// What a profile adds to the names of its variants; nothing if it is never profiled.
   using Remark = std::optional<std::string>;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/release.hpp"
 #include "support/mutex.hpp"
 #include "support/process_local.hpp"
@@ -41,6 +42,7 @@ void watch(DeviceBackend& backend, Queue& capturing, std::uint64_t id) {
 }  // namespace
 
 void Capture::begin(StreamState& origin, bool is_update) {
+  refuse_if_recording("a capture");
   const auto capture = std::make_shared<Capture>(false);
   capture->streams_.push_back(origin.shared_from_this());
   const bool is_cuda = origin.device().is_cuda();
@@ -198,6 +200,7 @@ void Capture::add(StreamState& stream, std::span<const Need> needs) {
     if (writes) {
       for (StreamState* reader : std::exchange(held.readers, {})) join(stream, *reader);
       held.writer = &stream;
+      resource->note_write();
     } else if (!has_read) {
       held.readers.push_back(&stream);
     }

@@ -1,6 +1,7 @@
 #include "kjit/graph.hpp"
 
 #include "runtime/stream/capture.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
 #include "runtime/stream/route.hpp"
 
@@ -13,6 +14,7 @@ using detail::state_of;
 void Graph::launch() const { launch(detail::this_stream(Access::state(*this, "Graph").device())); }
 
 void Graph::launch(const Stream& stream) const {
+  detail::refuse_if_recording("the replay of a graph");
   detail::GraphState& graph = Access::state(*this, "Graph");
   if (&state_of(stream).device() == &graph.device()) {
     graph.launch(state_of(stream), state_of(stream));

@@ -50,6 +50,11 @@ std::string describe_fault(const abi::Fault& fault) {
       return describe_nan(
           subject,
           std::span(std::bit_cast<std::array<double, abi::max_rank>>(fault.index).data(), rank));
+    case abi::Fault::loop_storage:
+      return "its loops need more storage than TapeOptions::loop_bytes, which cannot grow in a "
+             "graph";
+    case abi::Fault::bit_cast:
+      return "a gradient has reached arithmetic on bits, and no bit cast has a derivative";
     default:
       return fmt::format("assert({}) failed", subject);
   }
@@ -84,6 +89,8 @@ void throw_fault(const abi::Fault& fault) {
 
   const std::string message = fmt::format("{}: {}, in thread {}{}", kernel, describe_fault(fault),
                                           fault.thread, at_site(text_in(fault.site)));
+  if (fault.kind == abi::Fault::loop_storage) throw OutOfMemoryError(message);
+  if (fault.kind == abi::Fault::bit_cast) throw UnsupportedError(message);
   if (fault.kind == abi::Fault::nan) throw CheckError(message);
   throw BoundsError(message);
 }

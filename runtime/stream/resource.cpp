@@ -27,7 +27,10 @@ std::optional<Use> Resource::claim(StreamState& stream, std::uint64_t ticket, bo
     own = &entries_.emplace_back(Entry{stream.shared_from_this(), 0, 0});
   }
   own->last_use = ticket;
-  if (writes) own->last_write = ticket;
+  if (writes) {
+    own->last_write = ticket;
+    note_write();
+  }
   if (entries_.size() == 1) {
     sole_ = std::move(*own);
     entries_.clear();

@@ -35,7 +35,10 @@ class Resource : public std::enable_shared_from_this<Resource> {
     const std::lock_guard lock(lock_);
     if (sole_.stream.get() != &stream) return false;
     sole_.last_use = ticket;
-    if (writes) sole_.last_write = ticket;
+    if (writes) {
+      sole_.last_write = ticket;
+      note_write();
+    }
     return true;
   }
 
@@ -47,6 +50,16 @@ class Resource : public std::enable_shared_from_this<Resource> {
   }
   void note_claim_in(std::uint64_t run, bool writes) {
     claimed_in_.store(run | (writes ? 1U : 0U), std::memory_order_relaxed);
+  }
+
+  /// A number that differs once more work that writes this has been queued, or captured.
+  std::uint64_t count_writes() {
+    claimed_in_.store(0, std::memory_order_relaxed);
+    return writes_.load(std::memory_order_relaxed);
+  }
+  /// Two threads may lose a count between them, but never both.
+  void note_write() {
+    writes_.store(writes_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
 
   /// For a resource that nothing else has seen yet: makes `stream` its sole user.
@@ -71,6 +84,7 @@ class Resource : public std::enable_shared_from_this<Resource> {
   void drop_finished(std::vector<Entry>& dropped);
 
   std::atomic<std::uint64_t> claimed_in_ = 0;
+  std::atomic<std::uint64_t> writes_ = 0;
   Mutex lock_;
   /// While just one stream uses this, its entry is here and `entries_` is empty.
   Entry sole_;

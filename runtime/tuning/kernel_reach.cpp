@@ -10,7 +10,7 @@
 #include "runtime/backend/cuda/cuda_backend.hpp"
 #include "runtime/module/carried_arrays.hpp"
 #include "runtime/module/packing.hpp"
-#include "runtime/tuning/relocation.hpp"
+#include "runtime/module/relocation.hpp"
 
 namespace kjit::detail {
 namespace {
@@ -67,7 +67,7 @@ class Reacher {
   void add_array(const std::string& name, const Parameter& parameter, const AnyArray& array,
                  bool is_raw) {
     const bool may_write = is_raw || parameter.kind == Parameter::Kind::untyped;
-    const std::vector<MemberMap>& members = kernel_->members(stream_->device());
+    const std::vector<MemberMap>& members = kernel_->interface(stream_->device()).members;
     const bool is_mapped = !members.empty() && members[leaf_ - 1].size() == array.dtype().size();
     DType type = array.dtype();
     if (const auto vector = cuda_vector_behind(parameter.type);

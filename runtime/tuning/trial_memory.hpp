@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "runtime/module/relocation.hpp"
 #include "runtime/module/variable_pairs.hpp"
 #include "runtime/tuning/kernel_reach.hpp"
-#include "runtime/tuning/relocation.hpp"
 
 namespace kjit::detail {
 

@@ -1,9 +1,10 @@
 #include "runtime/tuning/tuner_state.hpp"
 
 #include "compiler/artifact/protocol/diagnostic.hpp"
-#include "runtime/array/copy.hpp"
+#include "kjit/copy.hpp"
+#include "runtime/module/relocation.hpp"
+#include "runtime/stream/recorder.hpp"
 #include "runtime/stream/registry.hpp"
-#include "runtime/tuning/relocation.hpp"
 #include "support/log.hpp"
 #include "support/settings.hpp"
 
@@ -108,6 +109,7 @@ std::pair<std::shared_ptr<TunerState::Slot>, bool> TunerState::slot_for(Contende
   }();
   if (known && known->decision.source != Decision::Source::none) return {known, false};
 
+  const RecorderScope trials_are_not_recorded(nullptr);
   const Stream& stream = *launch.stream;
   const bool is_empty = launch.with(first_choice_, is_empty_launch);
   const char* obstacle = nullptr;
@@ -178,12 +180,13 @@ bool TunerState::run(const ContenderMaker& maker, const Outcome& outcome,
   }
   if (module_->current() != maker.version()) return false;
 
-  StreamState& stream = state_of(*launch.stream);
   const RelocatedArguments arguments(launch.arguments, moves_of(contender.variables));
-  for (const VariablePair& pair : contender.variables) copy_elements(pair.to, pair.from, stream);
+  for (const VariablePair& pair : contender.variables)
+    copy(make_array(pair.to), make_array(pair.from), *launch.stream);
   TunedLaunch{launch.stream, launch.shape, arguments.items()}.with(
       contender.choice, [&](const LaunchRequest& request) { contender.kernel->launch(request); });
-  for (const VariablePair& pair : contender.variables) copy_elements(pair.from, pair.to, stream);
+  for (const VariablePair& pair : contender.variables)
+    copy(make_array(pair.from), make_array(pair.to), *launch.stream);
   const std::lock_guard lock(mutex_);
   last_direct_ = nullptr;
   last_ = outcome;

@@ -28,7 +28,7 @@ floors(compiler/client options toolkit workers jobs programs)
 set(lower compiler/artifact support)
 floors(runtime plan backend)
 list(APPEND lower compiler/client cache)
-floors(runtime stream memory array module algorithm tuning inspect)
+floors(runtime stream memory array module algorithm tape tuning inspect)
 
 set(patterns)
 foreach(top include support cache compiler runtime tools)

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "compiler/artifact/bundle/format2_fields.hpp"
+#include "compiler/artifact/names/adjoint_name.hpp"
 #include "support/fail.hpp"
 #include "support/text.hpp"
 
@@ -177,6 +178,21 @@ void for_each_section(Is<Bundle> auto& bundle, auto section) {
     }
     io.list(bundle.winners, [&](auto& winner) { visit(io, winner); });
     io.names(bundle.with_macros);
+  });
+  section("gradients", !required, [&](auto& io) {
+    bool has_adjoint = false;
+    for_each_entry(bundle, [&](auto& entry) {
+      has_adjoint |= AdjointName::of(entry.signature.name).has_value();
+    });
+    if (!has_adjoint) return;
+    for_each_entry(bundle, [&](auto& entry) {
+      io.list(entry.traits.usage, [&](auto& usage) {
+        io.flag(usage.reads);
+        io.flag(usage.writes);
+      });
+      io.list(entry.traits.members, [&](auto& members) { io.text(members); });
+    });
+    for (auto& variable : bundle.variables) io.text(variable.members);
   });
 }
 

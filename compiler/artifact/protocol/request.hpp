@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "compiler/artifact/artifact.hpp"
+#include "compiler/artifact/names/adjoint_name.hpp"
 #include "compiler/artifact/protocol/diagnostic.hpp"
 #include "kjit/checks.hpp"
 #include "support/hash.hpp"
@@ -38,6 +40,12 @@ struct Source {
   Reading reading = Reading::automatic;
   /// Macros of the compiler's own to take away, before `defines` are defined.
   std::vector<std::string> undefines{};
+
+  bool has_adjoints() const {
+    return std::ranges::any_of(name_expressions, [](const std::string& name) {
+      return AdjointName::of(name).has_value();
+    });
+  }
 
   /// The bytes of the text, the macros and the headers.
   std::uint64_t size() const {

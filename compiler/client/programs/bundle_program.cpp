@@ -120,12 +120,14 @@ class DialectBundle : public Bundled<Program> {
   KernelInterface interface(const std::string& kernel, const std::optional<Target>&) override {
     if (const Artifact* found = find(kernel, Variant::general, "")) {
       KernelInterface held{found->entries[0].signature, found->entries[0].abi};
+      held.members = found->entries[0].traits.members;
+      held.usage = found->entries[0].traits.usage;
+      held.uses_variables = found->entries[0].traits.uses_variables;
       if (find(kernel, Variant::contiguous, "") != nullptr)
         held.variants.push_back(Variant::contiguous);
       if (const Artifact* reducing = find(kernel, Variant::reducing, "")) {
         held.variants.push_back(Variant::reducing);
         held.reductions = reducing->entries[0].traits.reductions;
-        held.uses_variables = reducing->entries[0].traits.uses_variables;
       }
       return held;
     }

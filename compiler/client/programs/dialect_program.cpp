@@ -7,6 +7,7 @@
 
 #include "compiler/artifact/bundle/bundle.hpp"
 #include "compiler/artifact/bundle/instruction_sets.hpp"
+#include "compiler/artifact/names/adjoint_name.hpp"
 #include "compiler/artifact/names/name_expression.hpp"
 #include "compiler/artifact/protocol/diagnostic.hpp"
 #include "compiler/artifact/protocol/lowered.hpp"
@@ -66,7 +67,8 @@ class DialectProgram : public Program {
             variants(found),
             found.traits.reductions,
             found.traits.uses_variables,
-            found.traits.members};
+            found.traits.members,
+            found.traits.usage};
   }
 
   Binaries binaries(const Target& target, Audience audience, const OnBuilt& on_built) override {
@@ -225,6 +227,8 @@ class DialectProgram : public Program {
   Found find(const std::string& kernel) {
     const Lowered& first = declared();
     const KernelTemplate* family = template_named(template_name(kernel));
+    const std::optional<AdjointName> adjoint = AdjointName::of(kernel);
+    if (adjoint) find(adjoint->kernel);
     const std::lock_guard lock(mutex_);
     for (const Lowered& program : lowerings_) {
       const auto found =
@@ -233,7 +237,7 @@ class DialectProgram : public Program {
       if (found != program.kernels.end()) return {&program, &*found};
     }
     if (family != nullptr && family->is_open_in(kernel)) refuse_bare_template(family->name);
-    if (family == nullptr) {
+    if (family == nullptr && !adjoint) {
       std::vector<std::string> known;
       known.reserve(first.kernels.size() + first.templates.size());
       for (const LoweredKernel& each : first.kernels) known.push_back(each.signature.name);

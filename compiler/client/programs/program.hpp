@@ -71,6 +71,7 @@ struct KernelInterface {
   std::vector<Reduction> reductions{};
   bool uses_variables = false;
   std::vector<MemberMap> members{};
+  std::vector<ArrayUse> usage{};
 };
 
 /// One entry point of an artifact.

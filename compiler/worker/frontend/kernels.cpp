@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "compiler/artifact/names/adjoint_name.hpp"
 #include "compiler/worker/frontend/attributes.hpp"
 #include "compiler/worker/frontend/diagnostics.hpp"
 #include "compiler/worker/frontend/parameters.hpp"
@@ -136,9 +137,10 @@ class Finder {
 std::string name_expression_source(const std::vector<std::string>& expressions) {
   std::string source;
   for (std::size_t i = 0; i < expressions.size(); ++i) {
+    const std::optional<AdjointName> adjoint = AdjointName::of(expressions[i]);
     // The blank line ends a last line that the user left continued.
     source += fmt::format("\n\n#line 2\nconstexpr auto* {}{} = &\n#line 1\n{}\n;",
-                          expression_prefix, i, expressions[i]);
+                          expression_prefix, i, adjoint ? adjoint->kernel : expressions[i]);
   }
   return source;
 }

@@ -5,6 +5,7 @@
 #include <clang/Sema/Sema.h>
 #include <fmt/core.h>
 
+#include "compiler/worker/adjoint/adjoint.hpp"
 #include "compiler/worker/frontend/attributes.hpp"
 #include "compiler/worker/frontend/kernels.hpp"
 #include "compiler/worker/frontend/restrictions.hpp"
@@ -55,7 +56,8 @@ void refuse_large_values(Translation& translation, Reporter& reporter) {
 }
 
 void lower_each(FoundKernels& found, Translation& translation, ir::Lowering lowering,
-                Reporter& reporter, const Roots& roots) {
+                const std::vector<ModuleVariable>& all_variables, Reporter& reporter,
+                const Roots& roots) {
   ir::Simplifier simplifier;
   lowering.simplifier = &simplifier;
   ir::Initialisers initialisers = classify_variables(translation);
@@ -69,12 +71,24 @@ void lower_each(FoundKernels& found, Translation& translation, ir::Lowering lowe
     where.file = hide_roots(roots, std::move(where.file));
     return where;
   };
+  adjoint::Variables variables;
+  for (const auto& [symbol, offset] : lowering.variable_offsets)
+    variables[symbol] = &*std::ranges::find(all_variables, offset, &ModuleVariable::offset);
   for (FoundKernel& kernel : found.kernels) {
     reporter.begin_kernel(kernel.function->getLocation());
     try {
-      llvm::Function& thread = make_thread_function(kernel, translation);
-      flattener.flatten(thread);
-      ir::KernelIr made = ir::lower_kernel(thread, kernel.lowered.traits, lowering);
+      llvm::Function* thread = &make_thread_function(kernel, translation);
+      flattener.flatten(*thread);
+      const std::optional<AdjointName> name = AdjointName::of(kernel.lowered.signature.name);
+      if (name)
+        thread = &adjoint::differentiate(*thread, *name, kernel.lowered, variables, simplifier);
+      if (lowering.has_adjoints) adjoint::remove_marks(*thread, flattener);
+      ir::KernelIr made = ir::lower_kernel(*thread, kernel.lowered, lowering);
+      // An adjoint takes most of the kernel's results only to have their shapes.
+      for (std::size_t i = 0; name && i < kernel.lowered.signature.parameters.size(); ++i)
+        kernel.lowered.signature.parameters[i].writable &= made.usage[i].writes;
+      kernel.lowered.traits.usage = std::move(made.usage);
+      if (name) made.warnings.clear();
       for (const ir::Remark& warning : made.warnings) reporter.warn(warning);
       kernel.lowered.ir = std::move(made.text);
       kernel.lowered.traits.can_fail |= made.can_fail;
@@ -122,8 +136,9 @@ Lowered lower_parsed(clang::Sema& sema, Translation& translation, const Source& 
       {.variable_offsets = std::move(layout.offsets),
        .describe_site = [&](const ir::Place& place) { return reporter.describe_site(place); },
        .keeps_lines = source.keeps_lines,
-       .checks = source.checks},
-      reporter, files.roots());
+       .checks = source.checks,
+       .has_adjoints = source.has_adjoints()},
+      layout.variables, reporter, files.roots());
   Lowered lowered{.templates = std::move(found.templates),
                   .variables = std::move(layout.variables)};
   for (FoundKernel& kernel : found.kernels) lowered.kernels.push_back(std::move(kernel.lowered));

@@ -5,7 +5,9 @@
 #include <clang/AST/GlobalDecl.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
+#include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/worker/adjoint/adjoint.hpp"
 #include "compiler/worker/frontend/attributes.hpp"
 #include "compiler/worker/ir/checks.hpp"
 #include "compiler/worker/ir/debugging.hpp"
@@ -38,6 +40,18 @@ void fill_in_index_checks(llvm::Module& module, llvm::Function* check) {
   if (check != nullptr) return marker->replaceAllUsesWith(check);
   while (!marker->use_empty())
     llvm::cast<llvm::Instruction>(marker->user_back())->eraseFromParent();
+}
+
+/// Any other kernel is compiled as if the library had no code for adjoints.
+void settle_adjoint_tests(llvm::Module& module, bool has_adjoints) {
+  llvm::Function* test = module.getFunction("kjit_is_adjoint");
+  while (test != nullptr && !test->use_empty()) {
+    llvm::Function& user = *llvm::cast<llvm::Instruction>(test->user_back())->getFunction();
+    ir::replace_calls(user, test->getName(), [&](ir::Builder& builder, llvm::CallInst&) {
+      return builder.getInt1(has_adjoints);
+    });
+    llvm::removeUnreachableBlocks(user);
+  }
 }
 
 }  // namespace
@@ -85,6 +99,9 @@ void Translation::translate(std::vector<const ValueDecl*> roots, const Source& s
   ASTContext& ast = compiler_->getASTContext();
   if (checks_bounds) roots.push_back(native_named(ast, "kjit_check_index"));
   if (source.checks.any()) roots.push_back(native_named(ast, "kjit_write_fault"));
+  if (source.has_adjoints()) {
+    for (const char* helper : adjoint::helpers) roots.push_back(native_named(ast, helper));
+  }
   std::unique_ptr<CodeGenerator> generator(
       CreateLLVMCodeGen(compiler_->getDiagnostics(), "source", &compiler_->getVirtualFileSystem(),
                         compiler_->getHeaderSearchOpts(), compiler_->getPreprocessorOpts(),
@@ -99,6 +116,7 @@ void Translation::translate(std::vector<const ValueDecl*> roots, const Source& s
   fill_in_index_checks(module(),
                        checks_bounds ? module().getFunction("kjit_check_index") : nullptr);
   module().setIsNewDbgInfoFormat(true);
+  settle_adjoint_tests(module(), source.has_adjoints());
   for (llvm::Function& function : module()) {
     if (checks_bounds) ir::check_operations(function);
     ir::replace_calls(function, "kjit_element",

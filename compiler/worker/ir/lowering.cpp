@@ -3,11 +3,12 @@
 #include "compiler/worker/ir/checks.hpp"
 #include "compiler/worker/ir/natives.hpp"
 #include "compiler/worker/ir/operation.hpp"
+#include "compiler/worker/ir/usage.hpp"
 #include "compiler/worker/print/calls.hpp"
 
 namespace kjit::ir {
 
-KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Lowering& lowering) {
+KernelIr lower_kernel(Function& thread, const LoweredKernel& described, const Lowering& lowering) {
   Simplifier& simplifier = *lowering.simplifier;
   if (lowering.checks.any()) inline_real_bounds(thread);
   if (lowering.checks.races) note_updates(thread);
@@ -15,7 +16,7 @@ KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Loweri
   if (lowering.checks.nan) check_nans(thread, lowering);
   const std::unique_ptr<Module> module = extract(thread);
   replace_calls(thread, "kjit_block_size", [&](Builder& builder, CallInst&) {
-    return builder.getInt32(static_cast<unsigned>(traits.block_threads()));
+    return builder.getInt32(static_cast<unsigned>(described.traits.block_threads()));
   });
   replace_calls(thread, "kjit_site", [&](Builder& builder, CallInst& call) {
     return builder.CreateGlobalString(lowering.describe_site(users_place(call)));
@@ -28,10 +29,12 @@ KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Loweri
   scalarise(thread, simplifier);
   refuse_leftovers(thread);
   refuse_large_locals(thread);
+  std::vector<ArrayUse> usage = find_usage(thread, leaves_of(described.signature.parameters));
   if (lowering.checks.races) mark_shared_accesses(thread, lowering);
 
   KernelIr kernel{.warnings = find_warnings(thread, simplifier),
-                  .gpu_refusal = print::find_unprintable(thread)};
+                  .gpu_refusal = print::find_unprintable(thread),
+                  .usage = std::move(usage)};
   kernel.text = canonical_text(thread, lowering.keeps_lines);
   kernel.can_fail = module->getFunction("kjit_errors") != nullptr;
   kernel.has_unused_atomics = any_of(instructions(thread), [](const Instruction& each) {

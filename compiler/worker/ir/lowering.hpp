@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "compiler/artifact/artifact.hpp"
+#include "compiler/artifact/protocol/lowered.hpp"
 #include "compiler/worker/ir/refusal.hpp"
 #include "compiler/worker/ir/simplifier.hpp"
 #include "kjit/checks.hpp"
@@ -20,6 +20,7 @@ struct Lowering {
   std::function<std::string(const Place&)> describe_site;
   bool keeps_lines = false;
   Checks checks{};
+  bool has_adjoints = false;
 };
 
 struct KernelIr {
@@ -30,10 +31,11 @@ struct KernelIr {
   /// Whether it may write to its launch's error record.
   bool can_fail = false;
   bool has_unused_atomics = false;
+  std::vector<ArrayUse> usage{};
 };
 
 /// Runs the passes below on a flat thread function, which is used up.
-KernelIr lower_kernel(Function& thread, const KernelTraits& traits, const Lowering& lowering);
+KernelIr lower_kernel(Function& thread, const LoweredKernel& kernel, const Lowering& lowering);
 
 /// Moves the function into a module of its own, with copies of all that it uses.
 std::unique_ptr<Module> extract(Function& thread);

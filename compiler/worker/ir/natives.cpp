@@ -15,7 +15,8 @@ bool is_pure_native(StringRef name) {
        "kjit_thread_id",    "kjit_thread_position", "kjit_to_bfloat16",  "kjit_to_half",
        "kjit_variables",    "kjit_view_name",       "kjit_wide_threads", "kjit_rsqrt_float",
        "kjit_rsqrt_double", "kjit_partials",        "kjit_phase",        "kjit_kept_tables",
-       "kjit_tables",       "kjit_sweeper",         "kjit_sweepers",     "kjit_shared_memory"},
+       "kjit_tables",       "kjit_sweeper",         "kjit_sweepers",     "kjit_shared_memory",
+       "kjit_attach",       "kjit_detach"},
       name);
 }
 
@@ -63,8 +64,9 @@ void inline_real_bounds(Function& function) {
 }
 
 bool stays_a_call(StringRef name) {
-  return is_real_bound(name) ||
-         is_contained({"kjit_locate", "kjit_offset", "kjit_resolve", "kjit_write_fault"}, name);
+  return is_real_bound(name) || is_contained({"kjit_locate", "kjit_offset", "kjit_resolve",
+                                              "kjit_write_fault", "kjit_spill", "kjit_refill"},
+                                             name);
 }
 
 void describe_natives(Module& module) {

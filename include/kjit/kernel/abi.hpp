@@ -45,7 +45,9 @@ struct Fault {
     cast,
     outside,
     nan,
-    group
+    group,
+    loop_storage,
+    bit_cast
   };
 
   unsigned state;

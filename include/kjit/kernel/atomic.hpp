@@ -3,6 +3,7 @@
 // Atomic operations on an element of a View, or a shared or module variable, of 2, 4 or 8 bytes.
 // Each returns the old value. They are relaxed: they order no other access.
 
+#include "kjit/kernel/half.hpp"
 #include "kjit/kernel/matrix.hpp"
 
 namespace kjit {
@@ -19,6 +20,8 @@ extern "C" float kjit_atomic_add_float(void* at, float value);
 extern "C" double kjit_atomic_add_double(void* at, double value);
 extern "C" float kjit_atomic_bound_float(void* at, float value, bool is_max);
 extern "C" double kjit_atomic_bound_double(void* at, double value, bool is_max);
+/// In an adjoint, an addition to a 16-bit number. It returns the old bits.
+extern "C" unsigned short kjit_adds_short(void* at, float value, bool is_bfloat);
 }  // namespace native
 
 namespace detail {
@@ -128,6 +131,12 @@ T add_atomically(T& target, T value) {
     auto* parts = reinterpret_cast<typename T::value_type*>(&target);
     return {add_atomically(parts[0], value.real()), add_atomically(parts[1], value.imag())};
   } else {
+#ifdef __KJIT__
+    if constexpr (ShortFloat<T>) {
+      KJIT_IN_AN_ADJOINT return __builtin_bit_cast(
+          T, native::kjit_adds_short(&target, value, __is_same(T, BFloat16)));
+    }
+#endif
     return atomically(Atomic::add, target, value, [=](T old) { return old + value; });
   }
 }

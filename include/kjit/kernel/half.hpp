@@ -3,6 +3,10 @@
 #include <cstdint>
 #include <limits>
 
+#ifdef __KJIT__
+#include "kjit/kernel/derivative.hpp"
+#endif
+
 namespace kjit {
 
 #ifdef __KJIT__
@@ -14,8 +18,13 @@ extern "C" unsigned short kjit_to_bfloat16(float value);
 }  // namespace native
 #define KJIT_ON_A_GPU(result) \
   if (!__builtin_is_constant_evaluated() && native::kjit_is_gpu()) return native::result
+// A conversion works on bits, and has the derivative 1.
+#define KJIT_CONVERTED(convert, value)                                                 \
+  KJIT_IN_AN_ADJOINT return detail::attached(convert(detail::detached(value)), value); \
+  return convert(value)
 #else
 #define KJIT_ON_A_GPU(result)
+#define KJIT_CONVERTED(convert, value) return convert(value)
 #endif
 
 struct Half;
@@ -55,7 +64,12 @@ struct Half {
 
   KJIT_ASSIGNMENTS(Half)
 
-  constexpr operator float() const {
+  constexpr operator float() const { KJIT_CONVERTED(widen, bits); }
+
+ private:
+  static constexpr std::uint32_t rebias = (127U - 15U) << 23;
+
+  static constexpr float widen(std::uint16_t bits) {
     KJIT_ON_A_GPU(kjit_from_half(bits));
     const std::uint32_t sign = (bits & 0x8000U) << 16;
     const std::uint32_t rest = bits & 0x7fffU;
@@ -65,10 +79,8 @@ struct Half {
     return sign != 0 ? -subnormal : subnormal;
   }
 
- private:
-  static constexpr std::uint32_t rebias = (127U - 15U) << 23;
-
-  static constexpr std::uint16_t narrow(float value) {
+  static constexpr std::uint16_t narrow(float value) { KJIT_CONVERTED(rounded, value); }
+  static constexpr std::uint16_t rounded(float value) {
     KJIT_ON_A_GPU(kjit_to_half(value));
     const auto all = __builtin_bit_cast(std::uint32_t, value);
     const std::uint32_t size = all & 0x7fffffffU;
@@ -96,10 +108,15 @@ struct BFloat16 {
 
   KJIT_ASSIGNMENTS(BFloat16)
 
-  constexpr operator float() const { return __builtin_bit_cast(float, std::uint32_t{bits} << 16); }
+  constexpr operator float() const { KJIT_CONVERTED(widen, bits); }
 
  private:
-  static constexpr std::uint16_t narrow(float value) {
+  static constexpr float widen(std::uint16_t bits) {
+    return __builtin_bit_cast(float, std::uint32_t{bits} << 16);
+  }
+
+  static constexpr std::uint16_t narrow(float value) { KJIT_CONVERTED(rounded, value); }
+  static constexpr std::uint16_t rounded(float value) {
     KJIT_ON_A_GPU(kjit_to_bfloat16(value));
     const auto all = __builtin_bit_cast(std::uint32_t, value);
     const bool is_nan = (all & 0x7fffffffU) > 0x7f800000U;
@@ -109,6 +126,7 @@ struct BFloat16 {
 };
 
 #undef KJIT_ON_A_GPU
+#undef KJIT_CONVERTED
 #undef KJIT_ASSIGNMENTS
 
 using half = Half;

@@ -59,6 +59,9 @@ class CpuQueue : public Queue {
   void fill(const FillPlan& plan) override {
     run([plan] { fill_on_host(plan); });
   }
+  void accumulate(const AccumulatePlan& plan) override {
+    run([plan] { accumulate_on_host(plan); });
+  }
 
   std::size_t workspace_bytes(const AlgorithmPlan& plan) override {
     return host_workspace_bytes(plan);

@@ -88,6 +88,14 @@ void fill_on_host(const FillPlan& plan) {
                });
 }
 
+void accumulate_on_host(const AccumulatePlan& plan) {
+  for_each_run(plan.destination, plan.count, false, plan.may_repeat,
+               [&](std::int64_t ordinal, std::int64_t) {
+                 for (std::int64_t i = 0; i < plan.length; ++i)
+                   accumulate_number<OwnMemory>(plan, ordinal, i);
+               });
+}
+
 void copy_bytes_on_host(void* destination, const void* source, std::size_t bytes) {
   parallel_for(static_cast<std::int64_t>(bytes), grain_bytes,
                [&](std::int64_t begin, std::int64_t end) {

@@ -149,6 +149,11 @@ class CudaQueue : public Queue {
     }
   }
 
+  void accumulate(const AccumulatePlan& plan) override {
+    const ContextScope scope(context());
+    device_->element_kernels().launch(plan, stream());
+  }
+
   void copy(const CopyPlan& plan) override {
     const ContextScope scope(context());
     device_->element_kernels().launch(plan, stream());

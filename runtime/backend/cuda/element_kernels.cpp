@@ -36,4 +36,9 @@ void ElementKernels::launch(FillPlan plan, CUstream stream) {
   run("fill", plan.word_bytes, blocks_for(bytes / plan.word_bytes), &plan, stream);
 }
 
+void ElementKernels::launch(AccumulatePlan plan, CUstream stream) {
+  launch_built_in(library_.find("accumulate", "reals", 0), blocks_for(plan.count * plan.length),
+                  element_threads, &plan, stream);
+}
+
 }  // namespace kjit::detail

@@ -4,7 +4,7 @@
 
 namespace kjit::detail {
 
-/// The copy and fill kernels that are built into the library.
+/// The copy, fill and accumulate kernels that are built into the library.
 class ElementKernels {
  public:
   explicit ElementKernels(Context& context)
@@ -13,6 +13,7 @@ class ElementKernels {
   // The context must be current.
   void launch(CopyPlan plan, CUstream stream);
   void launch(FillPlan plan, CUstream stream);
+  void launch(AccumulatePlan plan, CUstream stream);
 
  private:
   void run(std::string_view family, int word_bytes, std::int64_t blocks, void* plan,

@@ -92,6 +92,8 @@ inline unsigned long kjit_reverse_bits(unsigned long bits) { return __builtin_bi
 
 }  // namespace kjit::native
 
+#include "kjit_adjoint.h"
+
 // CUDA has these at global scope.
 namespace kjit_library {
 using kjit::rsqrt;

@@ -1,6 +1,7 @@
-// The library's own copy, transpose and fill kernels, for every word size.
+// The library's own copy, transpose and fill kernels, for every word size; and the sum of
+// gradients.
 
-#include "runtime/plan/elements.hpp"
+#include "runtime/plan/accumulation.hpp"
 
 namespace {
 
@@ -160,6 +161,58 @@ __device__ void fill_contiguous(const FillPlan& plan) {
   if (const Int64 at = head + word_count * 16 + thread; at < bytes) data[at] = element[at % size];
 }
 
+// GPUs before 6.0, for which the portable PTX serves too, have no instruction for it.
+#if __CUDA_ARCH__ < 600 || defined(KJIT_PORTABLE_PTX)
+constexpr bool adds_doubles = false;
+#else
+constexpr bool adds_doubles = true;
+#endif
+
+struct ContendedMemory {
+  /// Changes a 16-bit number through the word that holds it, and returns the old one.
+  template <class Short, class Change>
+  static __device__ Short change(Short* at, Change changed) {
+    const auto address = reinterpret_cast<unsigned long>(at);
+    const unsigned shift = (address & 2) * 8;
+    auto* word = reinterpret_cast<unsigned*>(address & ~3UL);
+    for (unsigned old = *word;;) {
+      Short value;
+      value.bits = static_cast<unsigned short>(old >> shift);
+      const unsigned next = (old & ~(0xffffU << shift)) | unsigned{Short(changed(value)).bits}
+                                                              << shift;
+      const unsigned seen = atomicCAS(word, old, next);
+      if (seen == old) return value;
+      old = seen;
+    }
+  }
+
+  template <class Real>
+  static __device__ Real take(Real* at) {
+    if constexpr (sizeof(Real) == 2) {
+      return change(at, [](float) { return 0.0F; });
+    } else if constexpr (sizeof(Real) == 4) {
+      return atomicExch(at, 0.0F);
+    } else {
+      return __longlong_as_double(atomicExch(reinterpret_cast<unsigned long long*>(at), 0));
+    }
+  }
+
+  template <class Real, class Wide>
+  static __device__ void add(Real* at, Wide value) {
+    if constexpr (sizeof(Real) == 2) {
+      change(at, [=](float old) { return old + value; });
+    } else if constexpr (sizeof(Real) == 4 || adds_doubles) {
+      atomicAdd(at, value);
+    } else {
+      auto* word = reinterpret_cast<unsigned long long*>(at);
+      for (unsigned long long old = *word, tried = ~old; old != tried;) {
+        tried = old;
+        old = atomicCAS(word, old, __double_as_longlong(__longlong_as_double(old) + value));
+      }
+    }
+  }
+};
+
 }  // namespace
 
 // GPUs before 7.0, for which the portable PTX serves too, cannot take a parameter's address.
@@ -172,6 +225,13 @@ __device__ void fill_contiguous(const FillPlan& plan) {
 extern "C" __global__ void __launch_bounds__(element_threads)
     kjit_fill_contiguous(const IN_PLACE FillPlan plan) {
   fill_contiguous(plan);
+}
+
+extern "C" __global__ void kjit_accumulate_reals(const IN_PLACE kjit::detail::AccumulatePlan plan) {
+  for_each_word(plan.count, plan.length, [&](Int64 element, Int64 number) {
+    plan.may_repeat ? accumulate_number<ContendedMemory>(plan, element, number)
+                    : accumulate_number<kjit::detail::OwnMemory>(plan, element, number);
+  });
 }
 
 #define KERNELS(bytes, Word)                                                                       \

@@ -44,4 +44,7 @@ class RelocatedArguments {
 /// The bytes [bytes.begin, bytes.end) of `memory`, which holds some of `model`.
 Elements bytes_within(const Elements& model, std::shared_ptr<Allocation> memory, Bytes bytes);
 
+/// Each whole bucket of a bucketed array.
+std::vector<Elements> buckets_of(const Elements& array);
+
 }  // namespace kjit::detail

@@ -1,4 +1,4 @@
-#include "runtime/tuning/relocation.hpp"
+#include "runtime/module/relocation.hpp"
 
 #include <algorithm>
 
@@ -18,6 +18,18 @@ Elements bytes_within(const Elements& model, std::shared_ptr<Allocation> memory,
   return part;
 }
 
+std::vector<Elements> buckets_of(const Elements& array) {
+  std::vector<Elements> buckets;
+  for (const Part& part : array.parts) {
+    if (part.is_table) continue;
+    Elements& bucket = buckets.emplace_back(bytes_within(array, part.memory, part.bytes));
+    bucket.dtype = array.dtype;
+    bucket.arrange(make_walk(bucket.data(), array.dtype.size(),
+                             (part.bytes.end - part.bytes.begin) / array.dtype.size()));
+  }
+  return buckets;
+}
+
 std::vector<Move> moves_of(std::span<const VariablePair> variables) {
   std::vector<Move> moves;
   for (const VariablePair& pair : variables)
@@ -28,15 +40,12 @@ std::vector<Move> moves_of(std::span<const VariablePair> variables) {
 Elements relocated(const Elements& array, std::span<const Move> moves) {
   if (array.size == 0) return array;
   if (!array.memory) {
-    std::vector<Elements> buckets;
+    std::vector<Elements> buckets = buckets_of(array);
     bool has_moved = false;
-    for (const Part& part : array.parts) {
-      if (part.is_table) continue;
-      Elements bucket = bytes_within(array, part.memory, part.bytes);
-      bucket.dtype = array.dtype;
-      bucket.arrange(make_walk(bucket.data(), array.dtype.size(),
-                               (part.bytes.end - part.bytes.begin) / array.dtype.size()));
-      has_moved |= buckets.emplace_back(relocated(bucket, moves)).data() != bucket.data();
+    for (Elements& bucket : buckets) {
+      const void* before = bucket.data();
+      bucket = relocated(bucket, moves);
+      has_moved |= bucket.data() != before;
     }
     return has_moved ? with_buckets(array, buckets) : array;
   }

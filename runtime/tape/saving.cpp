@@ -1,0 +1,84 @@
+#include "runtime/tape/saving.hpp"
+
+#include "runtime/array/copy.hpp"
+#include "runtime/module/relocation.hpp"
+#include "runtime/stream/registry.hpp"
+
+namespace kjit::detail {
+namespace {
+
+Saved save(const Elements& original) {
+  Saved saved{original, room_like(original)};
+  copy_elements(saved.copy, original, state_of(tape_stream(*original.device)));
+  return saved;
+}
+
+}  // namespace
+
+Elements room_like(const Elements& original) {
+  const std::size_t lead = reinterpret_cast<std::uintptr_t>(original.data()) % DType::max_alignment;
+  const std::size_t bytes = original.bytes();
+  DeviceState& device = *original.device;
+  const std::shared_ptr<Allocation> memory =
+      original.is_pinned ? allocate_pinned(lead + bytes)
+                         : allocate(state_of(this_stream(device)), lead + bytes, Purpose::internal);
+  const std::uintptr_t begin = reinterpret_cast<std::uintptr_t>(memory->data()) + lead;
+  Elements room = bytes_within(original, memory, {begin, begin + bytes});
+  room.is_variable = false;
+  return room;
+}
+
+void restore(std::span<const Saved> saved) {
+  for (auto each = saved.rbegin(); each != saved.rend(); ++each)
+    copy_elements(each->original, each->copy, state_of(tape_stream(*each->copy.device)));
+}
+
+std::size_t bytes_in(std::span<const Saved> saved) {
+  std::size_t bytes = 0;
+  for (const Saved& each : saved) bytes += each.copy.bytes();
+  return bytes;
+}
+
+std::vector<Saved> NeededValues::before(const Step& step, bool saves_all) {
+  for (const Touch& touch : step.touches) {
+    touch.for_each_part([&](const Part& part, ArrayUse usage) {
+      if (part.is_table || (usage.reads && step.needs_values())) needed_.add(part.bytes);
+    });
+  }
+  std::vector<Saved> saved;
+  for (const Touch& touch : step.touches) {
+    if (!touch.usage.writes) continue;
+    touch.for_each_part([&](const Part& part, ArrayUse usage) {
+      const Bytes bytes = saves_all ? part.bytes : needed_.hull_within(part.bytes);
+      if (usage.writes && bytes.end != 0)
+        saved.push_back(save(bytes_within(*touch.array, part.memory, bytes)));
+    });
+  }
+  for (const Saved& each : saved) needed_.remove(each.original.extent_in_memory());
+  return saved;
+}
+
+void NeededValues::after(const Step& step) {
+  if (step.kind != Step::Kind::custom) return;
+  for (const Touch& touch : step.touches)
+    touch.for_each_part([&](const Part& part, ArrayUse) { needed_.add(part.bytes); });
+}
+
+void Undo::keep(const Elements& bytes) {
+  for (const Bytes& part : kept_.add(bytes.extent_in_memory()))
+    bytes_ += saved_.emplace_back(save(bytes_within(bytes, bytes.memory, part))).copy.bytes();
+}
+
+void Undo::keep(const Touch& touch) {
+  touch.for_each_part([&](const Part& part, ArrayUse) {
+    if (!part.is_table) keep(bytes_within(*touch.array, part.memory, part.bytes));
+  });
+}
+
+void Undo::keep(const Step& step) {
+  for (const Touch& touch : step.touches) {
+    if (touch.usage.writes) keep(touch);
+  }
+}
+
+}  // namespace kjit::detail
