@@ -299,5 +299,25 @@ TEST_P(Tapes, ABundleHoldsTheAdjointsThatItWasAskedFor) {
                  kjit::record([&] { module_.kernel("advance").launch(3, x_, y_); }).backward(y_));
 }
 
+TEST_P(Tapes, AStoredBundlesAdjointStillRuns) {
+  struct Ball {
+    int turns;
+    float speed;
+  };
+  const auto bundle = kjit::Module::from_file(built("share/fixtures/bundle-v2/adjoint.kjb"));
+  const auto balls = kjit::from_vector<Ball>({{3, 2}, {1000, 1}});
+  const auto y = kjit::zeros<float>(2);
+  const auto gain = bundle.global<float>("gain");
+  balls.enable_grad();
+  gain.enable_grad();
+  kjit::record([&] {
+    bundle.kernel("spin").launch(2, balls.clone(), y);
+    loss_ = kjit::sum(y);
+  }).backward(loss_);
+  EXPECT_EQ(balls.grad().to_vector()[0].speed, 24);
+  EXPECT_EQ(balls.grad().to_vector()[1].speed, 2000);
+  EXPECT_THAT(gain.grad().to_vector(), ElementsAre(9));
+}
+
 }  // namespace
 }  // namespace testing_kjit
