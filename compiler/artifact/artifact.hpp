@@ -91,9 +91,12 @@ inline constexpr std::int64_t cpu_table_bytes = std::int64_t{512} * 1024;
 struct ArrayUse {
   bool reads = false;
   bool writes = false;
+  /// For an array of integers: whether it takes them for the bits of floating-point numbers. A
+  /// bundle does not hold this.
+  bool casts = false;
 
   bool any() const { return reads || writes; }
-  static auto fields(auto& self) { return std::tie(self.reads, self.writes); }
+  static auto fields(auto& self) { return std::tie(self.reads, self.writes, self.casts); }
 };
 
 /// What a launch must know about a dialect kernel.

@@ -15,6 +15,7 @@ struct Argument::Members : detail::Fields {
 
   static std::vector<Argument> copies_of(std::span<const detail::ArgumentRef> sources) {
     std::vector<Argument> copies;
+    copies.reserve(sources.size());
     for (const detail::ArgumentRef& each : sources) copies.push_back(Argument(each, Owned()));
     return copies;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "compiler/artifact/names/adjoint_name.hpp"
 #include "runtime/module/carried_arrays.hpp"
 #include "runtime/plan/numbers.hpp"
 #include "support/log.hpp"
@@ -115,6 +116,7 @@ bool is_broadcast(const Elements& array) {
 }
 
 [[gnu::cold]] void warn_of_broadcast(const Slot& slot) {
+  if (AdjointName::of(slot.plan->signature->name)) return;  // Its writes are then atomic.
   const std::string& name = slot.parameter().name;
   const std::string message = fmt::format(
       "{}: argument {}{} is writable and has a stride of 0, so its positions share elements. "

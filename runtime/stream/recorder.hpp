@@ -52,12 +52,13 @@ struct Recorder : Interface {
 /// While it lives, this thread's work goes to that recorder, or to none.
 class RecorderScope {
  public:
-  explicit RecorderScope(Recorder* recorder) : before_(std::exchange(own, recorder)) { ++open; }
+  explicit RecorderScope(Recorder* recorder) : before_(std::exchange(own, recorder)) {
+    if (recorder != nullptr) ++open;
+  }
   RecorderScope(const RecorderScope&) = delete;
   RecorderScope& operator=(const RecorderScope&) = delete;
   ~RecorderScope() {
-    own = before_;
-    --open;
+    if (std::exchange(own, before_) != nullptr) --open;
   }
 
   /// Null unless this thread is recording. Reading the counter costs less than a thread's variable.

@@ -17,7 +17,7 @@ bool can_be_hashed(const Elements& array) {
 
 void OutsideWrites::before(const Step& step) {
   for (const Touch& touch : step.touches) {
-    touch.for_each_part([&](const Part& part, ArrayUse) {
+    touch.for_each_part([&](const PartView& part, ArrayUse) {
       const auto found = watched_.find(part.memory.get());
       if (found != watched_.end() && found->second.writes != part.memory->count_writes() &&
           !changed_)
@@ -28,7 +28,7 @@ void OutsideWrites::before(const Step& step) {
 
 void OutsideWrites::after(const Step& step) {
   for (const Touch& touch : step.touches) {
-    touch.for_each_part([&](const Part& part, ArrayUse usage) {
+    touch.for_each_part([&](const PartView& part, ArrayUse usage) {
       if (touch.array->is_pageable() && usage.writes) written_.add(part.bytes);
       // An array that is only ever filled may be a gradient.
       if (step.kind == Step::Kind::fill && !watched_.contains(part.memory.get())) return;

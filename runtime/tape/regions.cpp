@@ -64,7 +64,7 @@ std::vector<Wanted> find_wanted(const std::deque<Step>& steps) {
   for (const Step& step : steps) {
     for (const Touch& touch : step.touches) {
       add(*touch.array);
-      touch.for_each_part([&](const Part& part, ArrayUse) { touched.add(part.bytes); });
+      touch.for_each_part([&](const PartView& part, ArrayUse) { touched.add(part.bytes); });
     }
   }
   for (const AnyArray& array : arrays_given_gradients()) {

@@ -23,6 +23,8 @@ struct Region {
   bool is_written = false;
   /// The first step by whose end it depends on an array that has a gradient.
   std::size_t varies_from = never;
+  /// The same for integers that are the bits of such numbers.
+  std::size_t has_bits_from = never;
   /// While going back over the steps: whether the loss depends on it.
   bool is_useful = false;
   /// What is known of the structs in it.

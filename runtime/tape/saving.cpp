@@ -41,14 +41,14 @@ std::size_t bytes_in(std::span<const Saved> saved) {
 
 std::vector<Saved> NeededValues::before(const Step& step, bool saves_all) {
   for (const Touch& touch : step.touches) {
-    touch.for_each_part([&](const Part& part, ArrayUse usage) {
+    touch.for_each_part([&](const PartView& part, ArrayUse usage) {
       if (part.is_table || (usage.reads && step.needs_values())) needed_.add(part.bytes);
     });
   }
   std::vector<Saved> saved;
   for (const Touch& touch : step.touches) {
     if (!touch.usage.writes) continue;
-    touch.for_each_part([&](const Part& part, ArrayUse usage) {
+    touch.for_each_part([&](const PartView& part, ArrayUse usage) {
       const Bytes bytes = saves_all ? part.bytes : needed_.hull_within(part.bytes);
       if (usage.writes && bytes.end != 0)
         saved.push_back(save(bytes_within(*touch.array, part.memory, bytes)));
@@ -61,7 +61,7 @@ std::vector<Saved> NeededValues::before(const Step& step, bool saves_all) {
 void NeededValues::after(const Step& step) {
   if (step.kind != Step::Kind::custom) return;
   for (const Touch& touch : step.touches)
-    touch.for_each_part([&](const Part& part, ArrayUse) { needed_.add(part.bytes); });
+    touch.for_each_part([&](const PartView& part, ArrayUse) { needed_.add(part.bytes); });
 }
 
 void Undo::keep(const Elements& bytes) {
@@ -70,7 +70,7 @@ void Undo::keep(const Elements& bytes) {
 }
 
 void Undo::keep(const Touch& touch) {
-  touch.for_each_part([&](const Part& part, ArrayUse) {
+  touch.for_each_part([&](const PartView& part, ArrayUse) {
     if (!part.is_table) keep(bytes_within(*touch.array, part.memory, part.bytes));
   });
 }

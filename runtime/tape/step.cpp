@@ -36,7 +36,7 @@ class LaunchDescriber {
     const bool is_real =
         kernel_->members.empty() ? may_hold_reals(array->dtype()) : is_real_leaf(parameter, leaf);
     step_->touches.push_back({held(*array),
-                              {usage.reads, usage.writes && !array->is_read_only()},
+                              {usage.reads, usage.writes && !array->is_read_only(), usage.casts},
                               static_cast<int>(leaf),
                               is_real});
   }
@@ -124,9 +124,10 @@ Step describe_launch(KernelState& kernel, const LaunchRequest& request) {
           {std::make_shared<ArrayState>(std::move(each.elements)), {true, !each.is_constant}});
   }
   using Shape = std::variant<Extent, Grid>;
-  step.launch = {module.shared_from_this(), &kernel, &device,
-                 request.extent != nullptr ? Shape(*request.extent) : Shape(*request.grid),
-                 Fields{request.arguments}};
+  step.launch =
+      RecordedLaunch{module.shared_from_this(), &kernel, &device,
+                     request.extent != nullptr ? Shape(*request.extent) : Shape(*request.grid),
+                     Fields{request.arguments}};
   return step;
 }
 

@@ -8,6 +8,13 @@
 
 namespace kjit::detail {
 
+/// A Part that holds no count of its memory, which would cost a recorded launch dearly.
+struct PartView {
+  const std::shared_ptr<Allocation>& memory;
+  Bytes bytes;
+  bool is_table;
+};
+
 /// What a step does with one array.
 struct Touch {
   /// Of a launch's; the variables come after the last.
@@ -23,10 +30,11 @@ struct Touch {
   template <class Visit>
   void for_each_part(const Visit& visit) const {
     if (array->size == 0) return;
-    if (array->memory) visit(Part{array->memory, array->extent_in_memory(), false}, usage);
+    if (array->memory) visit(PartView{array->memory, array->extent_in_memory(), false}, usage);
     for (const Part& part : array->parts) {
       if (part.bytes.begin != part.bytes.end)
-        visit(part, part.is_table ? ArrayUse{.reads = true} : usage);
+        visit(PartView{part.memory, part.bytes, part.is_table},
+              part.is_table ? ArrayUse{.reads = true} : usage);
     }
   }
 };

@@ -11,7 +11,8 @@ class ActivityFinder {
     const bool casts = std::ranges::any_of(
         step.touches, [&](const Touch& touch) { return is_cast(touch, index); });
     const bool depends = casts || std::ranges::any_of(step.touches, [&](const Touch& touch) {
-                           return touch.usage.reads && touch.is_real && varies(touch, index);
+                           return (touch.usage.reads && touch.is_real && varies(touch, index)) ||
+                                  revives_bits(touch, index);
                          });
     if (depends && step.kind == Step::Kind::escape) {
       fail<UnsupportedError>(
@@ -23,6 +24,9 @@ class ActivityFinder {
       if (!touch.usage.writes) continue;
       for (Region* region : regions_->of(*touch.array)) {
         region->is_written = true;
+        if ((depends && touch.usage.casts) ||
+            (step.kind == Step::Kind::copy && has_bits(step.touches.front(), index)))
+          region->has_bits_from = std::min(region->has_bits_from, index);
         if (depends && (touch.is_real || casts))
           region->varies_from = std::min(region->varies_from, index);
       }
@@ -60,6 +64,15 @@ class ActivityFinder {
     });
   }
 
+  bool has_bits(const Touch& touch, std::size_t index) const {
+    return std::ranges::any_of(regions_->of(*touch.array),
+                               [&](const Region* each) { return each->has_bits_from < index; });
+  }
+  /// Whether it makes numbers again of what an earlier kernel wrote as integers.
+  bool revives_bits(const Touch& touch, std::size_t index) const {
+    return touch.usage.reads && (touch.usage.casts || touch.is_real) && has_bits(touch, index);
+  }
+
   /// A strided view, or a variable, only lies between numbers that have a gradient.
   bool is_cast(const Touch& touch, std::size_t index) const {
     return !touch.is_real && touch.array->layout == Layout::contiguous && !touch.array->place &&
@@ -67,7 +80,14 @@ class ActivityFinder {
   }
 
   void refuse_if_lost(const Step& step, const Touch& touch, std::size_t index) const {
-    if (step.kind == Step::Kind::custom || !matters(touch, index)) return;
+    if (step.kind == Step::Kind::custom) return;
+    if (revives_bits(touch, index)) {
+      fail<UnsupportedError>(
+          "cannot differentiate {}: it reads an {} to which an earlier kernel wrote the bits of "
+          "numbers that have a gradient, and no bit cast has a derivative",
+          step.describe(), touch.array->describe());
+    }
+    if (!matters(touch, index)) return;
     if (is_cast(touch, index)) {
       fail<UnsupportedError>(
           "cannot differentiate {}: it takes numbers that have a gradient as an {}, and no bit "

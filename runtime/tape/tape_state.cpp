@@ -31,13 +31,13 @@ void TapeState::keep_for_checkpoint(const Step& step) {
   }
 }
 
-void TapeState::append(Step step) {
+void TapeState::append(Step&& step) {
   if (parts_) return parts_->push_back(std::move(step));
   needed_.after(step);
   steps_.push_back(std::move(step));
 }
 
-void TapeState::add(Step step, FunctionRef<void(Step&)> run) {
+void TapeState::add(Step&& step, FunctionRef<void(Step&)> run) {
   const RecorderScope paused(nullptr);
   outside_writes_.before(step);
   if (undo_ != nullptr) undo_->keep(step);

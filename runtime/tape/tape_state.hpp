@@ -37,9 +37,9 @@ class TapeState : public Recorder {
 
  private:
   /// `run` may add touches of new arrays.
-  void add(Step step, FunctionRef<void(Step&)> run);
+  void add(Step&& step, FunctionRef<void(Step&)> run);
   void keep_for_checkpoint(const Step& step);
-  void append(Step step);
+  void append(Step&& step);
 
   TapeOptions options_;
   Undo* undo_;

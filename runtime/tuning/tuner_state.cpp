@@ -77,7 +77,10 @@ TunerState::Slot* TunerState::find(std::uint64_t key, const DeviceState& device)
     if (best != nullptr &&
         (slot->decision.source != Decision::Source::none || !settings::tuning.get())) [[likely]] {
       try {
-        launch.with(best->choice,
+        // With a stream, the launch need not look for its device again.
+        const TunedLaunch placed{launch.stream != nullptr ? launch.stream : &this_stream(*device),
+                                 launch.shape, launch.arguments};
+        placed.with(best->choice,
                     [&](const LaunchRequest& request) { best->kernel->launch(request); });
         if (last_direct_.load(std::memory_order_relaxed) != slot) last_direct_ = slot;
         return;

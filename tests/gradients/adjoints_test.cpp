@@ -3,6 +3,7 @@
 #include <kjit/kernel/matrix.hpp>
 
 #include "tests/gradients/checked.hpp"
+#include "tests/harness/warnings.hpp"
 
 namespace testing_kjit {
 namespace {
@@ -62,6 +63,9 @@ TEST_P(Adjoints, FollowLocalArraysStructsAndPointers) {
            "p[j % 4].on = j > i; }"
            "P q = p[i % 4]; p[(i + 1) % 4] = q; y[i] = p[n - 7].b[q.id % 3] * (q.on ? x[i] : "
            "q.b[0]);",
+           "union { T f; long n; } u; if (i & 1) u.f = x[i]; else u.n = i; y[i] = i & 1 ? u.f : "
+           "T(u.n + 1);",
+           "volatile int m = 2; volatile T a = x[i]; y[i] = a * m;",
            "T w = x[i]; y[i] = twice([&](T v) { w *= v; return w + x[0]; }, x[1]);",
            "T own[2] = {x[i] * 2, x[0]}; const T* all[] = {own, &x[i], own + 1, &x[1]}; y[i] = "
            "*all[i % 4] * *all[(i + n / 8) % 4];",
@@ -339,6 +343,53 @@ TEST_P(Adjoints, ALongLoopsStorageGrowsButNotInAGraph) {
   x.grad().fill(5);
   run();
   EXPECT_THAT(x.grad().to_vector(), Each(7));
+}
+
+TEST_P(Adjoints, RunUnderEveryCheckAndTheDebugger) {
+  const std::string source =
+      kernel_with("T s = 1; for (int j = 0; j < i; ++j) s *= x[j]; y[i] = s;");
+  const kjit::Checks checks{.bounds = true, .races = here().is_cpu(), .nan = true};
+  expect_right_gradient(source, 8, {.checks = checks});
+  kjit::CompileOptions options{.checks = checks};
+  options.debug = true;
+  expect_right_gradient(source, 8, options);
+}
+
+TEST_P(Adjoints, BitsThatPassBetweenKernelsAreRefusedButKeysAreNot) {
+  const kjit::Module module = kjit::Module::from_dialect(R"(
+    #include <bit>
+    [[kjit::kernel]] void hide(kjit::View<const float> x, kjit::View<int> bits) { bits[0] = std::bit_cast<int>(x[0]) ^ 1; }
+    [[kjit::kernel]] void show(kjit::View<const int> bits, kjit::View<float> y) { y[0] = std::bit_cast<float>(bits[0]); }
+    [[kjit::kernel]] void pick(kjit::View<const int> bits, kjit::View<float> y) { y[0] *= 2 + (bits[0] & 1); })");
+  const auto x = kjit::full<float>(1, 1);
+  x.enable_grad();
+  const auto through = [&](const char* reader) {
+    const auto bits = kjit::empty<int>(1);
+    kjit::record([&] {
+      module.kernel("hide").launch(1, x, bits);
+      module.kernel(reader).launch(1, bits.clone(), x);
+    }).backward(x);
+  };
+  through("pick");
+  EXPECT_THAT(x.grad().to_vector(), ElementsAre(3));
+  EXPECT_REFUSED(UnsupportedError, "launch of show: it reads an Array<int>", through("show"));
+}
+
+TEST_P(Adjoints, ABroadcastInputGetsEveryThreadsShareWithNoWarning) {
+  constexpr int count = 100'000;
+  const auto x = kjit::full<double>(1, 3);
+  const auto y = kjit::empty<double>(count);
+  x.enable_grad();
+  const kjit::Kernel kernel =
+      kjit::Module::from_dialect(kernel_with("y[i] = x[i] * x[i];")).kernel("k");
+  CaughtWarnings warnings;
+  kjit::AnyArray loss;
+  kjit::record([&] {
+    kernel.launch(count, kjit::wrap(x.data(), {count}, {0}, here()), y);
+    loss = kjit::sum(y);
+  }).backward(loss);
+  EXPECT_THAT(x.grad().to_vector(), ElementsAre(6 * count));
+  EXPECT_THAT(warnings.take(), IsEmpty());
 }
 
 TEST_P(Adjoints, ACountedLoopOfSumsNeedsNoStorage) {

@@ -11,8 +11,8 @@ namespace kjit {
 ///     kjit::adjoint<step>         serves every launch of `step`
 ///     kjit::adjoint_0110x<step>   its second and third leaves have gradients, and it is exclusive
 ///
-/// Its parameters are the kernel's leaves; then for each active leaf its gradient, and the first
-/// and the last address of its memory; then the variables' gradient; and last, for the storage of
+/// Its parameters are the kernel's leaves; then for each active leaf its gradient, and where
+/// its memory begins and ends; then the variables' gradient; and last, for the storage of
 /// loops, the claims, the pool, the pool's words, and whether to report that it ran out.
 struct AdjointName {
   static constexpr std::size_t parameters_per_gradient = 3;

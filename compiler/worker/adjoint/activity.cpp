@@ -68,17 +68,13 @@ Activity::Activity(const Subject& subject, const Objects& objects)
                         : subject.gradients[cast<Argument>(object.base)->getArgNo()] != 0;
     moves_doubles |= is_active_[i] && is_contained(object.members, member::of_double);
   }
-  for (bool has_changed = true; std::exchange(has_changed, false);) {
-    for (Instruction& each : instructions(function)) {
-      const std::optional<Access> access = Access::of(each);
-      if (access) has_changed |= note_access(*access);
-      if (access && access->stored != nullptr) continue;
-      const Bits before = of(&each);
-      const Bits now = joined(before, access ? loaded(*access) : computed(each));
-      if (now == before) continue;
-      bits_[&each] = now;
-      has_changed = true;
-    }
+  spread();
+  for (Instruction& each : instructions(function)) {
+    if (chooses_between_kinds(each)) mixed_.insert(&each);
+  }
+  if (!mixed_.empty()) {
+    bits_.clear();
+    spread();
   }
   for (Instruction& each : instructions(function)) {
     check(each);
@@ -87,6 +83,30 @@ Activity::Activity(const Subject& subject, const Objects& objects)
                      of(each.getOperand(0)).starts != 0;
   }
   if (moves_doubles) wide_ = Type::getDoubleTy(function.getContext());
+}
+
+void Activity::spread() {
+  for (bool has_changed = true; std::exchange(has_changed, false);) {
+    for (Instruction& each : instructions(*subject_->function)) {
+      const std::optional<Access> access = Access::of(each);
+      if (access) has_changed |= note_access(*access);
+      if (access && access->stored != nullptr) continue;
+      const Bits before = of(&each);
+      Bits now = joined(before, access ? loaded(*access) : computed(each));
+      if (mixed_.contains(&each)) now.surely = 0;
+      if (now == before) continue;
+      bits_[&each] = now;
+      has_changed = true;
+    }
+  }
+}
+
+bool Activity::chooses_between_kinds(Instruction& each) const {
+  if (!isa<PHINode, SelectInst>(each) || !each.getType()->isIntegerTy()) return false;
+  return any_of(drop_begin(each.operand_values(), isa<SelectInst>(each) ? 1 : 0),
+                [&](Value* choice) {
+                  return !isa<Constant>(choice) && (of(&each).surely & ~of(choice).maybe) != 0;
+                });
 }
 
 SmallVector<unsigned> Activity::active_behind(const Access& access) const {

@@ -47,6 +47,9 @@ class Activity {
   SmallVector<std::pair<Value*, int>> moves(Instruction& each) const;
 
  private:
+  void spread();
+  /// Whether it gives now a number's bits and now an ordinary integer, as a union does.
+  bool chooses_between_kinds(Instruction& each) const;
   /// The offsets within an element at which the access may fall.
   SmallVector<std::uint64_t> positions(const Access& access, const Object& object) const;
   /// As if the object were active.
@@ -62,6 +65,7 @@ class Activity {
   const Objects* objects_;
   const DataLayout* layout_;
   DenseMap<Value*, Bits> bits_;
+  DenseSet<Value*> mixed_;
   std::vector<bool> is_active_;
   std::vector<unsigned> granules_;
   Type* wide_;

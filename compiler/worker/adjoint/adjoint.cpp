@@ -1,11 +1,8 @@
 #include "compiler/worker/adjoint/adjoint.hpp"
 
-#include <llvm/IR/Verifier.h>
-
 #include "compiler/artifact/convention/convention.hpp"
 #include "compiler/worker/adjoint/prepare.hpp"
 #include "compiler/worker/adjoint/sweep.hpp"
-#include "support/fail.hpp"
 
 namespace kjit::adjoint {
 namespace {
@@ -72,12 +69,6 @@ Function* adjoint_on(bool is_gpu, Function& thread, Subject subject,
                 [&](Builder& at, CallInst&) { return at.getInt1(is_gpu); });
   prepare(subject, simplifier);
   add_sweep(subject);
-  std::string problems;
-  raw_string_ostream out(problems);
-  if (getenv("KJIT_VERIFY") && verifyFunction(function, &out)) {
-    out << function;
-    fail<CompileError>("{}", problems);
-  }
   simplifier.run(function, "mem2reg,sccp");
   simplifier.simplify(function);
   return &function;

@@ -66,6 +66,14 @@ void separate_second_result(CallInst& call) {
   target.set(own);
 }
 
+/// No other thread can change it.
+void make_plain_if_local(Instruction& each) {
+  const Value* pointer = getLoadStorePointerOperand(&each);
+  if (pointer == nullptr || !isa<AllocaInst>(getUnderlyingObject(pointer, 0))) return;
+  isa<LoadInst>(each) ? cast<LoadInst>(each).setVolatile(false)
+                      : cast<StoreInst>(each).setVolatile(false);
+}
+
 void refuse_if_unrepeatable(const Subject& subject, const Instruction& each) {
   const bool is_atomic = each.isAtomic() || each.isVolatile() ||
                          is_real_bound(callee_name(&each)) ||
@@ -155,6 +163,7 @@ void prepare(const Subject& subject, Simplifier& simplifier) {
         (hint != nullptr && hint->isAssumeLikeIntrinsic() && hint->use_empty()))
       call->eraseFromParent();
   }
+  for (Instruction& each : instructions(function)) make_plain_if_local(each);
   simplifier.run(function, "lower-expect,lower-constant-intrinsics");
   simplifier.simplify(function);
   for (MemIntrinsic* call : all_in<MemIntrinsic>(function)) split_into_words(*call);

@@ -8,7 +8,7 @@ namespace kjit::adjoint {
 /// and `Recall` later makes that valid.
 class Rules {
  public:
-  Rules(const Subject& subject, const Activity& activity, const Shadows& shadows)
+  Rules(const Subject& subject, const Activity& activity, Shadows& shadows)
       : subject_(&subject), activity_(&activity), shadows_(&shadows) {}
 
   bool has_work(Instruction& each) const;
@@ -33,7 +33,7 @@ class Rules {
 
   const Subject* subject_;
   const Activity* activity_;
-  const Shadows* shadows_;
+  Shadows* shadows_;
   MapVector<std::pair<Value*, unsigned>, AllocaInst*> variables_;
 };
 

@@ -153,10 +153,18 @@ void Shadows::find_owned_arrays() {
   }
   for (const auto& [number, ties] : common) {
     std::set<std::int64_t> dimensions;
-    for (const Tie& tie : ties) dimensions.insert(tie.first);
-    if (dimensions.contains(-1) ||
-        (!dimensions.empty() && std::ssize(dimensions) == subject_->traits->launch_rank))
-      owned_.insert(number);
+    std::set<std::uint64_t> axes;
+    for (const auto& [dimension, axis] : ties) {
+      dimensions.insert(dimension);
+      axes.insert(axis);
+    }
+    if (!dimensions.contains(-1) &&
+        (dimensions.empty() || std::ssize(dimensions) != subject_->traits->launch_rank))
+      continue;
+    owned_.insert(number);
+    if (std::ssize(axes) ==
+        subject_->leaves[cast<Argument>((*objects_)[number].base)->getArgNo()].rank)
+      single_.insert(number);
   }
 }
 
@@ -219,7 +227,36 @@ void Shadows::visit_object(Builder& builder, const Access& access, unsigned numb
   }
 }
 
-void Shadows::for_each_cell(Builder& builder, const Access& access, Visit visit) const {
+void Shadows::visit_held(const Access& access, const Path& path, unsigned number, Visit visit) {
+  const Object& object = (*objects_)[number];
+  for (const Member& each : activity_->members(access, object)) {
+    const std::uint64_t offset = path.constant.getZExtValue() + each.at;
+    Cell cell{nullptr, each.letter, false, Align(real_type_of(each.letter).size())};
+    Held& held = held_[{number, offset}];
+    if (held.home == nullptr) {
+      Builder builder(&start_->front());
+      held = {
+          at_offset(builder, mirrored(builder, path.root, *cast<Argument>(object.base)), offset),
+          Builder(&subject_->function->getEntryBlock().front())
+              .CreateAlloca(stored_type(builder, cell))};
+      builder.CreateStore(builder.CreateLoad(held.variable->getAllocatedType(), held.home),
+                          held.variable);
+    }
+    held.has_changed |= !access.adds;
+    cell.pointer = held.variable;
+    visit(each.at, cell);
+  }
+}
+
+void Shadows::write_back(Builder& builder) {
+  for (const auto& [place, held] : std::exchange(held_, {})) {
+    if (held.has_changed)
+      builder.CreateStore(builder.CreateLoad(held.variable->getAllocatedType(), held.variable),
+                          held.home);
+  }
+}
+
+void Shadows::for_each_cell(Builder& builder, const Access& access, Visit visit) {
   const Path path(access.pointer, subject_->function->getDataLayout());
   Type* word = builder.getInt64Ty();
   // Otherwise the address says which object it is in. Arrays may overlap, so the first counts.
@@ -227,6 +264,7 @@ void Shadows::for_each_cell(Builder& builder, const Access& access, Visit visit)
   for (const unsigned number : activity_->active_behind(access)) {
     const Object& object = (*objects_)[number];
     auto* leaf = dyn_cast<Argument>(object.base);
+    if (single_.contains(number)) return visit_held(access, path, number, visit);
     if (objects_->starts_at(path, object)) {
       Value* gradient = leaf != nullptr ? mirrored(builder, path.root, *leaf)
                                         : start_of_gradient(builder, number);

@@ -28,7 +28,12 @@ class Shadows {
 
   /// Writes code that calls `visit` for each number that may start within the access.
   void for_each_cell(Builder& builder, const Access& access,
-                     function_ref<void(unsigned at, const Cell&)> visit) const;
+                     function_ref<void(unsigned at, const Cell&)> visit);
+
+  /// From the start of this block until `write_back`, the gradient of a thread's own element is
+  /// kept in variables. A GPU then has all its loads in flight at once.
+  void hold_from(BasicBlock& block) { start_ = &block; }
+  void write_back(Builder& builder);
 
   void clear_local(Builder& builder) const;
   /// The whole block must do this together.
@@ -45,6 +50,7 @@ class Shadows {
   /// `offset` is from the object's start, or from that of an element.
   void visit_object(Builder& builder, const Access& access, unsigned number, Value* gradient,
                     Value* offset, Visit visit) const;
+  void visit_held(const Access& access, const Path& path, unsigned number, Visit visit);
   /// The address of the gradient of an object's start.
   Value* start_of_gradient(Builder& builder, unsigned number) const;
 
@@ -54,6 +60,17 @@ class Shadows {
   MapVector<unsigned, Value*> shadows_;
   /// The arrays in which no two threads touch one element.
   std::set<unsigned> owned_;
+  /// Those of them in which a thread touches only one.
+  std::set<unsigned> single_;
+
+  struct Held {
+    Value* home;
+    AllocaInst* variable;
+    bool has_changed = false;
+  };
+  BasicBlock* start_ = nullptr;
+  /// By the object, and the offset in its element.
+  MapVector<std::pair<unsigned, std::uint64_t>, Held> held_;
 };
 
 }  // namespace kjit::adjoint

@@ -224,12 +224,15 @@ class Sweep {
         undoing(block), *block.getTerminator(),
         [&](Builder& builder) -> Value* {
           Instruction* end = &*builder.GetInsertPoint();
+          shadows_.hold_from(*end->getParent());
           for (Instruction* each : to_vector(make_pointer_range(reverse(block)))) {
             if (isa<PHINode>(each)) break;
             end->setDebugLoc(line_of(*each));
             builder.SetInsertPoint(end);
             rules_.reverse(builder, *each);
           }
+          builder.SetInsertPoint(end);
+          shadows_.write_back(builder);
           return loop != nullptr ? builder.CreateIsNull(swept_[loop].turn) : nullptr;
         },
         ways_back(block, loop));

@@ -118,7 +118,7 @@ void Translation::translate(std::vector<const ValueDecl*> roots, const Source& s
   module().setIsNewDbgInfoFormat(true);
   settle_adjoint_tests(module(), source.has_adjoints());
   for (llvm::Function& function : module()) {
-    if (checks_bounds) ir::check_operations(function);
+    if (checks_bounds && !ir::stays_a_call(function.getName())) ir::check_operations(function);
     ir::replace_calls(function, "kjit_element",
                       [](ir::Builder&, llvm::CallInst&) { return nullptr; });
     // A load that was moved out of its branch could race where the source does not.
