@@ -53,6 +53,7 @@ class GradientChecker {
 
   GradientCheck check(const std::vector<AnyArray>& inputs) {
     std::vector<Wanted> wanted;
+    wanted.reserve(inputs.size());
     for (const AnyArray& input : inputs)
       wanted.push_back({writable_state_of(input, "check_gradient"), zeros_like(state_of(input))});
     std::vector<MemberMap> members;

@@ -29,6 +29,7 @@ std::vector<Wanted> by_block(const Wanted& whole) {
         "backward: the gradient of a bucketed array needs buckets of the same sizes; use "
         "enable_grad");
   std::vector<Wanted> parts;
+  parts.reserve(buckets.size());
   for (std::size_t i = 0; i < buckets.size(); ++i) parts.push_back({buckets[i], gradients[i]});
   return parts;
 }
@@ -104,8 +105,7 @@ Regions::Regions(const std::deque<Step>& steps, std::vector<Wanted> wanted) {
 
 void Regions::add_wanted(std::vector<Wanted> wanted) {
   // The largest come first, so that their views are recognised.
-  std::ranges::stable_sort(wanted, std::greater(),
-                           [](const Wanted& each) { return each.array.bytes(); });
+  std::ranges::sort(wanted, std::greater(), [](const Wanted& each) { return each.array.bytes(); });
   for (const Wanted& whole : wanted) {
     for (const Wanted& each : by_block(whole)) {
       for (Region* region : of(each.array)) {

@@ -29,8 +29,10 @@ Elements room_like(const Elements& original) {
 }
 
 void restore(std::span<const Saved> saved) {
-  for (auto each = saved.rbegin(); each != saved.rend(); ++each)
-    copy_elements(each->original, each->copy, state_of(tape_stream(*each->copy.device)));
+  for (; !saved.empty(); saved = saved.first(saved.size() - 1)) {
+    const auto& [original, copy] = saved.back();
+    copy_elements(original, copy, state_of(tape_stream(*copy.device)));
+  }
 }
 
 std::size_t bytes_in(std::span<const Saved> saved) {

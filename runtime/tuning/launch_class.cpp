@@ -97,8 +97,9 @@ struct HashSink {
   void word(std::string_view text) { mix(std::hash<std::string_view>()(text)); }
   void type(DType type, int rank) { mix(Summary::form_of(type, rank + 1)); }
   void layout(const LayoutClass& of) {
-    mix(static_cast<std::uint64_t>((static_cast<int>(of.layout) * 64) + (of.fastest * 4) +
-                                   (of.is_aligned ? 2 : 0) + (of.is_pinned ? 1 : 0)));
+    const int bits = (static_cast<int>(of.layout) * 64) + (of.fastest * 4) +
+                     (of.is_aligned ? 2 : 0) + (of.is_pinned ? 1 : 0);
+    mix(static_cast<std::uint64_t>(bits));
   }
   void size(std::int64_t size) { mix(static_cast<std::uint64_t>(size_class(size))); }
 

@@ -48,7 +48,7 @@ class TunerState : public Follower {
   std::pair<std::shared_ptr<Slot>, bool> slot_for(ContenderMaker& maker, const TunedLaunch& launch,
                                                   std::uint64_t key, DeviceState& device);
   /// False, with nothing done, if the module has been reloaded meanwhile.
-  bool launch_slowly(const TunedLaunch& launch, std::uint64_t key, DeviceState& device);
+  bool launch_slowly(const TunedLaunch& given, std::uint64_t key, DeviceState& device);
   bool run(const ContenderMaker& maker, const Outcome& outcome, const TunedLaunch& launch);
   /// Needs the lock.
   void settle_last();

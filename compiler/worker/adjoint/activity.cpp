@@ -102,11 +102,13 @@ void Activity::spread() {
 }
 
 bool Activity::chooses_between_kinds(Instruction& each) const {
-  if (!isa<PHINode, SelectInst>(each) || !each.getType()->isIntegerTy()) return false;
-  return any_of(drop_begin(each.operand_values(), isa<SelectInst>(each) ? 1 : 0),
-                [&](Value* choice) {
-                  return !isa<Constant>(choice) && (of(&each).surely & ~of(choice).maybe) != 0;
-                });
+  if (!isa<PHINode, SelectInst>(each)) return false;
+  return any_of(
+      drop_begin(each.operand_values(), isa<SelectInst>(each) ? 1 : 0), [&](Value* choice) {
+        const bool may_be_integer = choice->getType()->isIntegerTy() || isa<BitCastInst>(choice);
+        return may_be_integer && !isa<Constant>(choice) &&
+               (of(&each).surely & ~of(choice).maybe) != 0;
+      });
 }
 
 SmallVector<unsigned> Activity::active_behind(const Access& access) const {

@@ -172,10 +172,11 @@ Value* Shadows::mirrored(Builder& builder, Value* value, Argument& leaf) const {
   if (value == &leaf) return subject_->function->getArg(subject_->gradients[leaf.getArgNo()]);
   auto* step = dyn_cast<Instruction>(value);
   const StringRef name = callee_name(value);
-  if (step == nullptr ||
-      !(isa<LoadInst, GetElementPtrInst>(step) || step->getOpcode() == Instruction::Mul ||
-        is_contained({"kjit_locate", "kjit_offset", "kjit_resolve"}, name)))
-    return value;
+  if (step == nullptr) return value;
+  const bool leads_there = isa<LoadInst, GetElementPtrInst>(step) ||
+                           step->getOpcode() == Instruction::Mul ||
+                           is_contained({"kjit_locate", "kjit_offset", "kjit_resolve"}, name);
+  if (!leads_there) return value;
   Instruction* copy = step->clone();
   for (Use& operand : copy->operands()) {
     if (name != "kjit_resolve" || operand.getOperandNo() != resolve_index)

@@ -76,8 +76,8 @@ class Stack {
                       function_ref<void(AllocaInst&, Value*, Align)> visit) const {
     // The largest come first, so that all are aligned.
     std::vector<AllocaInst*> sorted = frame.variables;
-    stable_sort(sorted,
-                [](const AllocaInst* a, const AllocaInst* b) { return bytes_of(a) > bytes_of(b); });
+    std::ranges::sort(
+        sorted, [](const AllocaInst* a, const AllocaInst* b) { return bytes_of(a) > bytes_of(b); });
     Value* start = builder.CreateInBoundsGEP(
         builder.getInt8Ty(), memory_, builder.CreateZExt(top(builder), builder.getInt64Ty()));
     std::uint64_t offset = 0;

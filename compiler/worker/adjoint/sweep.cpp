@@ -25,7 +25,7 @@ class Sweep {
     find_work();
     BasicBlock* start = undoing(*end.getParent());
     Recall recall(*subject_, replay_, loops_, swept_);
-    for (std::size_t i = 0; i < wanted_.size(); ++i) write(*wanted_[i]);
+    while (!wanted_.empty()) write(*wanted_.pop_back_val());
     for (const std::vector<BasicBlock*>& blocks : stretches_) recall.serve(blocks);
     const std::vector<Frame> frames = recall.finish();
 
@@ -250,7 +250,7 @@ class Sweep {
   Blocks working_;
   SweptLoops swept_;
   DenseMap<BasicBlock*, BasicBlock*> undoings_;
-  std::vector<BasicBlock*> wanted_;
+  SmallVector<BasicBlock*> wanted_;
   std::vector<std::vector<BasicBlock*>> stretches_;
 };
 
