@@ -45,9 +45,8 @@ using Number = View<const double>;
 /// The largest error in the equation, worked out on the host.
 double largest_residual(const std::vector<double>& x, const std::vector<double>& heat) {
   const auto at = [](const std::vector<double>& plate, int i, int j) {
-    return i < 0 || j < 0 || i >= side || j >= side
-               ? 0
-               : plate[static_cast<std::size_t>((i * side) + j)];
+    const int place = (i * side) + j;
+    return i < 0 || j < 0 || i >= side || j >= side ? 0 : plate[static_cast<std::size_t>(place)];
   };
   double largest = 0;
   for (int i = 0; i < side; ++i) {

@@ -44,10 +44,14 @@ class LaunchDescriber {
   void add_variables(ModuleState& module, DeviceState& device) {
     if (!kernel_->uses_variables) return;
     const std::shared_ptr<Allocation>& buffer = module.variables(device);
+    const bool is_real = std::ranges::any_of(
+        module.program().declarations().variables, [](const ModuleVariable& each) {
+          return each.members.empty() ? may_hold_reals(each.dtype) : has_reals(each.members);
+        });
     step_->touches.push_back(
         {std::make_shared<ArrayState>(buffer, dtype_of<std::byte>(), buffer->bytes(), false),
          kernel_->usage.empty() ? ArrayUse{true, true} : kernel_->usage.back(),
-         static_cast<int>(next_leaf_)});
+         static_cast<int>(next_leaf_), is_real});
   }
 
  private:

@@ -221,6 +221,20 @@ TEST_P(Tapes, RefuseOnlyWhatLiesOnTheWayToTheLoss) {
   EXPECT_THAT(gradient(), ElementsAre(2, 4, 6));
 }
 
+TEST_P(Tapes, IntegerVariablesCarryNoGradient) {
+  const kjit::Module module = kjit::Module::from_dialect(kernel_with("y[i] = x[i] * count;", R"(
+        [[kjit::global]] int count;
+        [[kjit::kernel]] void list(kjit::View<const T> x, kjit::View<long> large) {
+          if (x[kjit::tid()] > 1) large[kjit::atomic_add(count, 1)] = kjit::tid();
+        })"));
+  kjit::record([&] {
+    module.kernel("list").launch(3, x_, kjit::empty<long>(3));
+    module.kernel("k").launch(3, x_, y_);
+    loss_ = kjit::sum(y_);
+  }).backward(loss_);
+  EXPECT_THAT(gradient(), Each(2));
+}
+
 TEST_P(Tapes, AnArrayThatChangedOutsideIsAnError) {
   const auto refused = [&](const std::function<void()>& change) {
     const Tape tape = squares();

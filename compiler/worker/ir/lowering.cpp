@@ -8,7 +8,7 @@
 
 namespace kjit::ir {
 
-KernelIr lower_kernel(Function& thread, const LoweredKernel& described, const Lowering& lowering) {
+KernelIr lower_kernel(Function& thread, const LoweredKernel& kernel, const Lowering& lowering) {
   Simplifier& simplifier = *lowering.simplifier;
   if (lowering.checks.any()) inline_real_bounds(thread);
   if (lowering.checks.races) note_updates(thread);
@@ -16,7 +16,7 @@ KernelIr lower_kernel(Function& thread, const LoweredKernel& described, const Lo
   if (lowering.checks.nan) check_nans(thread, lowering);
   const std::unique_ptr<Module> module = extract(thread);
   replace_calls(thread, "kjit_block_size", [&](Builder& builder, CallInst&) {
-    return builder.getInt32(static_cast<unsigned>(described.traits.block_threads()));
+    return builder.getInt32(static_cast<unsigned>(kernel.traits.block_threads()));
   });
   replace_calls(thread, "kjit_site", [&](Builder& builder, CallInst& call) {
     return builder.CreateGlobalString(lowering.describe_site(users_place(call)));
@@ -29,18 +29,18 @@ KernelIr lower_kernel(Function& thread, const LoweredKernel& described, const Lo
   scalarise(thread, simplifier);
   refuse_leftovers(thread);
   refuse_large_locals(thread);
-  std::vector<ArrayUse> usage = find_usage(thread, leaves_of(described.signature.parameters));
+  std::vector<ArrayUse> usage = find_usage(thread, leaves_of(kernel.signature.parameters));
   if (lowering.checks.races) mark_shared_accesses(thread, lowering);
 
-  KernelIr kernel{.warnings = find_warnings(thread, simplifier),
-                  .gpu_refusal = print::find_unprintable(thread),
-                  .usage = std::move(usage)};
-  kernel.text = canonical_text(thread, lowering.keeps_lines);
-  kernel.can_fail = module->getFunction("kjit_errors") != nullptr;
-  kernel.has_unused_atomics = any_of(instructions(thread), [](const Instruction& each) {
+  KernelIr made{.warnings = find_warnings(thread, simplifier),
+                .gpu_refusal = print::find_unprintable(thread),
+                .usage = std::move(usage)};
+  made.text = canonical_text(thread, lowering.keeps_lines);
+  made.can_fail = module->getFunction("kjit_errors") != nullptr;
+  made.has_unused_atomics = any_of(instructions(thread), [](const Instruction& each) {
     return Operation::of(each).has_value();
   });
-  return kernel;
+  return made;
 }
 
 }  // namespace kjit::ir
