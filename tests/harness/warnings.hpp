@@ -3,6 +3,7 @@
 #include <kjit/log.hpp>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace testing_kjit {
