@@ -55,7 +55,9 @@ void LoopStorage::add_arguments(std::vector<Argument>& arguments, DeviceState* d
 
 DeviceState* LoopStorage::find_exhausted() const {
   for (const auto& [device, pool] : pools_) {
-    if (pool.claims.slice({0, 1}).as<unsigned>().to_vector()[0] != 0) return device;
+    unsigned has_run_out = 0;
+    pool.claims.slice({0, 1}).read_bytes(std::as_writable_bytes(std::span(&has_run_out, 1)));
+    if (has_run_out != 0) return device;
   }
   return nullptr;
 }
