@@ -3,7 +3,6 @@
 #include "runtime/array/copy.hpp"
 #include "runtime/array/repeats.hpp"
 #include "runtime/backend/cpu/host_loops.hpp"
-#include "runtime/stream/registry.hpp"
 #include "runtime/stream/route.hpp"
 #include "runtime/tape/step.hpp"
 
@@ -47,19 +46,12 @@ void accumulate(const Elements& to, const Elements& from, const Elements* factor
   });
 }
 
-Elements contiguous_like(const Elements& model, const Elements& place) {
-  return elements_over(place.is_pinned ? allocate_pinned(model.bytes())
-                                       : allocate(state_of(this_stream(*place.device)),
-                                                  model.bytes(), Purpose::internal),
-                       model.dtype, model.shape, place.is_pinned);
-}
-
 }  // namespace
 
 void zero_on_tape(const Elements& array) { make_array(array).zero(tape_stream(*array.device)); }
 
 Elements zeros_like(const Elements& model) {
-  Elements zeros = contiguous_like(model, model);
+  Elements zeros = tape_array(*model.device, model.is_pinned, model.dtype, model.shape);
   zero_on_tape(zeros);
   return zeros;
 }
@@ -70,7 +62,7 @@ void move_gradient(const Elements& to, const Elements& from, const MemberMap& me
   Elements taken = zeros_like(from);
   accumulate(taken, from, nullptr, members, true);
   if (to.device != from.device) {
-    const Elements landed = contiguous_like(from, to);
+    const Elements landed = tape_array(*to.device, to.is_pinned, from.dtype, from.shape);
     copy_elements(landed, taken,
                   state_of(tape_stream(to.device->is_cuda() ? *to.device : *from.device)));
     taken = landed;

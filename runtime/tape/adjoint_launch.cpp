@@ -2,7 +2,6 @@
 
 #include "compiler/artifact/names/adjoint_name.hpp"
 #include "runtime/array/repeats.hpp"
-#include "runtime/stream/registry.hpp"
 #include "runtime/tape/accumulate.hpp"
 
 namespace kjit::detail {
@@ -39,9 +38,7 @@ void LoopStorage::add_arguments(std::vector<Argument>& arguments, DeviceState* d
   } else {
     Pool& pool = pools_[device];
     const auto make = [&](DType type, std::size_t count) {
-      return make_array(elements_over(
-          allocate(state_of(this_stream(*device)), count * type.size(), Purpose::internal), type,
-          count, false));
+      return make_array(tape_array(*device, false, type, count));
     };
     if (!pool.claims) {
       pool = {make(dtype_of<unsigned>(), 1 + (words / AdjointName::least_chunk_words)),

@@ -2,7 +2,6 @@
 
 #include "runtime/array/copy.hpp"
 #include "runtime/module/relocation.hpp"
-#include "runtime/stream/registry.hpp"
 
 namespace kjit::detail {
 namespace {
@@ -18,10 +17,8 @@ Saved save(const Elements& original) {
 Elements room_like(const Elements& original) {
   const std::size_t lead = reinterpret_cast<std::uintptr_t>(original.data()) % DType::max_alignment;
   const std::size_t bytes = original.bytes();
-  DeviceState& device = *original.device;
   const std::shared_ptr<Allocation> memory =
-      original.is_pinned ? allocate_pinned(lead + bytes)
-                         : allocate(state_of(this_stream(device)), lead + bytes, Purpose::internal);
+      tape_array(*original.device, original.is_pinned, dtype_of<std::byte>(), lead + bytes).memory;
   const std::uintptr_t begin = reinterpret_cast<std::uintptr_t>(memory->data()) + lead;
   Elements room = bytes_within(original, memory, {begin, begin + bytes});
   room.is_variable = false;

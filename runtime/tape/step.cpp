@@ -33,8 +33,9 @@ class LaunchDescriber {
     if (array == nullptr || !usage.any()) return;
     if (argument.kind != ArgumentRef::Kind::array)
       return add_hidden(argument, !array->is_read_only());
-    const bool is_real =
-        kernel_->members.empty() ? may_hold_reals(array->dtype()) : is_real_leaf(parameter, leaf);
+    const bool is_real = kernel_->members.empty()
+                             ? may_hold_reals(array->dtype())
+                             : may_have_gradient(parameter, kernel_->members[leaf]);
     step_->touches.push_back({held(*array),
                               {usage.reads, usage.writes && !array->is_read_only(), usage.casts},
                               static_cast<int>(leaf),
@@ -55,13 +56,6 @@ class LaunchDescriber {
   }
 
  private:
-  bool is_real_leaf(const Parameter& parameter, std::size_t leaf) const {
-    const DType type = parameter.dtype;
-    return type.kind() == DType::Kind::opaque && !type.has_components()
-               ? has_reals(kernel_->members[leaf])
-               : may_hold_reals(type);
-  }
-
   /// Memory that the kernel reaches through an address or a handle.
   void add_hidden(const ArgumentRef& item, bool writes) {
     if (const AnyArray* array = array_behind(item)) {
@@ -96,6 +90,14 @@ Stream tape_stream(DeviceState& device) {
   DeviceState* chosen = chosen_device();
   const Stream& current = this_stream(chosen != nullptr ? *chosen : device);
   return current.is_capturing() ? current : this_stream(device);
+}
+
+Elements tape_array(DeviceState& device, bool is_pinned, DType type, const Shape& shape) {
+  const auto bytes = static_cast<std::size_t>(element_count(shape, type.size())) * type.size();
+  return elements_over(is_pinned
+                           ? allocate_pinned(bytes)
+                           : allocate(state_of(this_stream(device)), bytes, Purpose::internal),
+                       type, shape, is_pinned);
 }
 
 void RecordedLaunch::launch(KernelState& other, std::span<const ArgumentRef> given) const {

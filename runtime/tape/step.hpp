@@ -92,4 +92,7 @@ Step describe_launch(KernelState& kernel, const LaunchRequest& request);
 /// The stream for a tape's own work on that device's memory.
 Stream tape_stream(DeviceState& device);
 
+/// New, contiguous memory for a tape's own use.
+Elements tape_array(DeviceState& device, bool is_pinned, DType type, const Shape& shape);
+
 }  // namespace kjit::detail
